@@ -1,0 +1,50 @@
+// The three ways in which compiling a model fails, kept apart because the user's next step differs.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <string>
+#include <utility>
+
+namespace sofie {
+
+class Error : public std::exception {
+ public:
+  enum class Kind {
+    invalid,      ///< The model, or a file that it names, breaks the ONNX specification.
+    unsupported,  ///< The model is valid, but sofie-gen cannot compile it.
+    internal      ///< A bug in sofie-gen.
+  };
+
+  Error(Kind kind, std::string message) : kind_(kind), text_(std::move(message)) {}
+
+  /// Puts the place in front: "node 'a' (Conv, opset 17): ...".
+  Error within(const std::string& place) const { return {kind_, place + ": " + text_}; }
+  /// Adds a line that says what to try.
+  Error hint(const std::string& advice) const { return {kind_, text_ + "\n  hint: " + advice}; }
+
+  Kind kind() const { return kind_; }
+  const char* what() const noexcept override { return text_.c_str(); }
+
+ private:
+  Kind kind_;
+  std::string text_;
+};
+
+template <class... Args>
+Error invalid(fmt::format_string<Args...> format, Args&&... args) {
+  return {Error::Kind::invalid, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+template <class... Args>
+Error unsupported(fmt::format_string<Args...> format, Args&&... args) {
+  return {Error::Kind::unsupported, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+template <class... Args>
+Error internal_error(fmt::format_string<Args...> format, Args&&... args) {
+  return {Error::Kind::internal, "internal error: " + fmt::format(format, std::forward<Args>(args)...)};
+}
+
+}  // namespace sofie

@@ -1,0 +1,29 @@
+// The runtime's only macros. A generated header defines them first and removes them last (macros_end.inc).
+//
+// Conditions on SOFIE_GEN_* stand for generator options, and are resolved when the text is embedded.
+#pragma once
+
+#if SOFIE_GEN_REFERENCE
+#define SOFIE_INLINE inline
+#define SOFIE_INLINE_LAMBDA
+#define SOFIE_NOINLINE
+#define SOFIE_UNROLL
+#else
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__)) && !defined(SOFIE_PLAIN_CPP)
+#define SOFIE_GNU_VECTORS
+// Code that is generic in its vector type has no instruction set of its own, so it must melt into its caller.
+#define SOFIE_INLINE __attribute__((always_inline)) inline
+#define SOFIE_INLINE_LAMBDA __attribute__((always_inline))
+#define SOFIE_NOINLINE __attribute__((noinline))
+#if defined(__clang__)
+#define SOFIE_UNROLL _Pragma("unroll")
+#else
+#define SOFIE_UNROLL _Pragma("GCC unroll 32")
+#endif
+#else
+#define SOFIE_INLINE inline
+#define SOFIE_INLINE_LAMBDA
+#define SOFIE_NOINLINE
+#define SOFIE_UNROLL
+#endif
+#endif

@@ -1,0 +1,48 @@
+// The vector type of AArch64. Inline assembly stands in for <arm_neon.h>, which is slow to compile.
+#pragma once
+
+#include <utility>
+
+#include "runtime_templates/simd/lanewise.hpp"
+
+#if defined(SOFIE_GNU_VECTORS) && defined(__aarch64__)
+
+namespace sofie_runtime::neon {
+#define SOFIE_TARGET
+#define SOFIE_VECTOR_NAMESPACE neon
+
+inline constexpr int width = 4, register_count = 32;
+using Raw = float __attribute__((vector_size(16)));
+using Bits = std::uint32_t __attribute__((vector_size(16)));
+using Signed = std::int32_t __attribute__((vector_size(16)));
+
+inline Raw raw_opaque(Raw x) {
+  __asm__("" : "+w"(x));
+  return x;
+}
+inline Raw raw_fma(Raw a, Raw b, Raw c) {
+  __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
+  return c;
+}
+inline Raw raw_sqrt(Raw x) {
+  Raw root;
+  __asm__("fsqrt %0.4s, %1.4s" : "=w"(root) : "w"(x));
+  return root;
+}
+// Not fmax and fmin, which treat NaN and signed zeros unlike x86.
+inline Raw raw_larger(Raw a, Raw b) { return a > b ? a : b; }
+inline Raw raw_smaller(Raw a, Raw b) { return a < b ? a : b; }
+inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3}; }
+inline unsigned raw_lane_bits(Signed mask) {
+  const Signed bits = mask & Signed{1, 2, 4, 8};
+  return static_cast<unsigned>(bits[0] | bits[1] | bits[2] | bits[3]);
+}
+inline Raw raw_load(const float* p, int count) { return lanewise_load<Raw>(p, count); }
+inline void raw_store(float* p, Raw x, int count) { lanewise_store(p, x, count); }
+
+#include "runtime_templates/simd/vector_body.inc"
+#undef SOFIE_TARGET
+#undef SOFIE_VECTOR_NAMESPACE
+}  // namespace sofie_runtime::neon
+
+#endif

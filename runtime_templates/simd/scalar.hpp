@@ -1,0 +1,114 @@
+// Floating-point steps that no compiler may fuse or reorder, and the one-lane vector built from them.
+//
+// Scalar has the interface of the real vectors (vector_body.inc), lane for lane with the same results.
+#pragma once
+
+#include <cmath>
+
+#include "runtime_templates/core/base.hpp"
+
+namespace sofie_runtime {
+
+/// Returns its argument, which the compiler then cannot contract with the next addition.
+template <class T>
+T opaque(T x) {
+#if !SOFIE_GEN_REFERENCE
+#if defined(SOFIE_GNU_VECTORS) && defined(__x86_64__)
+  __asm__("" : "+x"(x));
+  return x;
+#elif defined(SOFIE_GNU_VECTORS)
+  __asm__("" : "+w"(x));
+  return x;
+#endif
+#endif
+  if constexpr (reproducible) {
+    const volatile T stored = x;
+    return stored;
+  }
+  return x;
+}
+
+/// Every floating-point product in the runtime is this, a vector's `*`, or an explicit fma.
+inline float mul(float a, float b) { return opaque(a * b); }
+inline double mul(double a, double b) { return opaque(a * b); }
+
+/// a * b + c with one rounding, without the instruction. The product is exact in double; the sum is rounded to odd,
+/// which leaves the rounding to float correct.
+inline float emulated_fma(float a, float b, float c) {
+  const double product = static_cast<double>(a) * static_cast<double>(b), addend = c;
+  const double sum = product + addend, part = sum - product;
+  const double error = (product - (sum - part)) + (addend - part);
+  auto bits = bit_cast<std::uint64_t>(sum);
+  if (error < 0 || error > 0) bits = (bits - ((error < 0) != (sum < 0) ? 1 : 0)) | 1;
+  return static_cast<float>(bit_cast<double>(bits));
+}
+
+/// a * b + c: fused where the machine can, and everywhere if results must be reproducible.
+inline float multiply_add(float a, float b, float c) {
+#if defined(FP_FAST_FMAF) || defined(__FMA__) || defined(__aarch64__)
+  return std::fma(a, b, c);
+#else
+  return reproducible ? emulated_fma(a, b, c) : mul(a, b) + c;
+#endif
+}
+
+struct Scalar {
+  static constexpr int lanes = 1, registers = 16;
+  using Mask = bool;
+
+  float raw;
+
+  Scalar() = default;
+  Scalar(float x) : raw(x) {}
+
+  static Scalar from_bits(std::uint32_t bits) { return bit_cast<float>(bits); }
+  static Scalar load(const float* p) { return *p; }
+  static Scalar load(const float* p, Index count) { return count > 0 ? *p : 0.0F; }
+  static Mask first_lanes(Index count) { return count > 0; }
+  void store(float* p) const { *p = raw; }
+  void store(float* p, Index count) const {
+    if (count > 0) *p = raw;
+  }
+  float first() const { return raw; }
+  std::uint32_t bits() const { return bit_cast<std::uint32_t>(raw); }
+
+  template <class Kernel, class... Args>
+  static void call(Args... args) {
+    Kernel::template run<Scalar>(args...);
+  }
+};
+
+inline Scalar operator+(Scalar a, Scalar b) { return a.raw + b.raw; }
+inline Scalar operator-(Scalar a, Scalar b) { return a.raw - b.raw; }
+inline Scalar operator*(Scalar a, Scalar b) { return mul(a.raw, b.raw); }
+inline Scalar operator/(Scalar a, Scalar b) { return opaque(a.raw / b.raw); }
+inline Scalar operator-(Scalar a) { return -a.raw; }
+inline Scalar fma(Scalar a, Scalar b, Scalar c) { return multiply_add(a.raw, b.raw, c.raw); }
+inline Scalar sqrt(Scalar a) { return std::sqrt(a.raw); }
+inline Scalar pinned(Scalar a) { return opaque(a.raw); }
+
+inline bool operator<(Scalar a, Scalar b) { return a.raw < b.raw; }
+inline bool operator<=(Scalar a, Scalar b) { return a.raw <= b.raw; }
+inline bool operator>(Scalar a, Scalar b) { return a.raw > b.raw; }
+inline bool operator>=(Scalar a, Scalar b) { return a.raw >= b.raw; }
+inline bool operator==(Scalar a, Scalar b) { return a.raw == b.raw; }
+inline bool operator!=(Scalar a, Scalar b) { return a.raw != b.raw; }
+inline bool both(bool a, bool b) { return a && b; }
+inline bool either(bool a, bool b) { return a || b; }
+inline unsigned lane_bits(bool mask) { return mask ? 1 : 0; }
+inline Scalar select(bool mask, Scalar yes, Scalar no) { return mask ? yes : no; }
+inline Scalar at_least(Scalar x, Scalar low) { return low.raw > x.raw ? low : x; }
+inline Scalar at_most(Scalar x, Scalar high) { return high.raw < x.raw ? high : x; }
+
+inline Scalar bits_and(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() & b.bits()); }
+inline Scalar bits_or(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() | b.bits()); }
+inline Scalar bits_xor(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() ^ b.bits()); }
+inline Scalar bits_add(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() + b.bits()); }
+inline Scalar bits_sub(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() - b.bits()); }
+inline Scalar bits_shift_left(Scalar a, int n) { return Scalar::from_bits(a.bits() << n); }
+inline Scalar bits_shift_right(Scalar a, int n) {
+  return bit_cast<float>(bit_cast<std::int32_t>(a.raw) >> n);
+}
+inline Scalar bits_to_number(Scalar a) { return static_cast<float>(bit_cast<std::int32_t>(a.raw)); }
+
+}  // namespace sofie_runtime

@@ -1,0 +1,105 @@
+// One vector type. The enclosing namespace gives `width`, `register_count`, the types Raw, Bits and Signed, the raw_*
+// functions, and SOFIE_TARGET, which names the instruction set.
+//
+// The hand-written copy constructors make calls pass these structs in memory, so code without the instruction set
+// may hold them, inlined or not.
+
+struct Mask {
+  Signed raw;
+
+  SOFIE_TARGET explicit Mask(Signed x) : raw(x) {}
+  SOFIE_TARGET Mask(const Mask& other) : raw(other.raw) {}  // NOLINT(modernize-use-equals-default)
+  Mask& operator=(const Mask&) = default;
+};
+
+struct Vec {
+  static constexpr int lanes = width, registers = register_count;
+  using Mask = SOFIE_VECTOR_NAMESPACE::Mask;
+
+  Raw raw;
+
+  Vec() = default;
+  SOFIE_TARGET Vec(float x) : raw(x - Raw{}) {}
+  SOFIE_TARGET explicit Vec(Raw x) : raw(x) {}
+  SOFIE_TARGET Vec(const Vec& other) : raw(other.raw) {}  // NOLINT(modernize-use-equals-default)
+  Vec& operator=(const Vec&) = default;
+
+  SOFIE_TARGET static Vec from_bits(std::uint32_t bits) { return Vec(reinterpret_cast<Raw>(bits + Bits{})); }
+  SOFIE_TARGET static Vec load(const float* p) {
+    Raw x;
+    __builtin_memcpy(&x, p, sizeof x);
+    return Vec(x);
+  }
+  /// Reads `count` floats, 0 <= count <= lanes, and nothing after them. The other lanes are zero.
+  SOFIE_TARGET static Vec load(const float* p, Index count) { return Vec(raw_load(p, static_cast<int>(count))); }
+  SOFIE_TARGET static Mask first_lanes(Index count) { return Mask(raw_lane_numbers() < static_cast<int>(count)); }
+  SOFIE_TARGET void store(float* p) const {
+    const Raw x = raw;
+    __builtin_memcpy(p, &x, sizeof x);
+  }
+  SOFIE_TARGET void store(float* p, Index count) const { raw_store(p, raw, static_cast<int>(count)); }
+  SOFIE_TARGET float first() const { return raw[0]; }
+  SOFIE_TARGET Bits bits() const { return reinterpret_cast<Bits>(raw); }
+
+  /// Compiles `Kernel::run<Vec>` for this instruction set, as one function.
+  template <class Kernel, class... Args>
+  SOFIE_TARGET __attribute__((noinline, flatten)) static void call(Args... args) {
+    Kernel::template run<Vec>(args...);
+  }
+};
+
+SOFIE_TARGET inline Vec pinned(const Vec& a) { return Vec(raw_opaque(a.raw)); }
+SOFIE_TARGET inline Vec operator+(const Vec& a, const Vec& b) { return Vec(a.raw + b.raw); }
+SOFIE_TARGET inline Vec operator-(const Vec& a, const Vec& b) { return Vec(a.raw - b.raw); }
+SOFIE_TARGET inline Vec operator*(const Vec& a, const Vec& b) { return Vec(raw_opaque(a.raw * b.raw)); }
+// A division by a power of two may be compiled as a product.
+SOFIE_TARGET inline Vec operator/(const Vec& a, const Vec& b) { return Vec(raw_opaque(a.raw / b.raw)); }
+SOFIE_TARGET inline Vec operator-(const Vec& a) { return Vec(-a.raw); }
+SOFIE_TARGET inline Vec fma(const Vec& a, const Vec& b, const Vec& c) { return Vec(raw_fma(a.raw, b.raw, c.raw)); }
+SOFIE_TARGET inline Vec sqrt(const Vec& a) { return Vec(raw_sqrt(a.raw)); }
+
+SOFIE_TARGET inline Mask operator<(const Vec& a, const Vec& b) { return Mask(a.raw < b.raw); }
+SOFIE_TARGET inline Mask operator<=(const Vec& a, const Vec& b) { return Mask(a.raw <= b.raw); }
+SOFIE_TARGET inline Mask operator>(const Vec& a, const Vec& b) { return Mask(a.raw > b.raw); }
+SOFIE_TARGET inline Mask operator>=(const Vec& a, const Vec& b) { return Mask(a.raw >= b.raw); }
+SOFIE_TARGET inline Mask operator==(const Vec& a, const Vec& b) { return Mask(a.raw == b.raw); }
+SOFIE_TARGET inline Mask operator!=(const Vec& a, const Vec& b) { return Mask(a.raw != b.raw); }
+SOFIE_TARGET inline Mask operator!(const Mask& a) { return Mask(~a.raw); }
+SOFIE_TARGET inline Mask operator!=(const Mask& a, const Mask& b) { return Mask(a.raw ^ b.raw); }
+SOFIE_TARGET inline Mask both(const Mask& a, const Mask& b) { return Mask(a.raw & b.raw); }
+SOFIE_TARGET inline Mask either(const Mask& a, const Mask& b) { return Mask(a.raw | b.raw); }
+/// Bit i tells whether lane i is set.
+SOFIE_TARGET inline unsigned lane_bits(const Mask& mask) { return raw_lane_bits(mask.raw); }
+SOFIE_TARGET inline Vec select(const Mask& mask, const Vec& yes, const Vec& no) {
+  return Vec(mask.raw ? yes.raw : no.raw);
+}
+/// `x`, unless the limit is strictly beyond it; so a NaN in `x` stays.
+SOFIE_TARGET inline Vec at_least(const Vec& x, const Vec& low) { return Vec(raw_larger(low.raw, x.raw)); }
+SOFIE_TARGET inline Vec at_most(const Vec& x, const Vec& high) { return Vec(raw_smaller(high.raw, x.raw)); }
+
+// Integer arithmetic on the lanes' bit patterns.
+SOFIE_TARGET inline Vec with_bits(Bits bits) { return Vec(reinterpret_cast<Raw>(bits)); }
+SOFIE_TARGET inline Vec bits_and(const Vec& a, const Vec& b) { return with_bits(a.bits() & b.bits()); }
+SOFIE_TARGET inline Vec bits_or(const Vec& a, const Vec& b) { return with_bits(a.bits() | b.bits()); }
+SOFIE_TARGET inline Vec bits_xor(const Vec& a, const Vec& b) { return with_bits(a.bits() ^ b.bits()); }
+SOFIE_TARGET inline Vec bits_add(const Vec& a, const Vec& b) { return with_bits(a.bits() + b.bits()); }
+SOFIE_TARGET inline Vec bits_sub(const Vec& a, const Vec& b) { return with_bits(a.bits() - b.bits()); }
+SOFIE_TARGET inline Vec bits_shift_left(const Vec& a, int n) { return with_bits(a.bits() << n); }
+/// Copies the sign bit in.
+SOFIE_TARGET inline Vec bits_shift_right(const Vec& a, int n) {
+  return Vec(reinterpret_cast<Raw>(reinterpret_cast<Signed>(a.raw) >> n));
+}
+/// The bit pattern, read as a signed integer.
+SOFIE_TARGET inline Vec bits_to_number(const Vec& a) {
+  return Vec(__builtin_convertvector(reinterpret_cast<Signed>(a.raw), Raw));
+}
+
+/// Lane i of the result is lane `Pattern::source(i)` of a and b laid end to end.
+template <class Pattern, int... lane>
+SOFIE_TARGET inline Vec shuffle(const Vec& a, const Vec& b, std::integer_sequence<int, lane...> /*lanes*/) {
+#if defined(__clang__)
+  return Vec(__builtin_shufflevector(a.raw, b.raw, Pattern::source(lane)...));
+#else
+  return Vec(__builtin_shuffle(a.raw, b.raw, Signed{Pattern::source(lane)...}));
+#endif
+}

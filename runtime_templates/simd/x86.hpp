@@ -1,0 +1,154 @@
+// The vector types of x86-64: SSE2, AVX2 with FMA, and AVX-512. Builtins stand in for <immintrin.h>, which is slow
+// to compile.
+#pragma once
+
+#include <utility>
+
+#include "runtime_templates/simd/lanewise.hpp"
+
+#if defined(SOFIE_GNU_VECTORS) && defined(__x86_64__)
+
+namespace sofie_runtime::sse2 {
+#define SOFIE_TARGET
+#define SOFIE_VECTOR_NAMESPACE sse2
+
+inline constexpr int width = 4, register_count = 16;
+using Raw = float __attribute__((vector_size(16)));
+using Bits = std::uint32_t __attribute__((vector_size(16)));
+using Signed = std::int32_t __attribute__((vector_size(16)));
+
+inline Raw raw_opaque(Raw x) {
+  __asm__("" : "+x"(x));
+  return x;
+}
+inline Raw raw_fma(Raw a, Raw b, Raw c) {
+  if constexpr (reproducible) return lanewise_fma(a, b, c);
+  return raw_opaque(a * b) + c;
+}
+inline Raw raw_sqrt(Raw x) {
+  Raw root;
+  __asm__("sqrtps {%1, %0|%0, %1}" : "=x"(root) : "x"(x));
+  return root;
+}
+inline Raw raw_larger(Raw a, Raw b) { return __builtin_ia32_maxps(a, b); }
+inline Raw raw_smaller(Raw a, Raw b) { return __builtin_ia32_minps(a, b); }
+inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3}; }
+inline unsigned raw_lane_bits(Signed mask) {
+  return static_cast<unsigned>(__builtin_ia32_movmskps(reinterpret_cast<Raw>(mask)));
+}
+inline Raw raw_load(const float* p, int count) { return lanewise_load<Raw>(p, count); }
+inline void raw_store(float* p, Raw x, int count) { lanewise_store(p, x, count); }
+
+#include "runtime_templates/simd/vector_body.inc"
+#undef SOFIE_TARGET
+#undef SOFIE_VECTOR_NAMESPACE
+}  // namespace sofie_runtime::sse2
+
+namespace sofie_runtime::avx2 {
+#define SOFIE_TARGET __attribute__((target("avx2,fma")))
+#define SOFIE_VECTOR_NAMESPACE avx2
+
+inline constexpr int width = 8, register_count = 16;
+using Raw = float __attribute__((vector_size(32)));
+using Bits = std::uint32_t __attribute__((vector_size(32)));
+using Signed = std::int32_t __attribute__((vector_size(32)));
+
+SOFIE_TARGET inline Raw raw_opaque(Raw x) {
+  __asm__("" : "+x"(x));
+  return x;
+}
+SOFIE_TARGET inline Raw raw_fma(Raw a, Raw b, Raw c) {
+#if defined(__clang__) && __clang_major__ >= 18
+  return __builtin_elementwise_fma(a, b, c);
+#else
+  return __builtin_ia32_vfmaddps256(a, b, c);
+#endif
+}
+SOFIE_TARGET inline Raw raw_sqrt(Raw x) {
+  Raw root;
+  __asm__("vsqrtps {%1, %0|%0, %1}" : "=x"(root) : "x"(x));
+  return root;
+}
+SOFIE_TARGET inline Raw raw_larger(Raw a, Raw b) { return __builtin_ia32_maxps256(a, b); }
+SOFIE_TARGET inline Raw raw_smaller(Raw a, Raw b) { return __builtin_ia32_minps256(a, b); }
+SOFIE_TARGET inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3, 4, 5, 6, 7}; }
+SOFIE_TARGET inline unsigned raw_lane_bits(Signed mask) {
+  return static_cast<unsigned>(__builtin_ia32_movmskps256(reinterpret_cast<Raw>(mask)));
+}
+SOFIE_TARGET inline Raw raw_load(const float* p, int count) {
+  return __builtin_ia32_maskloadps256(reinterpret_cast<const Raw*>(p), raw_lane_numbers() < count);
+}
+// The masked store takes some 20 cycles on AMD before Zen 4.
+SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) {
+  sse2::Raw half{x[0], x[1], x[2], x[3]};
+  if (count > 4) {
+    __builtin_memcpy(p, &half, sizeof half);
+    half = sse2::Raw{x[4], x[5], x[6], x[7]};
+    p += 4;
+    count -= 4;
+  }
+  lanewise_store(p, half, count);
+}
+
+#include "runtime_templates/simd/vector_body.inc"
+#undef SOFIE_TARGET
+#undef SOFIE_VECTOR_NAMESPACE
+}  // namespace sofie_runtime::avx2
+
+namespace sofie_runtime::avx512 {
+#if defined(__clang__)
+#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), min_vector_width(512)))
+#else
+#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
+#endif
+#define SOFIE_VECTOR_NAMESPACE avx512
+
+inline constexpr int width = 16, register_count = 32;
+using Raw = float __attribute__((vector_size(64)));
+using Bits = std::uint32_t __attribute__((vector_size(64)));
+using Signed = std::int32_t __attribute__((vector_size(64)));
+
+inline constexpr int current_rounding = 4;
+constexpr std::uint16_t low_bits(int count) { return static_cast<std::uint16_t>((1U << count) - 1); }
+
+SOFIE_TARGET inline Raw raw_opaque(Raw x) {
+  __asm__("" : "+v"(x));
+  return x;
+}
+SOFIE_TARGET inline Raw raw_fma(Raw a, Raw b, Raw c) {
+#if defined(__clang__)
+  return __builtin_ia32_vfmaddps512_mask(a, b, c, 0xffff, current_rounding);
+#else
+  return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, current_rounding);
+#endif
+}
+SOFIE_TARGET inline Raw raw_sqrt(Raw x) {
+  Raw root;
+  __asm__("vsqrtps {%1, %0|%0, %1}" : "=v"(root) : "v"(x));
+  return root;
+}
+SOFIE_TARGET inline Raw raw_larger(Raw a, Raw b) {
+  Raw larger;
+  __asm__("vmaxps {%2, %1, %0|%0, %1, %2}" : "=v"(larger) : "v"(a), "v"(b));
+  return larger;
+}
+SOFIE_TARGET inline Raw raw_smaller(Raw a, Raw b) {
+  Raw smaller;
+  __asm__("vminps {%2, %1, %0|%0, %1, %2}" : "=v"(smaller) : "v"(a), "v"(b));
+  return smaller;
+}
+SOFIE_TARGET inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}; }
+SOFIE_TARGET inline unsigned raw_lane_bits(Signed mask) {
+  return static_cast<std::uint16_t>(__builtin_ia32_cvtd2mask512(mask));
+}
+SOFIE_TARGET inline Raw raw_load(const float* p, int count) {
+  return __builtin_ia32_loadups512_mask(p, Raw{}, low_bits(count));
+}
+SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) { __builtin_ia32_storeups512_mask(p, x, low_bits(count)); }
+
+#include "runtime_templates/simd/vector_body.inc"
+#undef SOFIE_TARGET
+#undef SOFIE_VECTOR_NAMESPACE
+}  // namespace sofie_runtime::avx512
+
+#endif
