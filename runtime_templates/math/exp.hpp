@@ -1,0 +1,89 @@
+// Exponentials of float vectors. The error bounds hold for every float, whether or not fma is fused.
+#pragma once
+
+#include "runtime_templates/math/basic.hpp"
+#include "runtime_templates/math/polynomial.hpp"
+
+namespace sofie_runtime {
+
+namespace math_detail {
+
+/// x = n ln 2 + r, with n whole and |r| <= 0.347.
+template <class V>
+struct ExpParts {
+  V exponent;  // n + bias, in the low bits
+  V r;
+};
+
+/// For |x| < 350, where n times the 15 leading bits of ln 2 is exact.
+template <int bias, class V>
+SOFIE_INLINE ExpParts<V> split_by_ln2(const V& x) {
+  const V rounder = 0x1.8p23F + bias;
+  const V exponent = pinned(fma(x, V(1.442695F), rounder)), n = pinned(exponent - rounder);
+  return {exponent, fma(n, V(-0x1.7f7d1cp-20F), pinned(fma(n, V(-0x1.62e4p-1F), x)))};
+}
+
+/// 2^(e - 127), for the e in the low bits.
+template <class V>
+SOFIE_INLINE V power_of_two(const V& exponent) {
+  return bits_shift_left(exponent, 23);
+}
+
+/// (e^r - 1 - r) / r^2
+template <class V>
+SOFIE_INLINE V exp_tail(const V& r) {
+  return polynomial(r, 0.49999997F, 0.16666546F, 0.041667435F, 0.008366277F, 0.0013870726F);
+}
+
+template <class V>
+SOFIE_INLINE V exp_near_zero(const V& r) {
+  return fma(fma(exp_tail(r), r, V(1.0F)), r, V(1.0F));
+}
+
+template <class V>
+SOFIE_INLINE V expm1_near_zero(const V& r) {
+  return fma(exp_tail(r), r * r, r);
+}
+
+/// e^x - 1 for |x| <= 20. ln 2 is taken in one piece, so the caller must damp the error of large positive x.
+template <class V>
+SOFIE_INLINE V expm1_of_moderate(const V& x) {
+  const V rounder = 0x1.8p23F + 127;
+  const V exponent = pinned(fma(x, V(1.442695F), rounder)), scale = power_of_two(exponent);
+  const V r = fma(pinned(exponent - rounder), V(-0.6931472F), x);
+  return fma(scale, expm1_near_zero(r), pinned(scale - 1.0F));
+}
+
+}  // namespace math_detail
+
+/// Within 1.3 ulp.
+template <class V>
+SOFIE_INLINE V exp(const V& x) {
+  using namespace math_detail;
+  const ExpParts<V> parts = split_by_ln2<2 * 127>(at_most(at_least(x, V(-150.0F)), V(89.0F)));
+  // 2^n is applied in two halves, since it need not be a normal float.
+  const V half = bits_shift_right(parts.exponent, 1);
+  return exp_near_zero(parts.r) * power_of_two(half) * power_of_two(bits_sub(parts.exponent, half));
+}
+
+/// Within 1.8 ulp.
+template <class V>
+SOFIE_INLINE V expm1(const V& x) {
+  using namespace math_detail;
+  // Half the result is computed, since 2^n may overflow where the result does not.
+  const ExpParts<V> parts = split_by_ln2<127 - 1>(at_most(at_least(x, V(-20.0F)), V(89.0F)));
+  const V scale = power_of_two(parts.exponent);
+  const V half = pinned(fma(scale, expm1_near_zero(parts.r), pinned(scale - 0.5F)));
+  return select(abs(x) < 0x1p-25F, x, half + half);
+}
+
+/// For x <= 0 or NaN. Within 2.4 ulp and exactly 1 at 0; below -87.3 it is 0, so it is never subnormal.
+template <class V>
+SOFIE_INLINE V exp_of_nonpositive(const V& x) {
+  using namespace math_detail;
+  const ExpParts<V> parts = split_by_ln2<127>(x);
+  const V y = polynomial(parts.r, 1.0F, 0.9999997F, 0.49999145F, 0.16667649F, 0.041898564F, 0.008289725F);
+  return select(x < -87.3F, V(0.0F), y * power_of_two(parts.exponent));
+}
+
+}  // namespace sofie_runtime

@@ -1,0 +1,46 @@
+// Logarithms of float vectors. The error bounds hold for every float, whether or not fma is fused.
+#pragma once
+
+#include "runtime_templates/math/polynomial.hpp"
+
+namespace sofie_runtime {
+
+namespace math_detail {
+
+/// log(x / 2^shift) for a positive normal x.
+template <class V>
+SOFIE_INLINE V log_of_normal(const V& x, const V& shift) {
+  // x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+  const V exponent = bits_shift_right(bits_sub(x, V(0.70710677F)), 23);
+  const V f = pinned(bits_sub(x, bits_shift_left(exponent, 23)) - 1.0F), n = bits_to_number(exponent) - shift;
+  const V tail = polynomial(f, -0.49999988F, 0.33333325F, -0.2500161F, 0.20002013F, -0.1660843F, 0.14180596F,
+                            -0.132475F, 0.12914729F, -0.0762317F);
+  return fma(n, V(0x1.62e4p-1F), pinned(f + fma(tail, f * f, n * 0x1.7f7d1cp-20F)));
+}
+
+/// `y` where x is positive and finite, and log(x) elsewhere.
+template <class V>
+SOFIE_INLINE V with_log_limits(const V& x, const V& y) {
+  const V infinity = V::from_bits(0x7f800000U), nan = V::from_bits(0x7fc00000U);
+  return select(x > 0.0F, select(x < infinity, y, infinity), select(x == 0.0F, -infinity, nan));
+}
+
+}  // namespace math_detail
+
+/// Within 1 ulp.
+template <class V>
+SOFIE_INLINE V log(const V& x) {
+  using namespace math_detail;
+  const typename V::Mask subnormal = x < 0x1p-126F;
+  return with_log_limits(x, log_of_normal(select(subnormal, x * 0x1p23F, x), select(subnormal, V(23.0F), V(0.0F))));
+}
+
+/// Within 1.8 ulp.
+template <class V>
+SOFIE_INLINE V log1p(const V& x) {
+  using namespace math_detail;
+  const V sum = pinned(x + 1.0F), lost = x - pinned(sum - 1.0F);
+  return select(sum == 1.0F, x, with_log_limits(sum, log_of_normal(sum, V(0.0F)) + lost / sum));
+}
+
+}  // namespace sofie_runtime

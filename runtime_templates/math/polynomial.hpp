@@ -1,0 +1,18 @@
+// Horner's rule for float vectors. All coefficients in this folder come from tools/fit_polynomials.py.
+#pragma once
+
+#include "runtime_templates/simd/scalar.hpp"
+
+namespace sofie_runtime::math_detail {
+
+/// c0 + c1 x + c2 x^2 + ...
+template <class V, class... Rest>
+SOFIE_INLINE V polynomial([[maybe_unused]] const V& x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return V(c0);
+  } else {
+    return fma(polynomial(x, rest...), x, V(c0));
+  }
+}
+
+}  // namespace sofie_runtime::math_detail
