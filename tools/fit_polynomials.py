@@ -54,7 +54,12 @@ def log_tail(f: mp.mpf) -> mp.mpf:
 
 
 def gelu_factor(a: mp.mpf) -> mp.mpf:
-    return mp.ncdf(-a) ** 0.25 / (5.5 - a)
+    return mp.ncdf(-a) ** 0.25 / (5.625 - a)
+
+
+def gelu_weight(a: mp.mpf) -> mp.mpf:
+    """Asks most of the fit near 1, where rounding leaves the least room."""
+    return 4 * mp.ncdf(-a) / gelu_factor(a) * (0.3 + a * mp.exp(-a * a / 2))
 
 
 def erfc_factor(t: mp.mpf) -> mp.mpf:
@@ -68,7 +73,7 @@ def main() -> None:
     fit_float("log", log_tail, lambda f: abs(f * f / mp.log1p(f)), -0.293, 0.4143, 9)
     fit_float("softplus", log_tail, lambda f: f * f / mp.log1p(f), 0, 1, 9)
     fit_float("erf", lambda a: mp.log(mp.erfc(-a)) / a - 1, lambda a: a * mp.erfc(-a) / mp.erf(a), -4, 0, 8)
-    fit_float("gelu", gelu_factor, lambda a: 4 * mp.ncdf(-a) / gelu_factor(a), 0, 5.4, 8)
+    fit_float("gelu", gelu_factor, gelu_weight, 0, 5.525, 8)
 
     fit_double("exp", exp_tail, -0.347, 0.3471, 11)
     fit_double("log", of_square(lambda s: 2 * (mp.atanh(s) - s - s**3 / 3) / s**5), 0, 0.02944, 8)

@@ -42,13 +42,13 @@ SOFIE_INLINE V softplus(const V& x) {
   return at_least(x, V(0.0F)) + fma(tail * e, e, e);
 }
 
-/// x Phi(x), within 2.5e-7 max(1, |x|). Beyond |x| = 5.5 it is max(x, 0).
+/// x Phi(x), within 2e-7 max(1, |x|). Beyond |x| = 5.625 it is max(x, 0).
 template <class V>
 SOFIE_INLINE V gelu(const V& x) {
   // x Phi(x) = max(x, 0) - |x| Phi(-|x|), and the fourth root of Phi is nearly a polynomial: no exp, no division.
-  const V a = at_most(abs(x), V(5.5F));
-  const V root = (5.5F - a) * math_detail::polynomial(a, 0.15289025F, -0.0026985104F, -0.009620229F, -0.00089570135F,
-                                                      0.0005159544F, 9.5726726e-05F, -4.1741892e-05F, 3.6661263e-06F);
+  const V a = at_most(abs(x), V(5.625F));
+  const V root = (5.625F - a) * math_detail::polynomial(a, 0.1494927F, -0.0032427786F, -0.009501332F, -0.0008606199F,
+                                                        0.000519629F, 8.740459e-05F, -3.952636e-05F, 3.4249986e-06F);
   const V square = root * root;
   return fma(-a, square * square, at_least(x, V(0.0F)));
 }
