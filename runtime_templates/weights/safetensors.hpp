@@ -1,0 +1,230 @@
+// Reads weights from a safetensors file: the length of a JSON header in 8 bytes, that header, then the data.
+//
+// The constructor checks the whole layout. Data goes straight from the file to the caller, who must be little-endian.
+// Every failure is an Error that names the file and, if there is one, the tensor.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "runtime_templates/core/base.hpp"
+#include "runtime_templates/weights/input_file.hpp"
+#include "runtime_templates/weights/json.hpp"
+
+namespace sofie_runtime {
+
+class SafetensorsFile {
+ public:
+  explicit SafetensorsFile(const std::string& path) : place_("weight file '" + path + "'") {
+    try {
+      file_.open(path);
+      parse_header(read_header());
+      check_tiling();
+      index_names();
+    } catch (const Error& error) {
+      fail(place_, error.what());
+    }
+  }
+
+  /// A file without a fingerprint passes, so that weights can be saved from Python.
+  void expect_fingerprint(const char* fingerprint) const {
+    if (has_fingerprint_ && fingerprint_ != fingerprint)
+      fail(place_, "it was written for another model (its fingerprint is " + fingerprint_ + ", this header's is " +
+                       fingerprint + "); generate the header and the weights together");
+  }
+
+  /// Copies a tensor, which must have this type ("F32", "I64", ...) and this shape.
+  void read(const std::string& name, const char* dtype, std::initializer_list<Index> shape, void* destination) {
+    try {
+      const Entry& entry = find(name);
+      const Numbers expected(shape.begin(), shape.end());
+      if (entry.dtype != dtype || entry.shape != expected)
+        throw Error("it is " + describe(entry.dtype, entry.shape) + ", but the model needs " +
+                    describe(dtype, expected));
+      const std::uint64_t size = entry.end - entry.begin;
+      file_.read(data_start_ + entry.begin, size, destination);
+      // The format allows any byte as a bool, but kernels rely on 0 and 1.
+      auto* const bytes = static_cast<unsigned char*>(destination);
+      if (entry.dtype == "BOOL")
+        for (std::uint64_t i = 0; i < size; ++i) bytes[i] = bytes[i] != 0;
+    } catch (const Error& error) {
+      fail(place_ + ": " + tensor_place(name), error.what());
+    }
+  }
+
+  /// Of every byte of the file.
+  std::uint64_t content_hash() {
+    try {
+      return file_.hash();
+    } catch (const Error& error) {
+      fail(place_, error.what());
+    }
+  }
+
+ private:
+  using Numbers = std::vector<std::uint64_t>;
+
+  struct Entry {
+    std::string name, dtype;
+    Numbers shape;
+    std::uint64_t begin = 0, end = 0;
+  };
+
+  [[noreturn]] static void fail(const std::string& place, const std::string& what) { throw Error(place + ": " + what); }
+  static std::string tensor_place(const std::string& name) { return "tensor '" + name + "'"; }
+
+  static std::string describe(std::string text, const Numbers& shape) {
+    text += '[';
+    for (const std::uint64_t extent : shape) {
+      if (text.back() != '[') text += ',';
+      text += std::to_string(extent);
+    }
+    return text + ']';
+  }
+
+  static std::uint64_t bits_of(const std::string& dtype) {
+    static constexpr struct {
+      const char* name;
+      std::uint64_t bits;
+    } types[] = {{"F32", 32},        {"F64", 64}, {"F16", 16},    {"BF16", 16},   {"BOOL", 8},    {"I8", 8},
+                 {"I16", 16},        {"I32", 32}, {"I64", 64},    {"U8", 8},      {"U16", 16},    {"U32", 32},
+                 {"U64", 64},        {"C64", 64}, {"F8_E4M3", 8}, {"F8_E5M2", 8}, {"F8_E8M0", 8}, {"F8_E4M3FNUZ", 8},
+                 {"F8_E5M2FNUZ", 8}, {"F4", 4},   {"F6_E2M3", 6}, {"F6_E3M2", 6}};
+    for (const auto& type : types)
+      if (dtype == type.name) return type.bits;
+    throw Error("unknown dtype '" + dtype + "'");
+  }
+
+  static void check_size(const Entry& entry) {
+    std::uint64_t bits = bits_of(entry.dtype);
+    const std::string type = describe(entry.dtype, entry.shape);
+    for (const std::uint64_t extent : entry.shape) {
+      if (extent != 0 && bits > UINT64_MAX / extent) throw Error(type + " is too large");
+      bits *= extent;
+    }
+    if (bits % 8 != 0) throw Error(type + " is not a whole number of bytes");
+    if (entry.end < entry.begin || entry.end - entry.begin != bits / 8)
+      throw Error(type + " does not have the size of its data_offsets");
+  }
+
+  std::string read_header() {
+    if (file_.size() < 8) throw Error("it is too short for a safetensors file");
+    std::uint64_t length = 0;
+    file_.read(0, 8, &length);
+    if (length > 100000000 || length > file_.size() - 8) throw Error("it is truncated, or not a safetensors file");
+    std::string header(length, ' ');
+    file_.read(8, length, header.data());
+    data_start_ = 8 + length;
+    return header;
+  }
+
+  static void note_key(bool& seen, const std::string& key) {
+    if (seen) throw Error("'" + key + "' is given twice");
+    seen = true;
+  }
+
+  void parse_header(const std::string& header) {
+    JsonReader json(header);
+    bool has_metadata = false;
+    json.read_object([&](const std::string& key) {
+      if (key == "__metadata__") {
+        note_key(has_metadata, key);
+        if (!json.accept("null")) parse_metadata(json);
+        return;
+      }
+      Entry& entry = entries_.emplace_back();
+      entry.name = key;
+      try {
+        parse_entry(json, entry);
+        check_size(entry);
+      } catch (const Error& error) {
+        fail(tensor_place(key), error.what());
+      }
+    });
+    json.expect_end();
+  }
+
+  void parse_metadata(JsonReader& json) {
+    json.read_object([&](const std::string& key) {
+      const std::string value = json.read_string();
+      if (key != "sofie_gen_fingerprint") return;
+      note_key(has_fingerprint_, key);
+      fingerprint_ = value;
+    });
+  }
+
+  static void parse_entry(JsonReader& json, Entry& entry) {
+    bool has_dtype = false, has_shape = false, has_offsets = false;
+    Numbers offsets;
+    json.read_object([&](const std::string& key) {
+      if (key == "dtype") {
+        note_key(has_dtype, key);
+        entry.dtype = json.read_string();
+      } else if (key == "shape" || key == "data_offsets") {
+        note_key(key == "shape" ? has_shape : has_offsets, key);
+        Numbers& numbers = key == "shape" ? entry.shape : offsets;
+        json.read_array([&] { numbers.push_back(json.read_unsigned()); });
+      } else {
+        json.skip_value();
+      }
+    });
+    if (!has_dtype || !has_shape || offsets.size() != 2) throw Error("it needs a dtype, a shape and two data_offsets");
+    entry.begin = offsets[0];
+    entry.end = offsets[1];
+  }
+
+  // std::qsort and std::bsearch, over pointers to entries, cost the user less compile time than std::sort.
+  static const Entry& entry_at(const void* element) { return **static_cast<const Entry* const*>(element); }
+
+  void sort_index(int (*compare)(const void*, const void*)) {
+    index_.clear();
+    for (const Entry& entry : entries_) index_.push_back(&entry);
+    if (!index_.empty()) std::qsort(index_.data(), index_.size(), sizeof(void*), compare);
+  }
+
+  /// The tensors must cover the data exactly, with no gap, overlap or trailer.
+  void check_tiling() {
+    sort_index([](const void* left, const void* right) {
+      const Entry &a = entry_at(left), &b = entry_at(right);
+      if (a.begin != b.begin) return a.begin < b.begin ? -1 : 1;
+      return a.end < b.end ? -1 : a.end > b.end ? 1 : 0;
+    });
+    const std::uint64_t data_size = file_.size() - data_start_;
+    std::uint64_t covered = 0;
+    for (const Entry* entry : index_) {
+      if (entry->begin != covered) fail(tensor_place(entry->name), "its data leaves a gap or overlaps other data");
+      if (entry->end > data_size) fail(tensor_place(entry->name), "the file is truncated before the end of its data");
+      covered = entry->end;
+    }
+    if (covered != data_size) throw Error("it has bytes after the last tensor");
+  }
+
+  void index_names() {
+    sort_index([](const void* a, const void* b) { return entry_at(a).name.compare(entry_at(b).name); });
+    for (std::size_t i = 1; i < index_.size(); ++i)
+      if (index_[i]->name == index_[i - 1]->name) fail(tensor_place(index_[i]->name), "it is given twice");
+  }
+
+  const Entry& find(const std::string& name) const {
+    const auto compare = [](const void* key, const void* element) {
+      return static_cast<const std::string*>(key)->compare(entry_at(element).name);
+    };
+    const void* found =
+        index_.empty() ? nullptr : std::bsearch(&name, index_.data(), index_.size(), sizeof(void*), compare);
+    if (!found) throw Error("it is missing");
+    return entry_at(found);
+  }
+
+  std::string place_;
+  InputFile file_;
+  std::uint64_t data_start_ = 0;
+  std::vector<Entry> entries_;
+  std::vector<const Entry*> index_;  ///< By name, once the constructor is done.
+  bool has_fingerprint_ = false;
+  std::string fingerprint_;
+};
+
+}  // namespace sofie_runtime
