@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.20)
 project(sofie-gen VERSION 0.1.0 LANGUAGES CXX)
 
 option(SOFIE_GEN_TESTS "Build the C++ tests, which need Catch2" ON)
-option(SOFIE_GEN_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

@@ -11,7 +11,7 @@ endif()
 set(CMAKE_CXX_FLAGS_PLAIN -O1)
 
 include_directories(${PROJECT_SOURCE_DIR})
-add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${SOFIE_GEN_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wpedantic)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
