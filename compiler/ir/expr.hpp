@@ -1,0 +1,46 @@
+// An elementwise expression: a list of terms, each after those that it uses. The last is the result.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/function.hpp"
+#include "compiler/ir/tensor.hpp"
+
+namespace sofie {
+
+struct Expr {
+  struct Term {
+    Fn fn;
+    DType type;                ///< Of its result.
+    std::vector<int> args{};   ///< Positions of earlier terms.
+    std::uint64_t payload{0};  ///< The number of an operand, or the bytes of a constant.
+
+    /// Of a constant, as a scalar.
+    Tensor value() const;
+    auto operator<=>(const Term&) const = default;
+  };
+
+  std::vector<Term> terms;
+
+  // These return the position of the term, which may have been there already.
+  int add(Term term);
+  int add_operand(int number, DType type) { return add({Fn::operand, type, {}, static_cast<std::uint64_t>(number)}); }
+  /// The first element of `tensor`.
+  int add_constant(const Tensor& tensor);
+  /// All of `other`, with its operand i replaced by the term at `operands[i]`.
+  int add_all(const Expr& other, const std::vector<int>& operands);
+
+  /// Only what the term at `position` needs, with that term last.
+  Expr rooted_at(int position) const;
+  const Term& root() const { return terms.back(); }
+
+  auto operator<=>(const Expr&) const = default;
+};
+
+/// "at_least(add($0, $1), 0)"
+std::string to_string(const Expr& expr);
+
+}  // namespace sofie

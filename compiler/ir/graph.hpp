@@ -1,0 +1,110 @@
+// A model in the IR: blocks of nodes, in the order in which they run.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/ops.hpp"
+#include "compiler/ir/value.hpp"
+
+namespace sofie {
+
+/// Its nodes may use the values of the blocks around it.
+struct Block {
+  Values arguments;  ///< Their nodes are not among `nodes`.
+  std::vector<Node*> nodes;
+  Values results;
+};
+
+/// The earliest moment at which a node's results can be known.
+enum class Stage { generation, weights_loaded, run };
+
+/// Positions in `Graph::sources`, in ascending order.
+using Origins = std::vector<int>;
+
+struct Node {
+  Graph* graph;
+  int id;
+  Op op;
+  Values inputs;
+  std::vector<Type> types;  ///< Of its results.
+  Stage stage;
+  Origins origins;
+  std::vector<int> uses;        ///< Of each result. Only the passes keep these up to date.
+  std::vector<Block> blocks{};  ///< Of an If or a Loop.
+  Dims defines{};               ///< The symbols that get their values when it runs.
+
+  Value result(int index = 0) { return {this, index}; }
+  Values results();
+  template <class O>
+  const O* as() const {
+    return std::get_if<O>(&op);
+  }
+  template <class O>
+  bool is() const {
+    return std::holds_alternative<O>(op);
+  }
+  bool is_view() const { return is<op::Reshape>() || is<op::Transpose>() || is<op::Slice>() || is<op::Broadcast>(); }
+};
+
+/// A node of the ONNX model, for messages and comments.
+struct Source {
+  std::string op_type, name;
+};
+
+/// What the columns of a classifier's output stand for: numbers or strings.
+struct Labels {
+  std::string output;
+  Ints numbers;
+  std::vector<std::string> strings;
+};
+
+class Graph {
+ public:
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  /// Each extent of an argument is a number or a symbol.
+  Block main;
+  std::vector<std::string> input_names, output_names;
+  std::vector<Labels> labels;
+  std::vector<Source> sources;
+
+  /// Where new nodes go, and where they come from.
+  Block* cursor = &main;
+  Origins origins;
+
+  /// Appends a node at the cursor, as it is. The functions of build.hpp check their arguments and work out the types.
+  Node& add(Op op, Values inputs, std::vector<Type> types);
+  Value add(Op op, Values inputs, Type type) { return add(std::move(op), std::move(inputs), std::vector{std::move(type)}).result(); }
+  Value add_argument(Block& block, Type type);
+
+  /// Runs `build` with the cursor in a new block, which returns what `build` returns.
+  Block build_block(const std::vector<Type>& argument_types, const std::function<Values(const Values&)>& build);
+
+  /// Above every node's id.
+  int node_count() const { return static_cast<int>(nodes_.size()); }
+
+ private:
+  Node& create(Op op, Values inputs, std::vector<Type> types);
+
+  std::deque<Node> nodes_;
+};
+
+/// Visits each node before those of its blocks.
+void for_each_node(const Block& block, const std::function<void(Node&)>& visit);
+
+/// "node 'fc1' (Gemm)": the first ONNX node that it comes from.
+std::string place_of(const Node& node);
+
+/// The operator of the node that makes `value`, if it is an O.
+template <class O>
+const O* made_by(Value value) {
+  return value.node().as<O>();
+}
+
+}  // namespace sofie

@@ -1,0 +1,25 @@
+// From an ONNX model to the IR.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/graph.hpp"
+#include "compiler/onnx/model.hpp"
+
+namespace sofie::onnx {
+
+struct ImportOptions {
+  /// Values for symbolic dimensions, by name.
+  std::map<std::string, std::int64_t> dims;
+  /// Shapes for inputs, by name.
+  std::map<std::string, std::vector<DeclaredDim>> shapes;
+};
+
+/// The float, int8 and uint8 initializers of the main graph become parameters, unless they determine a shape.
+/// If operators are unsupported, the error lists them all.
+std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptions& options = {});
+
+}  // namespace sofie::onnx
