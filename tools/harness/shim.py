@@ -1,0 +1,153 @@
+"""Compiles generated headers into a shared library, and calls their Sessions through it."""
+
+import ctypes
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import onnx
+from onnx.helper import tensor_dtype_to_np_dtype
+
+from tools.harness.arrays import Array, DType
+from tools.harness.commands import Compiler, Failure
+
+SHIM_HEADER = Path(__file__).with_suffix(".hpp")
+MAX_RANK = 16
+
+CPP_TYPES = {"float32": "float", "float64": "double", "bool": "std::uint8_t"} | {
+    f"{sign}int{bits}": f"std::{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+
+# Both give an exception's text, or null.
+ENTRY_POINTS = """
+extern "C" const char* create_{name}(void** handle) try {{
+  auto* session = new SOFIE_{name}::Session;
+  {setup}
+  *handle = session;
+  return nullptr;
+}} catch (const std::runtime_error& error) {{ return shim::keep(error.what()); }}
+
+extern "C" const char* run_{name}(void* handle, [[maybe_unused]] const shim::Tensor* in, shim::Tensor* out,
+                                  long repeats) try {{
+  while (repeats--) {{
+    const auto& [{outputs}] = static_cast<SOFIE_{name}::Session*>(handle)->run({inputs});
+    {describe}
+    __asm__ volatile("" ::: "memory");
+  }}
+  return nullptr;
+}} catch (const std::runtime_error& error) {{ return shim::keep(error.what()); }}
+"""
+
+
+def graph_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+    """The inputs that are arguments, and not weights."""
+    weights = {tensor.name for tensor in model.graph.initializer}
+    weights |= {sparse.values.name for sparse in model.graph.sparse_initializer}
+    return [value for value in model.graph.input if value.name not in weights]
+
+
+def element_type(value: onnx.ValueInfoProto) -> DType:
+    """Float for what is not a tensor, which is right for a ZipMap."""
+    return np.dtype(tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type or onnx.TensorProto.FLOAT))
+
+
+@dataclass(frozen=True)
+class Signature:
+    inputs: list[tuple[DType, int]]
+    """Element types and ranks."""
+    outputs: list[DType]
+
+    @classmethod
+    def declared(cls, model: onnx.ModelProto) -> Self:
+        inputs = [(element_type(value), len(value.type.tensor_type.shape.dim)) for value in graph_inputs(model)]
+        return cls(inputs, [element_type(value) for value in model.graph.output])
+
+    @classmethod
+    def like(cls, inputs: Sequence[Array], outputs: Sequence[Array]) -> Self:
+        return cls([(array.dtype, array.ndim) for array in inputs], [array.dtype for array in outputs])
+
+
+def entry_points(name: str, signature: Signature, setup: str = "") -> str:
+    """The C++ through which `Session` calls the header `name`. `setup` may use the pointer `session`."""
+
+    def argument(i: int, dtype: DType, rank: int) -> str:
+        element = CPP_TYPES.get(dtype.name)
+        data = f"static_cast<const {element}*>(in[{i}].data)" if element else f"shim::AnyPointer{{in[{i}].data}}"
+        extents = ", ".join(f"in[{i}].shape[{axis}]" for axis in range(rank))
+        return f"{{{data}, {{{extents}}}}}"
+
+    outputs = range(len(signature.outputs))
+    return ENTRY_POINTS.format(
+        name=name,
+        setup=setup,
+        inputs=", ".join(argument(i, *declared) for i, declared in enumerate(signature.inputs)),
+        outputs=", ".join(f"y{i}" for i in outputs),
+        describe=" ".join(f"shim::describe(y{i}, out[{i}]);" for i in outputs),
+    )
+
+
+def source_text(shims: dict[str, str]) -> str:
+    """`shims` has the code that calls each header, by name. The headers come first, so that they get no help."""
+    includes = "".join(f'#include "{name}.hxx"\n' for name in shims)
+    return includes + SHIM_HEADER.read_text().replace("#pragma once", "") + "".join(shims.values())
+
+
+def build_library(compiler: Compiler, text: str, library: Path, link_flags: Sequence[str] = ()) -> Path:
+    source = library.with_suffix(".cpp")
+    source.write_text(text)
+    return compiler.link([compiler.compile(source, "-fPIC")], library, "-shared", *link_flags)
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = [
+        ("data", ctypes.c_void_p),
+        ("kind", ctypes.c_int64),
+        ("item_size", ctypes.c_int64),
+        ("rank", ctypes.c_int64),
+        ("shape", ctypes.c_int64 * MAX_RANK),
+    ]
+
+    def to_array(self, declared: DType) -> Array:
+        """C++ does not tell bool from uint8, nor one two-byte float from the other; the declared type does."""
+        code = f"{chr(self.kind)}{self.item_size}"
+        stands_for = {"bool": "u1", "float16": "V2", "bfloat16": "V2"}
+        dtype = declared if stands_for.get(declared.name) == code else np.dtype(code)
+        shape = tuple(self.shape[: self.rank])
+        size = math.prod(shape) * self.item_size
+        return np.frombuffer(ctypes.string_at(self.data, size) if size else b"", dtype).reshape(shape)
+
+
+class Session:
+    """One model of a library, in this process."""
+
+    def __init__(self, library: Path, name: str, signature: Signature):
+        self.library = ctypes.CDLL(str(library))
+        self.handle = ctypes.c_void_p()
+        self._signature = signature
+        create, self._run = self.library[f"create_{name}"], self.library[f"run_{name}"]
+        create.restype = self._run.restype = ctypes.c_char_p
+        _raise_if_thrown(create(ctypes.byref(self.handle)))
+
+    def bind(self, inputs: Sequence[Array]) -> None:
+        """The arrays must be dense. They are not copied."""
+        self._arrays = inputs
+        tensors = (
+            _Tensor(a.ctypes.data, ord(a.dtype.kind), a.itemsize, a.ndim, (ctypes.c_int64 * MAX_RANK)(*a.shape))
+            for a in inputs
+        )
+        self._inputs = (_Tensor * len(inputs))(*tensors)
+        self._outputs = (_Tensor * len(self._signature.outputs))()
+
+    def run(self, repeats: int = 1) -> None:
+        _raise_if_thrown(self._run(self.handle, self._inputs, self._outputs, ctypes.c_long(repeats)))
+
+    def outputs(self) -> list[Array]:
+        return [tensor.to_array(dtype) for tensor, dtype in zip(self._outputs, self._signature.outputs, strict=True)]
+
+
+def _raise_if_thrown(message: bytes | None) -> None:
+    if message is not None:
+        raise Failure("threw", message.decode(errors="replace"))
