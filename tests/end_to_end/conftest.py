@@ -1,0 +1,102 @@
+"""End-to-end tests: a test shows its model, which is generated, compiled and run on every kernel path.
+
+    from tests.end_to_end.support import Model, integers, normal, with_model, with_models
+
+    @with_model("g (float[N,3] x, int64[K] i) => (float[K,4] y) { t = Gather(x, i)  y = MatMul(t, w) }",
+                opset=13, weights={"w": normal(3, 4)}, blas=True)
+    def test_rows_are_gathered_and_multiplied(model):
+        for rows in (1, 17):
+            model.check(normal(rows, 3), integers(0, rows, 5))              # Against ONNX Runtime.
+        model.check(np.zeros((1, 3)), [0], expected=[[[0, 0, 0, 0]]], rtol=0)
+        model.assert_throws(normal(2, 3), [2], words=["Gather", "out of range"])
+
+    @with_models({op: Model(f"g (float[N] x) => (float[N] y) {{ y = {op}(x) }}") for op in ("Exp", "Tanh")})
+    def test_function(model):
+        model.check(normal(33))
+
+    def test_wrong_axis(assert_refused):
+        assert_refused("g (float[2] x) => (float[2] y) { y = Softmax<axis = 3>(x) }", words="axis 3", opset=13)
+
+Declare the rank of each input and the element type of each output; `float[] y` leaves a shape open. The calls of one
+test go to the same Session. All models of a module are compiled together, in one source file per path.
+
+`tools/python -m pytest --evaluator` runs the models through the compiler's evaluator instead, which compiles nothing.
+It skips the tests that are marked `compiled`, and the models that have `flags`.
+"""
+
+import numpy as np
+import pytest
+
+from tests.end_to_end.support import BuiltModel, Model, assert_failure
+from tools.harness.backends import Evaluated, Job, compile_together
+from tools.harness.commands import Compiler, Failure, generate
+from tools.harness.shim import Signature, element_type, graph_inputs
+
+
+def pytest_addoption(parser):
+    parser.addoption("--evaluator", action="store_true", help="run models through the evaluator and compile nothing")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "compiled: needs sofie-gen itself, so --evaluator skips it")
+
+
+def declared_model(item):
+    return item.callspec.params.get("model") if hasattr(item, "callspec") else None
+
+
+def pytest_runtest_setup(item):
+    model = declared_model(item)
+    if item.config.getoption("evaluator") and (item.get_closest_marker("compiled") or (model and model.flags)):
+        pytest.skip("needs generated code")
+
+
+@pytest.fixture(scope="module")
+def module_runners(request, tmp_path_factory):
+    """For each Model of the module's selected tests, its runners by path."""
+    declared = (declared_model(item) for item in request.session.items if item.module is request.module)
+    folder = tmp_path_factory.mktemp("models")
+    models = dict.fromkeys(filter(None, declared))
+    files = {model: model.save(folder / f"model_{index}.onnx") for index, model in enumerate(models)}
+    if request.config.getoption("evaluator"):
+        return {model: {"evaluator": Evaluated(file, folder)} for model, file in files.items()}
+
+    runners = {model: {} for model in models}
+    for path, flags in {"tuned": (), "reference": ("--reference",), "blas": ("--blas",)}.items():
+        chosen = [model for model in models if path != "blas" or model.blas]
+        jobs = [Job(files[m], Signature.declared(m.proto), flags + m.flags, repeatable=not m.random) for m in chosen]
+        compiler = Compiler(flags=(*Compiler.flags, "-Wall", "-Wextra", "-Wpedantic", "-Werror"))
+        for model, runner in zip(chosen, compile_together(jobs, compiler, tmp_path_factory.mktemp(path)), strict=True):
+            runners[model][path] = runner
+    return runners
+
+
+@pytest.fixture
+def model(request, module_runners):
+    runners = module_runners[request.param]
+    yield BuiltModel(request.param, runners)
+    for runner in runners.values():
+        runner.close()
+
+
+@pytest.fixture
+def assert_refused(request, tmp_path):
+    """Takes the arguments of Model, and `words`: a phrase of the message, or a list of phrases."""
+
+    def zeros(value):
+        shape = [dim.dim_value if dim.HasField("dim_value") else 2 for dim in value.type.tensor_type.shape.dim]
+        return np.zeros(shape, element_type(value) if element_type(value).kind != "O" else np.float32)
+
+    def check(source, words, **options):
+        __tracebackhide__ = True
+        model = Model(source, **options)
+        file = model.save(tmp_path / "model.onnx")
+        with pytest.raises(Failure) as caught:
+            if request.config.getoption("evaluator"):
+                Evaluated(file, tmp_path).run([zeros(value) for value in graph_inputs(model.proto)])
+            else:
+                generate(file, tmp_path / "model.hxx", model.flags)
+        # The folder is named after the test, whose name may hold the very words.
+        assert_failure(Failure(caught.value.stage, caught.value.message.replace(str(tmp_path), "")), "refused", words)
+
+    return check

@@ -1,0 +1,26 @@
+"""The cases in tests/reported: each is a kind of bug that users of other model compilers met, as its README says."""
+
+import pytest
+
+from tools.conformance import check_case, compile_cases
+from tools.harness.backends import Evaluated
+from tools.harness.cases import cases_in
+from tools.harness.commands import ROOT, Compiler
+
+CASES = cases_in(ROOT / "tests/reported")
+
+
+@pytest.fixture(scope="module", params=["", "--reference", "--blas"], ids=["tuned", "reference", "blas"])
+def runners(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reported")
+    if not request.config.getoption("evaluator"):
+        return dict(zip(CASES, compile_cases(CASES, request.param.split(), Compiler(), folder), strict=True))
+    if request.param:
+        pytest.skip("the evaluator has one path")
+    return {case: Evaluated(case.model, folder) for case in CASES}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(runners, case):
+    if failure := check_case(case, runners[case]):
+        pytest.fail(str(failure), pytrace=False)
