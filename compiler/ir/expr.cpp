@@ -1,0 +1,82 @@
+#include "compiler/ir/expr.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace sofie {
+
+Tensor Expr::Term::value() const {
+  Tensor tensor(type, {});
+  std::memcpy(tensor.bytes().data(), &payload, size_of(type));
+  return tensor;
+}
+
+int Expr::add(Term term) {
+  const auto position = std::find(terms.begin(), terms.end(), term) - terms.begin();
+  if (position == std::ssize(terms)) terms.push_back(std::move(term));
+  return static_cast<int>(position);
+}
+
+int Expr::add_constant(const Tensor& tensor) {
+  Term term{Fn::constant, tensor.dtype()};
+  std::memcpy(&term.payload, tensor.bytes().data(), size_of(term.type));
+  return add(term);
+}
+
+int Expr::add_all(const Expr& other, const std::vector<int>& operands) {
+  std::vector<int> positions;
+  for (Term term : other.terms) {
+    for (int& arg : term.args) arg = positions[arg];
+    positions.push_back(term.fn == Fn::operand ? operands.at(term.payload) : add(term));
+  }
+  return positions.back();
+}
+
+Expr Expr::rooted_at(int position) const {
+  std::vector<bool> needed(position + 1);
+  needed[position] = true;
+  for (int i = position; i >= 0; --i)
+    if (needed[i])
+      for (const int arg : terms[i].args) needed[arg] = true;
+
+  Expr kept;
+  std::vector<int> positions(position + 1);
+  for (int i = 0; i <= position; ++i) {
+    if (!needed[i]) continue;
+    positions[i] = static_cast<int>(kept.terms.size());
+    kept.terms.push_back(terms[i]);
+    for (int& arg : kept.terms.back().args) arg = positions[arg];
+  }
+  return kept;
+}
+
+std::string to_string(const Expr& expr) {
+  std::vector<int> uses(expr.terms.size());
+  for (const Expr::Term& term : expr.terms)
+    for (const int arg : term.args) ++uses[arg];
+
+  std::string definitions;
+  std::vector<std::string> texts;
+  for (const Expr::Term& term : expr.terms) {
+    std::vector<std::string_view> args;
+    for (const int arg : term.args) args.emplace_back(texts[arg]);
+    const bool is_cast = term.fn == Fn::cast || term.fn == Fn::bit_cast;
+    std::string text = fmt::format("{}{}({})", name_of(term.fn), is_cast ? fmt::format("<{}>", name_of(term.type)) : "",
+                                   fmt::join(args, ", "));
+    if (term.fn == Fn::operand) {
+      text = fmt::format("${}", term.payload);
+    } else if (term.fn == Fn::constant) {
+      text = is_float(term.type) ? fmt::format("{:g}", term.value().double_at(0))
+                                 : fmt::format("{}", term.value().int_at(0));
+    } else if (uses[texts.size()] > 1) {
+      definitions += fmt::format("t{} = {}; ", texts.size(), text);
+      text = fmt::format("t{}", texts.size());
+    }
+    texts.push_back(std::move(text));
+  }
+  return definitions + texts.back();
+}
+
+}  // namespace sofie

@@ -1,0 +1,36 @@
+// From an ONNX model to the text of a header.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/onnx/import.hpp"
+
+namespace sofie {
+
+enum class Kernels { tuned, reference, blas };
+enum class WeightStorage { automatic, embed, safetensors };
+
+/// `automatic` embeds weights up to this many bytes.
+inline constexpr std::size_t embedding_limit = std::size_t{16} << 20;
+
+struct Options {
+  std::string name;        ///< The header's namespace is SOFIE_<name>. Only letters, digits and underscores.
+  std::string model_file;  ///< For the header's top comment.
+  Kernels kernels = Kernels::tuned;
+  WeightStorage weights = WeightStorage::automatic;
+  bool reproducible = false, threads = false, profile = false;
+  onnx::ImportOptions import{};
+};
+
+struct Generated {
+  std::string header;
+  std::optional<std::string> weight_file;  ///< The bytes of <name>.safetensors, unless the weights are embedded.
+  std::string ir;                          ///< The graph after the passes.
+  std::vector<std::string> declined;       ///< Why rewrites that nearly applied did not.
+};
+
+Generated generate(const onnx::Model& model, const Options& options);
+
+}  // namespace sofie
