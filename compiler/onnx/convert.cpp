@@ -1,0 +1,79 @@
+#include "compiler/onnx/convert.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "compiler/ir/build.hpp"
+#include "compiler/onnx/tensor_bytes.hpp"
+
+namespace sofie::onnx {
+namespace {
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN(), infinity = std::numeric_limits<double>::infinity();
+constexpr int exponent_mask = 0x7f800000, fraction_mask = 0x007fffff;
+
+struct Format {
+  int fraction_bits, lowest_exponent;
+  double largest;
+  double overflow;  ///< What a larger number becomes, without saturation.
+  bool has_negative_zero;
+};
+
+/// The power of two at or below |x|, after `nudge` has been added to the fraction's bits.
+Value power_of_two(Value x, int nudge = 0) {
+  return bit_cast((bit_cast(abs(x), DType::i32) + nudge) & exponent_mask, DType::f32);
+}
+
+Value round_to(Value x, const Format& format, bool saturate) {
+  const double limit = saturate ? format.largest : 2 * format.largest;
+  x = clamp(x, -limit, limit);
+  const Value spacing =
+      at_least(power_of_two(x), std::ldexp(1.0, format.lowest_exponent)) * std::ldexp(1.0, -format.fraction_bits);
+  Value y = round_even(x / spacing) * spacing;
+  if (!saturate) y = where(greater(abs(y), format.largest), y * format.overflow, y);
+  return format.has_negative_zero ? y : where(equal(y, 0), 0, y);
+}
+
+Value round_to_power_of_two(Value x, Rounding rounding) {
+  constexpr double smallest = 0x1p-127, largest = 0x1p127;
+  const int nudge = rounding.mode == Rounding::Mode::up        ? fraction_mask
+                    : rounding.mode == Rounding::Mode::nearest ? fraction_mask / 2 + 1
+                                                               : 0;
+  // The smallest value is a subnormal float, which the bits of the exponent cannot express.
+  const Value y = where(less_equal(abs(x), smallest), smallest, clamp(power_of_two(x, nudge), smallest, largest));
+  const Value in_range = greater_equal(abs(x), smallest) & less_equal(abs(x), largest);
+  return where(rounding.saturate ? ~apply(Fn::is_nan, {x}) : in_range, y, nan);
+}
+
+Value wrap_to_narrow_integer(Value x, ElementType type) {
+  const DType storage = storage_type(type);
+  const int count = 1 << bits_of(type), lowest = is_unsigned(storage) ? 0 : -count / 2;
+  if (is_float(x.dtype())) x = round_even(cast(x, DType::f32));
+  return cast(((cast(x, DType::i32) - lowest) & (count - 1)) + lowest, storage);
+}
+
+}  // namespace
+
+Value convert(Value x, ElementType type, Rounding rounding) {
+  const DType storage = storage_type(type);
+  if (is_integer(storage) && !exact_type(type)) return wrap_to_narrow_integer(x, type);
+  x = cast(x, storage);
+  switch (type) {
+    case ElementType::float8e4m3fn:
+      return round_to(x, {3, -6, 448, nan, true}, rounding.saturate);
+    case ElementType::float8e4m3fnuz:
+      return round_to(x, {3, -7, 240, nan, false}, rounding.saturate);
+    case ElementType::float8e5m2:
+      return round_to(x, {2, -14, 57344, infinity, true}, rounding.saturate);
+    case ElementType::float8e5m2fnuz:
+      return round_to(x, {2, -15, 57344, nan, false}, rounding.saturate);
+    case ElementType::float4e2m1:  // It has no NaN and no infinity.
+      return round_to(where(apply(Fn::is_nan, {x}), infinity, x), {1, 0, 6, nan, true}, true);
+    case ElementType::float8e8m0:
+      return round_to_power_of_two(x, rounding);
+    default:
+      return x;
+  }
+}
+
+}  // namespace sofie::onnx

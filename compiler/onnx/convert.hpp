@@ -1,0 +1,22 @@
+// Conversion to any numeric ONNX type, including the narrow ones that the IR holds in a wider type.
+#pragma once
+
+#include "compiler/ir/value.hpp"
+#include "compiler/onnx/element_type.hpp"
+
+namespace sofie::onnx {
+
+/// The attributes of Cast.
+struct Rounding {
+  enum class Mode { up, down, nearest };
+
+  /// Whether what is too large for an 8-bit float becomes its largest value, and not infinity or NaN.
+  bool saturate = true;
+  /// For float8e8m0, whose values are powers of two. The other floats round to nearest, ties to even.
+  Mode mode = Mode::up;
+};
+
+/// The values of `type` that Cast gives, in `storage_type(type)`. 4- and 2-bit integers round to nearest, and wrap.
+Value convert(Value x, ElementType type, Rounding rounding = {});
+
+}  // namespace sofie::onnx

@@ -1,0 +1,87 @@
+// Operators that pass a tensor on, change its type, or tell its shape.
+#include <algorithm>
+
+#include "compiler/onnx/context.hpp"
+#include "compiler/onnx/convert.hpp"
+#include "compiler/onnx/ops/families.hpp"
+#include "compiler/onnx/tensor_bytes.hpp"
+
+namespace sofie::onnx {
+namespace {
+
+Values give(Node& n, Item item) {
+  n.context().set_output(0, std::move(item));
+  return {};
+}
+
+Values import_constant(Node& n) {
+  Items given;
+  const auto add = [&](const Tensor& tensor) { given.push_back(tensor_item(constant(n.graph(), tensor))); };
+  for (const char* name : {"value", "sparse_value"})
+    if (const auto data = n.optional_attr<TensorData>(name))
+      given.push_back({data->type, constant(n.graph(), data->values)});
+  if (const auto number = n.optional_attr<std::int64_t>("value_int"))
+    add(Tensor::from_ints(DType::i64, {}, Ints{*number}));
+  if (const auto numbers = n.optional_attr<Ints>("value_ints"))
+    add(Tensor::from_ints(DType::i64, {std::ssize(*numbers)}, *numbers));
+  if (const auto number = n.optional_attr<float>("value_float")) add(Tensor::scalar(DType::f32, *number));
+  if (const auto numbers = n.optional_attr<std::vector<float>>("value_floats"))
+    add(Tensor::from_doubles(DType::f32, {std::ssize(*numbers)},
+                             std::vector<double>(numbers->begin(), numbers->end())));
+  if (n.has_attr("value_string") || n.has_attr("value_strings")) throw unsupported("strings are not supported");
+  if (given.size() != 1) throw invalid("it needs exactly one value attribute, but has {}", given.size());
+  return give(n, given[0]);
+}
+
+Values import_identity(Node& n) {
+  if (n.input_count() != 1) throw invalid("it takes one input, not {}", n.input_count());
+  return give(n, n.context().item(0));
+}
+
+Values cast_to(Node& n, ElementType type) {
+  const Rounding rounding{n.flag("saturate", true),
+                          static_cast<Rounding::Mode>(n.choice("round_mode", {"up", "down", "nearest"}))};
+  const Value x = n.input(0);
+  return give(n, {type, n.input_type(0) == type && exact_type(type) ? x : convert(x, type, rounding)});
+}
+
+Values import_bit_cast(Node& n) {
+  const ElementType from = n.input_type(0), to = static_cast<ElementType>(n.attr<std::int64_t>("to"));
+  if (bits_of(from) != bits_of(to)) throw invalid("{} and {} differ in width", name_of(from), name_of(to));
+  if (!exact_type(from) || !exact_type(to))
+    throw unsupported("reading the bits of {} as {} is not supported", name_of(from), name_of(to));
+  // A bool must be 0 or 1, whatever the byte.
+  const bool has_bool = from == ElementType::boolean || to == ElementType::boolean;
+  return {has_bool ? cast(n.input(0), storage_type(to)) : bit_cast(n.input(0), storage_type(to))};
+}
+
+Values import_shape(Node& n) {
+  const Shape shape = n.input(0).shape();
+  const std::int64_t rank = std::ssize(shape);
+  const auto position = [&](std::int64_t axis) {
+    return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const std::int64_t start = position(n.int_attr("start", 0)), end = std::max(start, position(n.int_attr("end", rank)));
+  return {from_dims(n.graph(), Dims(shape.begin() + start, shape.begin() + end))};
+}
+
+}  // namespace
+
+void add_basics(Registry& registry) {
+  const auto import_cast = [](Node& n) { return cast_to(n, static_cast<ElementType>(n.attr<std::int64_t>("to"))); };
+  const auto import_size = [](Node& n) { return Values{from_dim(n.graph(), n.input(0).size())}; };
+  const std::string cast_limits =
+      "No strings. A float that an integer type cannot hold, which ONNX leaves undefined, saturates at the limits "
+      "of a 32- or 64-bit type; NaN gives 0.";
+
+  registry.add("Constant", import_constant, Halves::kept, "No strings.");
+  registry.add("Identity", import_identity, Halves::kept);
+  registry.add("Cast", import_cast, Halves::kept, cast_limits);
+  registry.add(
+      "CastLike", [](Node& n) { return cast_to(n, n.input_type(1)); }, Halves::kept, cast_limits);
+  registry.add("BitCast", import_bit_cast, Halves::kept, "No 8-bit floats, and no types narrower than a byte.");
+  registry.add("Shape", import_shape, Halves::kept);
+  registry.add("Size", import_size, Halves::kept);
+}
+
+}  // namespace sofie::onnx

@@ -1,0 +1,28 @@
+#include "compiler/onnx/registry.hpp"
+
+#include "compiler/onnx/ops/families.hpp"
+
+namespace sofie::onnx {
+
+void Registry::add(const std::string& name, Importer import, Halves halves, std::string limits) {
+  const std::size_t dot = name.rfind('.');
+  Key key = dot == std::string::npos ? Key{"", name} : Key{name.substr(0, dot), name.substr(dot + 1)};
+  if (!operators_.emplace(std::move(key), Operator{std::move(import), halves, std::move(limits)}).second)
+    throw internal_error("the operator {} is registered twice", name);
+}
+
+const Operator* Registry::find(const std::string& domain, const std::string& op_type) const {
+  const auto found = operators_.find({domain, op_type});
+  return found == operators_.end() ? nullptr : &found->second;
+}
+
+const Registry& registry() {
+  static const Registry all = [] {
+    Registry registry;
+    add_basics(registry);
+    return registry;
+  }();
+  return all;
+}
+
+}  // namespace sofie::onnx

@@ -1,0 +1,23 @@
+// The inputs and outputs of the main graph: what a caller passes and gets.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/onnx/import.hpp"
+
+namespace sofie::onnx {
+
+struct Input {
+  std::string name;
+  Type type;
+};
+
+/// The inputs that have no initializer, with the options applied. Dimensions of one name are one symbol; an unnamed
+/// one is a symbol of its own, such as `x_dim0`.
+std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options);
+
+/// Throws unless a caller's program can hold a value of this type. `what` is "input 'x'" or "output 'y'".
+void check_passable(const DeclaredType& type, const std::string& what);
+
+}  // namespace sofie::onnx
