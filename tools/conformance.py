@@ -40,7 +40,7 @@ def check_case(case: Case, runner: Runner) -> Failure | None:
 def compile_cases(cases: Sequence[Case], flags: Sequence[str], compiler: Compiler, folder: Path) -> list[Runner]:
     def job(case: Case) -> Job:
         first = case.data_sets()[0]
-        return Job(case.model, Signature.like(first.inputs, first.outputs), tuple(flags))
+        return Job(case.file, Signature.like(first.inputs, first.outputs), tuple(flags))
 
     return compile_together([job(case) for case in cases], compiler, folder)
 
@@ -49,7 +49,7 @@ def check_batch(options: argparse.Namespace, cases: list[Case]) -> list[tuple[Ca
     with tempfile.TemporaryDirectory() as scratch:
         runners: Sequence[Runner]
         if options.evaluator:
-            runners = [Evaluated(case.model, Path(scratch)) for case in cases]
+            runners = [Evaluated(case.file, Path(scratch)) for case in cases]
         else:
             compiler = Compiler(options.cxx, tuple(options.cxxflags))
             runners = compile_cases(cases, options.gen_flags, compiler, Path(scratch))
@@ -70,7 +70,7 @@ def judge(failure: Failure | None, may_be_refused: bool) -> Failure | None:
 
 
 def one_line(failure: Failure, case: Case) -> str:
-    lines = failure.message.replace(f"{case.model}: ", "").splitlines() or [""]
+    lines = failure.message.replace(f"{case.file}: ", "").splitlines() or [""]
     if failure.stage == "compile":
         lines = [line for line in lines if "error" in line][:1] or lines
     return f"{case.name}: {failure.stage}: {' '.join(line.strip() for line in lines)[:300]}"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from tools.harness.arrays import Tolerance, compare
 from tools.harness.commands import Failure
+from tools.harness.oracle import run_onnx_runtime
 from tools.harness.shim import element_type, graph_inputs
 
 # The newest that both the onnx package and ONNX Runtime read.
@@ -47,13 +47,7 @@ class Model:
         return [np.asarray(array, element_type(value)) for array, value in zip(inputs, declared, strict=True)]
 
     def onnx_runtime(self, *inputs):
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        session = onnxruntime.InferenceSession(self.proto.SerializeToString(), options)
-        names = [value.name for value in graph_inputs(self.proto)]
-        return session.run(None, dict(zip(names, self.arguments(inputs), strict=True)))
+        return run_onnx_runtime(self.proto, self.arguments(inputs))
 
 
 def with_model(source, **options):

@@ -17,7 +17,7 @@ def runners(request, tmp_path_factory):
         return dict(zip(CASES, compile_cases(CASES, request.param.split(), Compiler(), folder), strict=True))
     if request.param:
         pytest.skip("the evaluator has one path")
-    return {case: Evaluated(case.model, folder) for case in CASES}
+    return {case: Evaluated(case.file, folder) for case in CASES}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

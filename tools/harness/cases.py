@@ -43,7 +43,7 @@ class Case:
         return self.folder.name
 
     @property
-    def model(self) -> Path:
+    def file(self) -> Path:
         return self.folder / "model.onnx"
 
     def data_sets(self) -> list[DataSet]:
@@ -77,7 +77,7 @@ def suite_cases(match: str = "") -> list[Case]:
     def is_in_scope(case: Case) -> bool:
         if NOT_INFERENCE.search(case.name) or WRONG_UPSTREAM.search(case.name):
             return False
-        graph = onnx.load(case.model, load_external_data=False).graph
+        graph = onnx.load(case.file, load_external_data=False).graph
         return all(value.type.tensor_type.elem_type in WHOLE_BYTE_NUMBERS for value in [*graph.input, *graph.output])
 
     return [case for case in cases_in(SUITE, match) if is_in_scope(case)]
