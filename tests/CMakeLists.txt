@@ -48,3 +48,7 @@ if(compiler_sources)
   target_compile_options(compiler_tests PRIVATE -O0)
   precompile(compiler_tests "${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp;support/catch.hpp")
 endif()
+
+add_executable(evaluate_model programs/evaluate_model.cpp)
+target_link_libraries(evaluate_model PRIVATE sofie nlohmann_json::nlohmann_json)
+target_compile_options(evaluate_model PRIVATE -O0)
