@@ -20,6 +20,10 @@ const Registry& registry() {
   static const Registry all = [] {
     Registry registry;
     add_basics(registry);
+    add_convolution(registry);
+    add_pooling(registry);
+    add_recurrent(registry);
+    add_unpooling(registry);
     return registry;
   }();
   return all;

@@ -6,5 +6,9 @@ namespace sofie::onnx {
 class Registry;
 
 void add_basics(Registry& registry);
+void add_convolution(Registry& registry);
+void add_pooling(Registry& registry);
+void add_recurrent(Registry& registry);
+void add_unpooling(Registry& registry);
 
 }  // namespace sofie::onnx

@@ -1,0 +1,18 @@
+// The attributes activations, activation_alpha and activation_beta of RNN, GRU and LSTM.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/onnx/node.hpp"
+
+namespace sofie::onnx {
+
+using GateActivation = std::function<Value(Value)>;
+
+/// For each direction, as many functions as `defaults` names.
+std::vector<std::vector<GateActivation>> gate_activations(const Node& node, int directions,
+                                                          const std::vector<std::string>& defaults);
+
+}  // namespace sofie::onnx

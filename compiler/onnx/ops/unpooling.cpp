@@ -1,0 +1,96 @@
+// MaxUnpool and Col2Im, which put the contents of windows back into an image.
+#include "compiler/onnx/ops/checked_inputs.hpp"
+#include "compiler/onnx/ops/families.hpp"
+#include "compiler/onnx/ops/window_attributes.hpp"
+#include "compiler/onnx/registry.hpp"
+
+namespace sofie::onnx {
+namespace {
+
+Values import_max_unpool(Node& node) {
+  sofie::Graph& graph = node.graph();
+  const Value x = node.input(0), indices = shaped_input(node, 1, x.shape());
+  const WindowAttributes attributes(node, kernel_shape(node, spatial_rank(x)));
+  Shape shape = x.shape();
+  for (int i = 0; i < spatial_rank(x); ++i) {
+    WindowAxis axis = attributes.axis(i);
+    axis.positions = x.dim(i + 2);
+    shape[i + 2] = covered_extent(axis) - attributes.pad_before(i) - attributes.pad_after(i);
+    require(graph, less_equal(0, shape[i + 2]), "the output would have an extent of {}", {shape[i + 2]});
+  }
+  const Value zeros = full(graph, {x.dtype(), {product(shape)}}, 0);
+  const Value places = flatten(indices);
+  Value y = reshape(scatter(zeros, places, flatten(x), Reduction::replace), shape);
+  if (!node.has_input(2)) return {y};
+
+  const Dims wanted = node.dims(shaped_input(node, 2, {x.rank()}));
+  for (int i = 0; i < x.rank(); ++i) {
+    require(graph, i < 2 ? equal(shape[i], wanted[i]) : less_equal(shape[i], wanted[i]),
+            "output_shape asks for an extent of {}, but the unpooled image has {}", {wanted[i], shape[i]});
+    if (i >= 2) y = pad(y, i, 0, wanted[i] - shape[i], 0);
+  }
+  return {y};
+}
+
+/// As `fold`, for any number of axes and for blocks whose shape, `taps`, is known only at run time.
+Value fold_by_scatter(Value patches, const Window& window, const Dims& taps, const Shape& extents) {
+  sofie::Graph& graph = patches.graph();
+  const Dim batch = patches.dim(0), channels = patches.dim(-1), pixels = product(extents);
+
+  // Both are [taps, positions], over the axes so far.
+  Value targets = full(graph, {DType::i64, {1, 1}}, 0), inside = full(graph, {DType::boolean, {1, 1}}, 1);
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    const Value extent = from_dim(graph, extents[i]);
+    const Value coordinates = unsqueeze(tap_coordinates(graph, window[i], taps[i]), 1);
+    const Shape outer{targets.dim(0), 1, targets.dim(1), 1};
+    const Shape merged{targets.dim(0) * taps[i], targets.dim(1) * window[i].positions};
+    targets = reshape(reshape(targets, outer) * extent + coordinates, merged);
+    const Value on_axis = greater_equal(coordinates, 0) & less(coordinates, extent);
+    inside = reshape(reshape(inside, outer) & on_axis, merged);
+  }
+
+  // One more row takes the taps that lie on padding.
+  const Value rows = flatten(swap_axes(where(inside, targets, from_dim(graph, pixels)), 0, 1));
+  const Value updates = reshape(move_axis(patches, 0, -2), {rows.dim(0), batch, channels});
+  const Value zeros = full(graph, {patches.dtype(), {pixels + 1, batch, channels}}, 0);
+  const Value sums = slice(scatter(zeros, rows, updates, Reduction::sum), 0, 0, pixels);
+  return split_axis(swap_axes(sums, 0, 1), 1, extents);
+}
+
+Values import_col2im(Node& node) {
+  sofie::Graph& graph = node.graph();
+  const Value columns = ranked_input(node, 0, 3);
+  const Shape extents = node.dims(ranked_input(node, 1, 1));
+  const int rank = static_cast<int>(extents.size());
+  if (rank == 0) throw invalid("{} is empty", input_label(node, 1));
+  const Dims taps = node.dims(shaped_input(node, 2, {rank}));
+
+  // A block slides like its first tap over an image that is shorter by the rest.
+  const WindowAttributes attributes(node, Ints(rank, 1));
+  Shape shortened;
+  for (int i = 0; i < rank; ++i) {
+    require(graph, less_equal(0, extents[i]) * less(0, taps[i]),
+            "an image extent of {} with blocks of {} is impossible", {extents[i], taps[i]});
+    shortened.push_back(extents[i] - (taps[i] - 1) * attributes.axis(i).dilation);
+  }
+  Window window = attributes.over(shortened);
+
+  const Dim block = product(taps), channels = floor_div(columns.dim(1), block);
+  const Value checked = shaped_input(node, 0, {columns.dim(0), channels * block, product(positions(window))});
+  const Value by_position = swap_axes(split_axis(checked, 1, {channels, block}), 1, 3);
+  const Value patches = split_axis(by_position, 1, positions(window));
+  if (rank > 3 || !block.is_constant()) return {to_channels_first(fold_by_scatter(patches, window, taps, extents))};
+  for (int i = 0; i < rank; ++i) window[i].taps = taps[i].offset();
+  return {to_channels_first(fold(patches, window, extents))};
+}
+
+}  // namespace
+
+void add_unpooling(Registry& registry) {
+  registry.add("MaxUnpool", import_max_unpool, Halves::widened,
+               "At most three spatial axes. As in ONNX's test suite, the indices count in the default output shape, "
+               "which `output_shape` then pads with zeros; ONNX Runtime counts them in `output_shape`.");
+  registry.add("Col2Im", import_col2im);
+}
+
+}  // namespace sofie::onnx
