@@ -21,8 +21,14 @@ const Registry& registry() {
     Registry registry;
     add_basics(registry);
     add_convolution(registry);
+    add_detection(registry);
+    add_determinant(registry);
+    add_fourier(registry);
+    add_grid(registry);
     add_pooling(registry);
     add_recurrent(registry);
+    add_resize(registry);
+    add_signal_weights(registry);
     add_unpooling(registry);
     return registry;
   }();

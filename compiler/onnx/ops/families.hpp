@@ -7,8 +7,14 @@ class Registry;
 
 void add_basics(Registry& registry);
 void add_convolution(Registry& registry);
+void add_detection(Registry& registry);
+void add_determinant(Registry& registry);
+void add_fourier(Registry& registry);
+void add_grid(Registry& registry);
 void add_pooling(Registry& registry);
 void add_recurrent(Registry& registry);
+void add_resize(Registry& registry);
+void add_signal_weights(Registry& registry);
 void add_unpooling(Registry& registry);
 
 }  // namespace sofie::onnx
