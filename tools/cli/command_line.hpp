@@ -1,0 +1,36 @@
+// What the user asks of sofie-gen, checked as far as is possible without the model.
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <variant>
+
+#include "emitters/generate.hpp"
+
+namespace sofie::cli {
+
+struct GenerateHeader {
+  std::filesystem::path model, header;
+  Options options;
+  bool print_ir = false, explain = false;
+};
+
+struct ListOperators {
+  bool markdown = false;
+};
+
+/// The answer to --help or --version.
+struct PrintText {
+  std::string text;
+};
+
+using Command = std::variant<GenerateHeader, ListOperators, PrintText>;
+
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+Command parse_command_line(int argc, const char* const* argv);
+
+}  // namespace sofie::cli

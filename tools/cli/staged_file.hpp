@@ -1,0 +1,28 @@
+// Writes a file so that a failure leaves no part of it, and does not touch the file that it would replace.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace sofie::cli {
+
+/// Holds the bytes under a temporary name beside their destination. Staging all files before committing any keeps a
+/// full disk from replacing only some of them. Failures are std::system_errors that name the destination.
+class StagedFile {
+ public:
+  /// A symbolic link is followed. A device or a pipe cannot be replaced, and is written at once.
+  StagedFile(std::filesystem::path destination, std::string_view bytes);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile() { discard(); }
+
+  void commit();
+
+ private:
+  void discard() noexcept;
+  [[noreturn]] void fail(std::error_code error);
+
+  std::filesystem::path destination_, temporary_;
+};
+
+}  // namespace sofie::cli
