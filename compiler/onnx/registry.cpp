@@ -24,11 +24,15 @@ const Registry& registry() {
     add_detection(registry);
     add_determinant(registry);
     add_fourier(registry);
+    add_generators(registry);
     add_grid(registry);
+    add_padding(registry);
     add_pooling(registry);
     add_recurrent(registry);
+    add_reshaping(registry);
     add_resize(registry);
     add_signal_weights(registry);
+    add_slicing(registry);
     add_unpooling(registry);
     return registry;
   }();

@@ -10,11 +10,15 @@ void add_convolution(Registry& registry);
 void add_detection(Registry& registry);
 void add_determinant(Registry& registry);
 void add_fourier(Registry& registry);
+void add_generators(Registry& registry);
 void add_grid(Registry& registry);
+void add_padding(Registry& registry);
 void add_pooling(Registry& registry);
 void add_recurrent(Registry& registry);
+void add_reshaping(Registry& registry);
 void add_resize(Registry& registry);
 void add_signal_weights(Registry& registry);
+void add_slicing(Registry& registry);
 void add_unpooling(Registry& registry);
 
 }  // namespace sofie::onnx
