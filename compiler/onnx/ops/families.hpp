@@ -9,16 +9,22 @@ void add_basics(Registry& registry);
 void add_convolution(Registry& registry);
 void add_detection(Registry& registry);
 void add_determinant(Registry& registry);
+void add_encoders(Registry& registry);
 void add_fourier(Registry& registry);
 void add_generators(Registry& registry);
 void add_grid(Registry& registry);
+void add_indexing(Registry& registry);
+void add_linear_models(Registry& registry);
 void add_padding(Registry& registry);
 void add_pooling(Registry& registry);
+void add_preprocessing(Registry& registry);
 void add_recurrent(Registry& registry);
 void add_reshaping(Registry& registry);
 void add_resize(Registry& registry);
+void add_selection(Registry& registry);
 void add_signal_weights(Registry& registry);
 void add_slicing(Registry& registry);
+void add_tree_ensembles(Registry& registry);
 void add_unpooling(Registry& registry);
 
 }  // namespace sofie::onnx

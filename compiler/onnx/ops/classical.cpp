@@ -1,0 +1,79 @@
+#include "compiler/onnx/ops/classical.hpp"
+
+#include <numbers>
+
+namespace sofie::onnx {
+namespace {
+
+/// The normal quantile, by Winitzki's inverse error function. It is good to only 0.2%, but is what ONNX's reference
+/// and ONNX Runtime compute, down to their short pi.
+Value probit(Value p) {
+  constexpr double a = 0.147, short_pi = 3.14159;
+  const Value x = 2 * p - 1, log_term = log((1 - x) * (1 + x));
+  const Value v = 2 / (short_pi * a) + 0.5 * log_term;
+  const Value size = sqrt(sqrt(v * v - (1 / a) * log_term) - v) * std::numbers::sqrt2;
+  return where(less(x, 0), -size, size);
+}
+
+/// Scores of zero stay zero, and the others share the total of 1.
+Value softmax_zero(Value scores) {
+  const Value top = reduce(scores, Reduction::maximum, {-1}, Keep::axes);
+  const Value weights = where(less_equal(abs(scores), 1e-7), 0, exp(scores - top));
+  return weights / sum(weights, {-1}, Keep::axes);
+}
+
+}  // namespace
+
+std::vector<double> numbers_attr(const Node& n, const std::string& name) {
+  if (const auto tensor = n.optional_attr<TensorData>(name + "_as_tensor")) return tensor->values.doubles();
+  const auto floats = n.optional_attr<std::vector<float>>(name).value_or(std::vector<float>{});
+  return {floats.begin(), floats.end()};
+}
+
+Value constant_vector(sofie::Graph& graph, DType type, const std::vector<double>& values) {
+  return constant(graph, Tensor::from_doubles(type, {std::ssize(values)}, values));
+}
+
+Value constant_vector(sofie::Graph& graph, const Ints& values) {
+  return constant(graph, Tensor::from_ints(DType::i64, {std::ssize(values)}, values));
+}
+
+Value feature_rows(Value x, DType type) {
+  if (x.rank() != 1 && x.rank() != 2) {
+    throw invalid("the input must be [rows, features] or [features], but is {}", to_string(x.type()));
+  }
+  return cast(merge_axes(x, 0, x.rank() - 1), type);
+}
+
+PostTransform post_transform_attr(const Node& n) {
+  return PostTransform{n.choice("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"})};
+}
+
+Value post_transform(Value scores, PostTransform transform) {
+  if (transform == PostTransform::probit) return probit(scores);
+  // ONNX Runtime leaves a lone score as it is.
+  if (transform == PostTransform::none || scores.dim(-1) == 1) return scores;
+  if (transform == PostTransform::logistic) return sigmoid(scores);
+  return transform == PostTransform::softmax ? softmax(scores, -1) : softmax_zero(scores);
+}
+
+Ints class_labels(const Node& n, const std::string& name) {
+  const auto strings = n.optional_attr<std::vector<std::string>>("classlabels_strings");
+  if (strings && !strings->empty()) {
+    throw unsupported("the class labels are strings").hint("encode them as integers before training or exporting");
+  }
+  Ints labels = n.attr<Ints>(name);
+  if (labels.empty()) throw invalid("'{}' is empty", name);
+  return labels;
+}
+
+Value best_label(Value scores, const Ints& labels) {
+  return gather(constant_vector(scores.graph(), labels), squeeze(top_k(scores, 1, 1, true).indices, 1), 0);
+}
+
+Value binary_label(Value is_positive, const Ints& labels) {
+  const Value table = constant_vector(is_positive.graph(), labels);
+  return where(squeeze(is_positive, 1), pick(table, 0, 1), pick(table, 0, 0));
+}
+
+}  // namespace sofie::onnx

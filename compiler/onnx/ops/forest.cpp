@@ -1,0 +1,254 @@
+// Lays a forest out as the tables of runtime_templates/kernels/decision_trees.hpp.
+#include "compiler/onnx/ops/forest.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "compiler/ir/error.hpp"
+#include "compiler/ir/portable_kernel.hpp"
+#include "runtime_templates/kernels/decision_trees.hpp"
+
+namespace sofie::onnx {
+namespace {
+
+namespace trees = sofie_runtime::trees;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Each node that a root leads to, after its children. Trees can be too deep for recursion.
+std::vector<std::size_t> children_first(const Forest& forest) {
+  enum class State { unseen, open, done };
+  std::vector<State> states(forest.nodes.size(), State::unseen);
+  std::vector<std::size_t> order, stack(forest.roots.rbegin(), forest.roots.rend());
+  while (!stack.empty()) {
+    const std::size_t id = stack.back();
+    if (states[id] != State::unseen) {
+      if (std::exchange(states[id], State::done) == State::open) order.push_back(id);
+      stack.pop_back();
+      continue;
+    }
+    states[id] = State::open;
+    const TreeNode& node = forest.nodes[id];
+    if (node.test == TreeTest::leaf) continue;
+    for (const std::size_t child : {node.if_true, node.if_false}) {
+      if (states[child] == State::open) throw invalid("a tree has a cycle, through the node at position {}", child);
+      stack.push_back(child);
+    }
+  }
+  return order;
+}
+
+/// Whether a number x passes the test.
+bool passes(TreeTest test, int sign_of_x_minus_value) {
+  switch (test) {
+    case TreeTest::less_equal:
+      return sign_of_x_minus_value <= 0;
+    case TreeTest::less:
+      return sign_of_x_minus_value < 0;
+    case TreeTest::greater_equal:
+      return sign_of_x_minus_value >= 0;
+    case TreeTest::greater:
+      return sign_of_x_minus_value > 0;
+    default:
+      return (sign_of_x_minus_value == 0) != (test == TreeTest::not_equal);
+  }
+}
+
+/// A test as a function of the key: its outcome changes after each of the `edges`, which ascend.
+struct Steps {
+  bool first_outcome;
+  std::vector<std::uint64_t> edges{};
+  bool nan_is_highest = false;
+
+  bool outcome(std::size_t step) const { return first_outcome != (step % 2 == 1); }
+  void continue_with(bool next, std::uint64_t after) {
+    if (next == outcome(edges.size())) return;
+    if (!edges.empty() && edges.back() == after) return edges.pop_back();
+    edges.push_back(after);
+  }
+};
+
+template <class T>
+Steps steps_of(const TreeNode& node) {
+  std::set<std::uint64_t> keys;
+  for (const double value : node.values) {
+    if (!std::isnan(value)) keys.insert(trees::key_of(static_cast<T>(value), false));
+  }
+  Steps steps{keys.empty() ? node.test == TreeTest::not_equal : passes(node.test, -1)};
+  for (const std::uint64_t key : keys) {
+    steps.continue_with(passes(node.test, 0), key - 1);
+    steps.continue_with(passes(node.test, 1), key);
+  }
+  // NaN joins an end that has its outcome, or else gets a step of its own.
+  const bool nan_outcome = node.missing_is_true || node.test == TreeTest::not_equal;
+  steps.nan_is_highest = nan_outcome != steps.first_outcome;
+  if (steps.nan_is_highest) steps.continue_with(nan_outcome, trees::highest_key<T> - 1);
+  return steps;
+}
+
+/// What all the leaves below a node vote for: one target, or one of these.
+constexpr std::int64_t no_target = -1, several_targets = -2;
+
+std::int64_t common_target(std::int64_t a, std::int64_t b) {
+  return a == no_target ? b : b == no_target || a == b ? a : several_targets;
+}
+
+/// The tables of one forest. For a minimum, they hold the negated weights.
+class Tables {
+ public:
+  Tables(const Forest& forest, DType type, Aggregate aggregate)
+      : forest_(forest), type_(type), aggregate_(aggregate), entries_(forest.nodes.size()) {
+    const std::vector<std::size_t> order = children_first(forest);
+    const std::vector<std::int64_t> targets = targets_below(order);
+    // Boosting gives each tree one target, and then a leaf needs only one value.
+    const bool dense = std::any_of(forest.roots.begin(), forest.roots.end(),
+                                   [&](std::size_t root) { return targets[root] == several_targets; });
+    width_ = dense ? forest.targets : 1;
+    for (const std::size_t id : order) {
+      const TreeNode& node = forest.nodes[id];
+      entries_[id] = node.test == TreeTest::leaf ? leaf(node) : branch(node);
+    }
+    std::map<std::int64_t, std::vector<std::size_t>> roots_by_target;
+    for (const std::size_t root : forest.roots) {
+      if (targets[root] != no_target) roots_by_target[dense ? 0 : targets[root]].push_back(root);
+    }
+    for (const auto& [target, roots] : roots_by_target) add_groups(target, roots);
+  }
+
+  bool takes_maximum() const { return aggregate_ == Aggregate::minimum || aggregate_ == Aggregate::maximum; }
+
+  template <class T>
+  Value scores(Value x) const {
+    sofie::Graph& graph = x.graph();
+    const std::string header = "runtime_templates/kernels/decision_trees.hpp";
+    const DType key_type = sizeof(T) == 4 ? DType::u32 : DType::u64;
+    const auto table = [&](DType type, const Ints& values) {
+      return constant(graph, Tensor::from_ints(type, {std::ssize(values)}, values));
+    };
+    if (!sources_.empty()) {
+      const std::int64_t feature = *std::max_element(sources_.begin(), sources_.end()) / 2;
+      require(graph, less(feature, x.dim(1)), "the trees read feature {}, but the input has only {} features",
+              {feature, x.dim(1)});
+    }
+    const Dim rows = x.dim(0), columns = std::ssize(sources_);
+    const Value keys = call(graph, portable_kernel("tree_keys", header, sofie_runtime::tree_keys<T>), rows,
+                            {x, table(DType::i32, sources_)}, {{key_type, {rows, columns}}}, {x.dim(1), columns})[0];
+
+    Ints nodes;
+    for (const Ints& field : fields_) nodes.insert(nodes.end(), field.begin(), field.end());
+    const Value leaves = constant(graph, Tensor::from_doubles(type_, {std::ssize(leaves_)}, leaves_));
+    const auto kernel =
+        takes_maximum()
+            ? portable_kernel("tree_scores<true>", header, sofie_runtime::tree_scores<true, trees::Key<T>, T>)
+            : portable_kernel("tree_scores<false>", header, sofie_runtime::tree_scores<false, trees::Key<T>, T>);
+    return call(graph, kernel, rows, {keys, table(key_type, nodes), table(DType::i32, groups_), leaves},
+                {{type_, {rows, forest_.targets}}},
+                {columns, node_count(), std::ssize(groups_) / trees::group_fields, width_, forest_.targets})[0];
+  }
+
+ private:
+  /// A node that has yet to be placed in the table, which may happen more than once.
+  struct Entry {
+    std::uint64_t threshold;
+    std::int64_t column, child, depth;  ///< A leaf has depth 0.
+  };
+
+  std::int64_t node_count() const { return std::ssize(fields_[0]); }
+
+  std::vector<std::int64_t> targets_below(const std::vector<std::size_t>& order) const {
+    std::vector<std::int64_t> targets(forest_.nodes.size(), no_target);
+    for (const std::size_t id : order) {
+      const TreeNode& node = forest_.nodes[id];
+      for (const TreeNode::Vote& vote : node.votes) {
+        if (vote.target < 0 || vote.target >= forest_.targets) {
+          throw invalid("a leaf votes for target {}, but there are {} targets", vote.target, forest_.targets);
+        }
+        targets[id] = common_target(targets[id], vote.target);
+      }
+      if (node.test != TreeTest::leaf) targets[id] = common_target(targets[node.if_true], targets[node.if_false]);
+    }
+    return targets;
+  }
+
+  std::int64_t place(const Entry& entry) {
+    const std::int64_t position = node_count();
+    fields_[trees::threshold_field].push_back(static_cast<std::int64_t>(entry.threshold));
+    fields_[trees::column_field].push_back(entry.column);
+    fields_[trees::child_field].push_back(entry.depth == 0 ? position : entry.child);
+    return position;
+  }
+
+  /// Leaves with the same values share a row.
+  Entry leaf(const TreeNode& node) {
+    std::vector<double> values(width_, takes_maximum() ? -infinity : 0.0);
+    for (const TreeNode::Vote& vote : node.votes) {
+      double& value = values[width_ == 1 ? 0 : vote.target];
+      const double weight = aggregate_ == Aggregate::minimum ? -vote.weight : vote.weight;
+      value = takes_maximum() ? std::max(value, weight) : value + weight;
+    }
+    const std::string bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
+    const auto [found, is_new] = leaf_rows_.try_emplace(bytes, leaf_rows_.size());
+    if (is_new) leaves_.insert(leaves_.end(), values.begin(), values.end());
+    constexpr std::size_t most_rows = ~trees::highest_key<float>;
+    if (leaf_rows_.size() > most_rows) throw unsupported("the trees have more than {} different leaves", most_rows);
+    return {~found->second, 0, 0, 0};
+  }
+
+  Entry branch(const TreeNode& node) {
+    if (node.feature < 0 || node.feature > max_extent / 2) throw invalid("a tree reads feature {}", node.feature);
+    const Steps steps = type_ == DType::f32 ? steps_of<float>(node) : steps_of<double>(node);
+    const std::int64_t source = 2 * node.feature + (steps.nan_is_highest ? 1 : 0);
+    const auto [found, is_new] = columns_.try_emplace(source, std::ssize(sources_));
+    if (is_new) sources_.push_back(source);
+    return bisect(node, steps, found->second, 0, steps.edges.size());
+  }
+
+  /// Tells the steps from `first` to `last`, inclusive, apart.
+  Entry bisect(const TreeNode& node, const Steps& steps, std::int64_t column, std::size_t first, std::size_t last) {
+    if (first == last) return entries_[steps.outcome(first) ? node.if_true : node.if_false];
+    const std::size_t middle = (first + last) / 2;
+    const Entry low = bisect(node, steps, column, first, middle), high = bisect(node, steps, column, middle + 1, last);
+    const std::int64_t child = place(low);
+    place(high);
+    return {steps.edges[middle], column, child, std::max(low.depth, high.depth) + 1};
+  }
+
+  /// Trees without votes fill up the last group.
+  void add_groups(std::int64_t target, const std::vector<std::size_t>& roots) {
+    for (std::size_t first = 0; first < roots.size(); first += trees::group_size) {
+      std::int64_t depth = 0;
+      for (std::size_t i = first; i < first + trees::group_size; ++i) {
+        const Entry root = i < roots.size() ? entries_[roots[i]] : leaf({});
+        groups_.push_back(place(root));
+        depth = std::max(depth, root.depth);
+      }
+      groups_.insert(groups_.end(), {depth, target});
+    }
+  }
+
+  const Forest& forest_;
+  DType type_;
+  Aggregate aggregate_;
+  std::vector<Entry> entries_;
+  std::int64_t width_;
+  std::map<std::int64_t, std::int64_t> columns_;
+  std::map<std::string, std::uint64_t> leaf_rows_;
+  Ints sources_, fields_[trees::node_fields], groups_;
+  std::vector<double> leaves_;
+};
+
+}  // namespace
+
+Value score_forest(Value x, const Forest& forest, Aggregate aggregate) {
+  constexpr std::int64_t most_targets = 1 << 20;
+  if (forest.targets < 1 || forest.targets > most_targets) throw invalid("the trees have {} targets", forest.targets);
+  if (forest.roots.empty()) throw invalid("there are no trees");
+  const Tables tables(forest, x.dtype(), aggregate);
+  const Value y = x.dtype() == DType::f32 ? tables.scores<float>(x) : tables.scores<double>(x);
+  if (tables.takes_maximum()) return where(equal(y, -infinity), 0, aggregate == Aggregate::minimum ? -y : y);
+  return aggregate == Aggregate::average ? y / forest.roots.size() : y;
+}
+
+}  // namespace sofie::onnx

@@ -1,0 +1,41 @@
+// Decision trees as the ONNX operators describe them, and their translation into the runtime's tables.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "compiler/ir/build.hpp"
+
+namespace sofie::onnx {
+
+/// In the order of TreeEnsemble's codes.
+enum class TreeTest { less_equal, less, greater_equal, greater, equal, not_equal, member, leaf };
+
+struct TreeNode {
+  struct Vote {
+    std::int64_t target;
+    double weight;
+  };
+
+  TreeTest test = TreeTest::leaf;
+  std::int64_t feature = 0;
+  std::vector<double> values{};  ///< The threshold, or the members of the set.
+  bool missing_is_true = false;
+  std::size_t if_true = 0, if_false = 0;
+  std::vector<Vote> votes{};  ///< Of a leaf.
+};
+
+/// Branches may share nodes. Roots and children must be positions in `nodes`; all else is checked when it is used.
+struct Forest {
+  std::vector<TreeNode> nodes;
+  std::vector<std::size_t> roots;
+  std::int64_t targets = 1;
+};
+
+/// In the order of TreeEnsemble's codes.
+enum class Aggregate { average, sum, minimum, maximum };
+
+/// x[rows, features], which is float or double -> [rows, targets] of the same type. A target without votes scores 0.
+Value score_forest(Value x, const Forest& forest, Aggregate aggregate);
+
+}  // namespace sofie::onnx
