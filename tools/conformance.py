@@ -21,7 +21,6 @@ from tools.harness.arrays import compare
 from tools.harness.backends import Evaluated, Job, Runner, compile_together
 from tools.harness.cases import Case, add_case_options, selected_cases
 from tools.harness.commands import ROOT, Compiler, Failure
-from tools.harness.shim import Signature
 
 EXPECTED_REFUSALS = ROOT / "tests/expected_refusals.txt"
 MOST_HEADERS_PER_SOURCE = 100
@@ -38,11 +37,7 @@ def check_case(case: Case, runner: Runner) -> Failure | None:
 
 
 def compile_cases(cases: Sequence[Case], flags: Sequence[str], compiler: Compiler, folder: Path) -> list[Runner]:
-    def job(case: Case) -> Job:
-        first = case.data_sets()[0]
-        return Job(case.file, Signature.like(first.inputs, first.outputs), tuple(flags))
-
-    return compile_together([job(case) for case in cases], compiler, folder)
+    return compile_together([Job(case.file, case.signature(), tuple(flags)) for case in cases], compiler, folder)
 
 
 def check_batch(options: argparse.Namespace, cases: list[Case]) -> list[tuple[Case, Failure | None]]:

@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 
 from tools.harness.arrays import Array, Tolerance
+from tools.harness.shim import Signature
 
 SUITE = Path(onnx.__file__).parent / "backend/test/data"
 
@@ -52,6 +54,10 @@ class Case:
             raise FileNotFoundError(f"{self.folder} has no test_data_set_0")
         return [DataSet(_tensors(folder, "input"), _tensors(folder, "output")) for folder in folders]
 
+    def signature(self) -> Signature:
+        first = self.data_sets()[0]
+        return Signature.like(first.inputs, first.outputs)
+
     def tolerance(self) -> Tolerance:
         limits: dict[str, float] = {}
         if SUITE in self.folder.parents and not FOURIER.search(self.name):
@@ -64,6 +70,17 @@ class Case:
 def _tensors(folder: Path, kind: str) -> list[Array]:
     paths = sorted(folder.glob(f"{kind}_*.pb"), key=lambda path: int(path.stem.split("_")[1]))
     return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+def write_case(folder: Path, model: onnx.ModelProto, data_sets: Sequence[DataSet]) -> Case:
+    folder.mkdir(parents=True)
+    onnx.save(model, folder / "model.onnx")
+    for number, data in enumerate(data_sets):
+        (data_folder := folder / f"test_data_set_{number}").mkdir()
+        for kind, arrays in (("input", data.inputs), ("output", data.outputs)):
+            for index, array in enumerate(arrays):
+                onnx.save_tensor(numpy_helper.from_array(array), data_folder / f"{kind}_{index}.pb")
+    return Case(folder)
 
 
 def cases_in(folder: Path, match: str = "") -> list[Case]:

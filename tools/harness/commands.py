@@ -57,7 +57,7 @@ class Compiler:
         """Gives the object file. Relative paths let ccache find it again from another temporary folder."""
         cache = ["ccache"] if self.cached and shutil.which("ccache") else []
         result = source.with_suffix(".o")
-        options = ["-std=c++17", *self.flags, *flags]
+        options = ["-std=c++17", f"-I{ROOT}", *self.flags, *flags]
         call("compile", [*cache, self.command, *options, "-c", source.name, "-o", result.name], source.parent)
         return result
 

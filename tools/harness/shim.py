@@ -14,7 +14,6 @@ from onnx.helper import tensor_dtype_to_np_dtype
 from tools.harness.arrays import Array, DType
 from tools.harness.commands import Compiler, Failure
 
-SHIM_HEADER = Path(__file__).with_suffix(".hpp")
 MAX_RANK = 16
 
 CPP_TYPES = {"float32": "float", "float64": "double", "bool": "std::uint8_t"} | {
@@ -91,8 +90,8 @@ def entry_points(name: str, signature: Signature, setup: str = "") -> str:
 
 def source_text(shims: dict[str, str]) -> str:
     """`shims` has the code that calls each header, by name. The headers come first, so that they get no help."""
-    includes = "".join(f'#include "{name}.hxx"\n' for name in shims)
-    return includes + SHIM_HEADER.read_text().replace("#pragma once", "") + "".join(shims.values())
+    includes = [*(f"{name}.hxx" for name in shims), "tools/harness/shim.hpp"]
+    return "".join(f'#include "{header}"\n' for header in includes) + "".join(shims.values())
 
 
 def build_library(compiler: Compiler, text: str, library: Path, link_flags: Sequence[str] = ()) -> Path:
@@ -101,7 +100,9 @@ def build_library(compiler: Compiler, text: str, library: Path, link_flags: Sequ
     return compiler.link([compiler.compile(source, "-fPIC")], library, "-shared", *link_flags)
 
 
-class _Tensor(ctypes.Structure):
+class Tensor(ctypes.Structure):
+    """shim::Tensor."""
+
     _fields_ = [
         ("data", ctypes.c_void_p),
         ("kind", ctypes.c_int64),
@@ -109,6 +110,11 @@ class _Tensor(ctypes.Structure):
         ("rank", ctypes.c_int64),
         ("shape", ctypes.c_int64 * MAX_RANK),
     ]
+
+    @classmethod
+    def viewing(cls, array: Array) -> Self:
+        shape = (ctypes.c_int64 * MAX_RANK)(*array.shape)
+        return cls(array.ctypes.data, ord(array.dtype.kind), array.itemsize, array.ndim, shape)
 
     def to_array(self, declared: DType) -> Array:
         """C++ does not tell bool from uint8, nor one two-byte float from the other; the declared type does."""
@@ -134,12 +140,8 @@ class Session:
     def bind(self, inputs: Sequence[Array]) -> None:
         """The arrays must be dense. They are not copied."""
         self._arrays = inputs
-        tensors = (
-            _Tensor(a.ctypes.data, ord(a.dtype.kind), a.itemsize, a.ndim, (ctypes.c_int64 * MAX_RANK)(*a.shape))
-            for a in inputs
-        )
-        self._inputs = (_Tensor * len(inputs))(*tensors)
-        self._outputs = (_Tensor * len(self._signature.outputs))()
+        self._inputs = (Tensor * len(inputs))(*map(Tensor.viewing, inputs))
+        self._outputs = (Tensor * len(self._signature.outputs))()
 
     def run(self, repeats: int = 1) -> None:
         _raise_if_thrown(self._run(self.handle, self._inputs, self._outputs, ctypes.c_long(repeats)))
