@@ -1,0 +1,31 @@
+"""tools/bench works. How fast anything is, is no concern of the tests."""
+
+import sys
+
+import pytest
+
+from tools.benchmark.arithmetic import count_operations
+from tools.benchmark.workloads import WORKLOADS
+from tools.harness.commands import ROOT, call
+
+
+@pytest.mark.compiled
+def test_the_table_has_every_column_and_the_profile_follows():
+    options = ["mlp32_b1$", "--blas", "--reference", "--memory", "--profile", "--cxxflags=-O0"]
+    report = call("benchmark", [sys.executable, "-m", "tools.benchmark", *options], ROOT)
+    head, _, row = (line.split(" | ") for line in report.splitlines()[3:6])
+    assert row[:2] == ["| mlp32_b1", "event"] and len(row) == len(head) == 11
+    assert "### mlp32_b1" in report
+
+
+@pytest.mark.parametrize(
+    ("name", "multiply_adds"),
+    [
+        ("mlp32_b1000", 1000 * 4 * 32 * 32),
+        ("lstm", 40 * 4 * 64 * (16 + 64 + 64 + 64) + 64 * 4),
+        ("shower_decoder", 32 * 32 * 27 + 3**3 * 32 * 16 * 4**3 + 6**3 * 16 * 8 * 4**3 + 12**3 * 8 * 3**3),
+    ],
+)
+def test_arithmetic_is_counted(name, multiply_adds):
+    workload = next(workload for workload in WORKLOADS if workload.name == name)
+    assert count_operations(workload.model(), workload.inputs()) == 2 * multiply_adds
