@@ -29,9 +29,11 @@ const Registry& registry() {
     add_grid(registry);
     add_indexing(registry);
     add_linear_models(registry);
+    add_microsoft_quantized(registry);
     add_padding(registry);
     add_pooling(registry);
     add_preprocessing(registry);
+    add_quantization(registry);
     add_recurrent(registry);
     add_reshaping(registry);
     add_resize(registry);

@@ -148,12 +148,12 @@ Values import_tf_idf(Node& n) {
   enum { frequency, rarity };
   const int mode = n.choice("mode", {"TF", "IDF", "TFIDF"});
   if (mode == rarity) y = at_most(y, 1);
-  std::vector<double> weights = numbers_attr(n, "weights");
+  const std::vector<double> weights = numbers_attr(n, "weights");
   if (mode != frequency && !weights.empty()) {
-    // ONNX's reference and ONNX Runtime both take them by column.
     sized(weights, columns.size(), "weights");
-    weights.resize(width);
-    y = y * constant_vector(n.graph(), DType::f32, weights);
+    std::vector<double> by_column(width);
+    for (std::size_t i = 0; i < columns.size(); ++i) by_column[columns[i]] = weights[i];
+    y = y * constant_vector(n.graph(), DType::f32, by_column);
   }
   return {n.input(0).rank() == 1 ? squeeze(y, 0) : y};
 }
