@@ -1,6 +1,7 @@
 #include "compiler/onnx/ops/recurrent_layer.hpp"
 
 #include "compiler/onnx/ops/checked_inputs.hpp"
+#include "compiler/onnx/ops/require_all.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -52,9 +53,9 @@ std::optional<Value> RecurrentLayer::active_steps() const {
   sofie::Graph& graph = node_.graph();
   const Dim steps = inputs_.dim(0);
   const Value lengths = cast(shaped_input(node_, lengths_input, {inputs_.dim(1)}), DType::i64);
-  const Value wrong = less(lengths, 0) | greater(lengths, from_dim(graph, steps));
-  require(graph, equal(node_.dim(sum(cast(wrong, DType::i64), {0})), 0), "sequence lengths must be from 0 to {}",
-          {steps});
+  const Value not_negative = greater_equal(lengths, 0);
+  require_all(node_, not_negative & less_equal(lengths, from_dim(graph, steps)),
+              "sequence lengths must be from 0 to {}", {steps});
   const Value limits = unsqueeze(lengths, 1);
   return less(iota(graph, {steps, 1, 1}, 0), limits);
 }

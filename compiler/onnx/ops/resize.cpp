@@ -81,9 +81,10 @@ Value source_coordinates(const ResizedAxis& r, Mapping mapping) {
 }
 
 Value snapped(Value coordinates, Snap snap, Value scale) {
-  if (snap == Snap::round_prefer_floor) return apply(Fn::ceil, {coordinates - 0.5});
-  if (snap == Snap::round_prefer_ceil) return floor(coordinates + 0.5);
+  constexpr double tie_width = 1e-6;  // ONNX Runtime's allowance for the rounding of the scale.
   const Value down = floor(coordinates), up = apply(Fn::ceil, {coordinates});
+  if (snap == Snap::round_prefer_floor) return where(greater(coordinates - down, 0.5 + tie_width), up, down);
+  if (snap == Snap::round_prefer_ceil) return where(less(coordinates - down, 0.5 - tie_width), down, up);
   if (snap == Snap::by_scale) return where(less(scale, 1), up, down);
   return snap == Snap::floor ? down : up;
 }
@@ -187,10 +188,11 @@ Values import_upsample(Node& node) {
 }  // namespace
 
 void add_resize(Registry& registry) {
-  const std::string limits = "Interpolated integers are rounded to nearest, where ONNX Runtime truncates.";
-  registry.add(
-      "Resize", import_resize, Halves::widened,
-      limits + " With `align_corners` and scales, the output's extent enters unrounded, as in ONNX's test suite.");
+  const std::string limits =
+      "Interpolated integers are rounded to nearest, where ONNX Runtime truncates. An axis that keeps its extent is "
+      "still scaled or cropped, where ONNX Runtime may copy it.";
+  registry.add("Resize", import_resize, Halves::widened,
+               limits + " With `align_corners` and scales, the new extent enters unrounded, as in ONNX's test suite.");
   registry.add("Upsample", import_upsample, Halves::widened, limits);
 }
 

@@ -18,7 +18,7 @@ std::vector<int> listed_axes(const Node& node, Value x) {
   std::vector<int> axes;
   for (const std::int64_t axis : node.ints_attr("axes", {})) {
     if (std::count(axes.begin(), axes.end(), x.axis(axis)) != 0)
-      throw invalid("the attribute 'axes' names axis {} twice", axis);
+      throw invalid("the attribute 'axes' names axis {} twice", x.axis(axis));
     axes.push_back(x.axis(axis));
   }
   if (axes.empty()) {
