@@ -101,6 +101,11 @@ Items NodeContext::import_subgraph(const std::string& attribute, const Items& ar
   return scope_.nested().import_graph(*graph, arguments);
 }
 
+Items NodeContext::import_rest(const Rest& rest) const {
+  const OriginGuard origin(scope_.import(), data_);
+  return successor_(rest);
+}
+
 const Attribute* NodeContext::attribute(const std::string& name) {
   read_attributes_.insert(name);
   const auto found = attributes_.find(name);

@@ -44,7 +44,8 @@ class NodeContext {
 
   /// For a node whose outputs have no one type: `successor` imports the rest of the graph, once for each case.
   void take_over(Successor successor) { successor_ = std::move(successor); }
-  const Successor& successor() const { return successor_; }
+  bool takes_over() const { return static_cast<bool>(successor_); }
+  Items import_rest(const Rest& rest) const;
 
  private:
   friend class Node;

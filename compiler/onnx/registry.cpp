@@ -20,6 +20,7 @@ const Registry& registry() {
   static const Registry all = [] {
     Registry registry;
     add_basics(registry);
+    add_branches(registry);
     add_convolution(registry);
     add_detection(registry);
     add_determinant(registry);
@@ -29,6 +30,7 @@ const Registry& registry() {
     add_grid(registry);
     add_indexing(registry);
     add_linear_models(registry);
+    add_loops(registry);
     add_microsoft_quantized(registry);
     add_padding(registry);
     add_pooling(registry);
@@ -38,6 +40,7 @@ const Registry& registry() {
     add_reshaping(registry);
     add_resize(registry);
     add_selection(registry);
+    add_sequences(registry);
     add_signal_weights(registry);
     add_slicing(registry);
     add_tree_ensembles(registry);

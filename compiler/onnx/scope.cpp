@@ -108,14 +108,14 @@ Items Scope::import_nodes(const Graph& graph, std::size_t first) {
     };
     NodeContext context(*this, node);
     const Items outputs = context.import();
-    if (const auto& successor = context.successor()) {
+    if (context.takes_over()) {
       const auto rest = [&](const Items& chosen, int more_forks) {
         Scope scope = nested();
         scope.forks += more_forks;
         define_outputs(scope, chosen);
         return scope.import_nodes(graph, i + 1);
       };
-      return successor({rest, graph.outputs});
+      return context.import_rest({rest, graph.outputs});
     }
     define_outputs(*this, outputs);
   }

@@ -6,6 +6,7 @@ namespace sofie::onnx {
 class Registry;
 
 void add_basics(Registry& registry);
+void add_branches(Registry& registry);
 void add_convolution(Registry& registry);
 void add_detection(Registry& registry);
 void add_determinant(Registry& registry);
@@ -15,6 +16,7 @@ void add_generators(Registry& registry);
 void add_grid(Registry& registry);
 void add_indexing(Registry& registry);
 void add_linear_models(Registry& registry);
+void add_loops(Registry& registry);
 void add_microsoft_quantized(Registry& registry);
 void add_padding(Registry& registry);
 void add_pooling(Registry& registry);
@@ -24,6 +26,7 @@ void add_recurrent(Registry& registry);
 void add_reshaping(Registry& registry);
 void add_resize(Registry& registry);
 void add_selection(Registry& registry);
+void add_sequences(Registry& registry);
 void add_signal_weights(Registry& registry);
 void add_slicing(Registry& registry);
 void add_tree_ensembles(Registry& registry);
