@@ -19,11 +19,16 @@ const Operator* Registry::find(const std::string& domain, const std::string& op_
 const Registry& registry() {
   static const Registry all = [] {
     Registry registry;
+    add_activations(registry);
+    add_attention(registry);
     add_basics(registry);
     add_branches(registry);
     add_convolution(registry);
+    add_cumulative(registry);
     add_detection(registry);
     add_determinant(registry);
+    add_einsum(registry);
+    add_elementwise(registry);
     add_encoders(registry);
     add_fourier(registry);
     add_generators(registry);
@@ -31,12 +36,17 @@ const Registry& registry() {
     add_indexing(registry);
     add_linear_models(registry);
     add_loops(registry);
+    add_losses(registry);
     add_microsoft_quantized(registry);
+    add_normalizations(registry);
     add_padding(registry);
     add_pooling(registry);
     add_preprocessing(registry);
+    add_products(registry);
     add_quantization(registry);
+    add_random(registry);
     add_recurrent(registry);
+    add_reductions(registry);
     add_reshaping(registry);
     add_resize(registry);
     add_selection(registry);

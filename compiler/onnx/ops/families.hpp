@@ -5,11 +5,16 @@ namespace sofie::onnx {
 
 class Registry;
 
+void add_activations(Registry& registry);
+void add_attention(Registry& registry);
 void add_basics(Registry& registry);
 void add_branches(Registry& registry);
 void add_convolution(Registry& registry);
+void add_cumulative(Registry& registry);
 void add_detection(Registry& registry);
 void add_determinant(Registry& registry);
+void add_einsum(Registry& registry);
+void add_elementwise(Registry& registry);
 void add_encoders(Registry& registry);
 void add_fourier(Registry& registry);
 void add_generators(Registry& registry);
@@ -17,12 +22,17 @@ void add_grid(Registry& registry);
 void add_indexing(Registry& registry);
 void add_linear_models(Registry& registry);
 void add_loops(Registry& registry);
+void add_losses(Registry& registry);
 void add_microsoft_quantized(Registry& registry);
+void add_normalizations(Registry& registry);
 void add_padding(Registry& registry);
 void add_pooling(Registry& registry);
 void add_preprocessing(Registry& registry);
+void add_products(Registry& registry);
 void add_quantization(Registry& registry);
+void add_random(Registry& registry);
 void add_recurrent(Registry& registry);
+void add_reductions(Registry& registry);
 void add_reshaping(Registry& registry);
 void add_resize(Registry& registry);
 void add_selection(Registry& registry);
