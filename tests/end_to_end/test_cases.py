@@ -1,4 +1,8 @@
-"""The cases in tests/reported: each is a kind of bug that users of other model compilers met, as its README says."""
+"""The stored cases, on every kernel path.
+
+Each in tests/reported stands for a kind of bug, which its README gives. Those in tests/exported come from
+tools/test-exporters --update, and expect what their framework computed.
+"""
 
 import pytest
 
@@ -7,12 +11,12 @@ from tools.harness.backends import Evaluated
 from tools.harness.cases import cases_in
 from tools.harness.commands import ROOT, Compiler
 
-CASES = cases_in(ROOT / "tests/reported")
+CASES = cases_in(ROOT / "tests/reported") + cases_in(ROOT / "tests/exported")
 
 
 @pytest.fixture(scope="module", params=["", "--reference", "--blas"], ids=["tuned", "reference", "blas"])
 def runners(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reported")
+    folder = tmp_path_factory.mktemp("cases")
     if not request.config.getoption("evaluator"):
         return dict(zip(CASES, compile_cases(CASES, request.param.split(), Compiler(), folder), strict=True))
     if request.param:
