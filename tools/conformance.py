@@ -60,7 +60,7 @@ def judge(failure: Failure | None, may_be_refused: bool) -> Failure | None:
     if not may_be_refused:
         return failure
     if failure is None:
-        return Failure("no longer refused", f"remove it from {EXPECTED_REFUSALS.relative_to(ROOT)}")
+        return Failure("no longer refused", f"remove it from {EXPECTED_REFUSALS.name}")
     return None if failure.stage == "refused" else failure
 
 

@@ -87,7 +87,7 @@ class HeaderOptions {
     app.add_option("-o", header_, "The header to write (default: NAME.hxx)")->type_name("FILE");
     name_option_ = app.add_option("--name", name_, "The namespace is SOFIE_NAME (default: from the model's file name)")
                        ->type_name("NAME");
-    app.add_option("--target", target_, "Where the code runs")->check(CLI::IsMember({"cpu"}))->type_name("");
+    app.add_option("--target", target_, "Where the code runs")->check(CLI::IsMember({"cpu"}))->option_text("cpu");
 
     auto* blas = app.add_flag("--blas", blas_, "Call BLAS for matrix products");
     app.add_flag("--reference", reference_, "Plain loops in ISO C++, in place of the tuned kernels")->excludes(blas);
@@ -99,7 +99,7 @@ class HeaderOptions {
                    fmt::format("auto embeds up to {} MiB, and otherwise writes NAME.safetensors beside the header",
                                embedding_limit >> 20))
         ->check(CLI::IsMember({"auto", "embed", "safetensors"}))
-        ->type_name("");
+        ->option_text("auto|embed|safetensors");
 
     app.add_option("--dim", dims_, "Fix a symbolic dimension")->type_name("n=8")->allow_extra_args(false);
     app.add_option("--shape", shapes_, "Give an input's shape; extents may be names")
