@@ -34,10 +34,11 @@ Key<T> key_of(T x, bool nan_is_highest) {
   return key_of_zero<T> + ((magnitude ^ sign) - sign);
 }
 
-/// The node table has one row per field. From node i, a walk moves to `child[i]`, or to the node after that if
-/// `keys[column[i]] > threshold[i]`. A leaf is its own child. Its threshold, which is above every key, is the
-/// complement of its row in the table of leaf values.
-enum NodeField { threshold_field, column_field, child_field, node_fields };
+/// Node i has its fields at these offsets from `nodes[i]`, so nodes i and i + 1 interleave, and a pair fills
+/// `pair_size` words. From a node, a walk moves to its child, or to the other node of that pair if the key in its
+/// column is above its threshold. A leaf is its own child. Its threshold, which is above every key, is the complement
+/// of its row in the table of leaf values.
+enum NodeField { threshold_field = 0, column_field = 2, child_field = 4, pair_size = 6 };
 
 /// Eight walks hide the latency of a step and still fit x86's registers.
 inline constexpr int group_size = 8;
@@ -51,25 +52,30 @@ inline constexpr int unchecked_steps = 8;
 /// So many rows take their turn at a group of trees while it is in the cache.
 inline constexpr Index block_rows = 64;
 
-/// Gives the rows of the leaves that one row of keys reaches.
+/// Walks one group for a block of rows, and gives the rows of the leaves that they reach. Inlined, it runs out of
+/// registers under gcc.
 template <class K>
-SOFIE_INLINE void walk(const K* keys, const K* nodes, Index node_count, const std::int32_t* group,
-                       std::size_t (&at)[group_size]) {
-  const K *threshold = nodes + threshold_field * node_count, *column = nodes + column_field * node_count,
-          *child = nodes + child_field * node_count;
-  SOFIE_UNROLL
-  for (int t = 0; t < group_size; ++t) at[t] = static_cast<std::size_t>(group[t]);
-  for (int step = 0; step < group[depth_field]; ++step) {
+SOFIE_NOINLINE void walk(const K* keys, Index rows, Index columns, const K* nodes, const std::int32_t* group,
+                         std::uint32_t (*reached)[group_size]) {
+  for (const auto* end = reached + rows; reached != end; ++reached, keys += columns) {
+    std::size_t at[group_size];
     SOFIE_UNROLL
-    for (std::size_t& i : at) i = static_cast<std::size_t>(child[i]) + (threshold[i] < keys[column[i]] ? 1 : 0);
-    if (step < unchecked_steps) continue;
-    std::size_t moves = 0;
+    for (int t = 0; t < group_size; ++t) at[t] = static_cast<std::size_t>(group[t]);
+    for (int step = 0; step < group[depth_field]; ++step) {
+      SOFIE_UNROLL
+      for (std::size_t& i : at) {
+        const bool above = nodes[i + threshold_field] < keys[nodes[i + column_field]];
+        i = static_cast<std::size_t>(nodes[i + child_field]) + (above ? 1 : 0);
+      }
+      if (step < unchecked_steps) continue;
+      std::size_t moves = 0;
+      SOFIE_UNROLL
+      for (const std::size_t i : at) moves |= static_cast<std::size_t>(nodes[i + child_field]) ^ i;
+      if (moves == 0) break;
+    }
     SOFIE_UNROLL
-    for (const std::size_t i : at) moves |= static_cast<std::size_t>(child[i]) ^ i;
-    if (moves == 0) break;
+    for (int t = 0; t < group_size; ++t) (*reached)[t] = static_cast<std::uint32_t>(~nodes[at[t] + threshold_field]);
   }
-  SOFIE_UNROLL
-  for (std::size_t& i : at) i = static_cast<std::size_t>(static_cast<K>(~threshold[i]));
 }
 
 }  // namespace trees
@@ -90,7 +96,7 @@ void tree_keys(Range rows, const T* x, const std::int32_t* sources, trees::Key<T
 /// A leaf has `width` values, for consecutive scores.
 template <bool maximum, class K, class T>
 void tree_scores(Range rows, const K* keys, const K* nodes, const std::int32_t* groups, const T* leaves, T* scores,
-                 Index columns, Index node_count, Index group_count, Index width, Index targets) {
+                 Index columns, Index group_count, Index width, Index targets) {
   using namespace trees;
   for (Index first = rows.first; first < rows.last; first += block_rows) {
     const Index last = lesser(first + block_rows, rows.last);
@@ -98,14 +104,14 @@ void tree_scores(Range rows, const K* keys, const K* nodes, const std::int32_t* 
       scores[i] = maximum ? -std::numeric_limits<T>::infinity() : 0;
     }
     for (const std::int32_t* group = groups; group != groups + group_count * group_fields; group += group_fields) {
+      std::uint32_t reached[block_rows][group_size];
+      walk(keys + first * columns, last - first, columns, nodes, group, reached);
       for (Index row = first; row < last; ++row) {
-        std::size_t reached[group_size];
-        walk(keys + row * columns, nodes, node_count, group, reached);
         const auto combine = [&](Index offset, std::size_t stride) SOFIE_INLINE_LAMBDA {
           T& score = scores[row * targets + group[target_field] + offset];
           T total = score;
           SOFIE_UNROLL
-          for (const std::size_t leaf : reached) {
+          for (const std::size_t leaf : reached[row - first]) {
             const T value = (leaves + offset)[leaf * stride];
             total = !maximum ? total + value : total < value ? value : total;
           }

@@ -40,7 +40,6 @@ std::vector<std::size_t> children_first(const Forest& forest) {
   return order;
 }
 
-/// Whether a number x passes the test.
 bool passes(TreeTest test, int sign_of_x_minus_value) {
   switch (test) {
     case TreeTest::less_equal:
@@ -136,16 +135,14 @@ class Tables {
     const Value keys = call(graph, portable_kernel("tree_keys", header, sofie_runtime::tree_keys<T>), rows,
                             {x, table(DType::i32, sources_)}, {{key_type, {rows, columns}}}, {x.dim(1), columns})[0];
 
-    Ints nodes;
-    for (const Ints& field : fields_) nodes.insert(nodes.end(), field.begin(), field.end());
     const Value leaves = constant(graph, Tensor::from_doubles(type_, {std::ssize(leaves_)}, leaves_));
     const auto kernel =
         takes_maximum()
             ? portable_kernel("tree_scores<true>", header, sofie_runtime::tree_scores<true, trees::Key<T>, T>)
             : portable_kernel("tree_scores<false>", header, sofie_runtime::tree_scores<false, trees::Key<T>, T>);
-    return call(graph, kernel, rows, {keys, table(key_type, nodes), table(DType::i32, groups_), leaves},
+    return call(graph, kernel, rows, {keys, table(key_type, nodes_), table(DType::i32, groups_), leaves},
                 {{type_, {rows, forest_.targets}}},
-                {columns, node_count(), std::ssize(groups_) / trees::group_fields, width_, forest_.targets})[0];
+                {columns, std::ssize(groups_) / trees::group_fields, width_, forest_.targets})[0];
   }
 
  private:
@@ -154,8 +151,6 @@ class Tables {
     std::uint64_t threshold;
     std::int64_t column, child, depth;  ///< A leaf has depth 0.
   };
-
-  std::int64_t node_count() const { return std::ssize(fields_[0]); }
 
   std::vector<std::int64_t> targets_below(const std::vector<std::size_t>& order) const {
     std::vector<std::int64_t> targets(forest_.nodes.size(), no_target);
@@ -172,12 +167,17 @@ class Tables {
     return targets;
   }
 
-  std::int64_t place(const Entry& entry) {
-    const std::int64_t position = node_count();
-    fields_[trees::threshold_field].push_back(static_cast<std::int64_t>(entry.threshold));
-    fields_[trees::column_field].push_back(entry.column);
-    fields_[trees::child_field].push_back(entry.depth == 0 ? position : entry.child);
-    return position;
+  /// Gives the position of the first.
+  std::int64_t place(const Entry& first, const Entry& second) {
+    const std::int64_t pair = std::ssize(nodes_);
+    if (pair + trees::pair_size > max_extent) throw unsupported("the trees have too many nodes");
+    nodes_.resize(pair + trees::pair_size);
+    for (const auto& [entry, position] : {std::pair{first, pair}, {second, pair + 1}}) {
+      nodes_[position + trees::threshold_field] = static_cast<std::int64_t>(entry.threshold);
+      nodes_[position + trees::column_field] = entry.column;
+      nodes_[position + trees::child_field] = entry.depth == 0 ? position : entry.child;
+    }
+    return pair;
   }
 
   /// Leaves with the same values share a row.
@@ -210,19 +210,19 @@ class Tables {
     if (first == last) return entries_[steps.outcome(first) ? node.if_true : node.if_false];
     const std::size_t middle = (first + last) / 2;
     const Entry low = bisect(node, steps, column, first, middle), high = bisect(node, steps, column, middle + 1, last);
-    const std::int64_t child = place(low);
-    place(high);
-    return {steps.edges[middle], column, child, std::max(low.depth, high.depth) + 1};
+    return {steps.edges[middle], column, place(low, high), std::max(low.depth, high.depth) + 1};
   }
 
   /// Trees without votes fill up the last group.
   void add_groups(std::int64_t target, const std::vector<std::size_t>& roots) {
+    const auto root = [&](std::size_t i) { return i < roots.size() ? entries_[roots[i]] : leaf({}); };
     for (std::size_t first = 0; first < roots.size(); first += trees::group_size) {
       std::int64_t depth = 0;
-      for (std::size_t i = first; i < first + trees::group_size; ++i) {
-        const Entry root = i < roots.size() ? entries_[roots[i]] : leaf({});
-        groups_.push_back(place(root));
-        depth = std::max(depth, root.depth);
+      for (std::size_t i = first; i < first + trees::group_size; i += 2) {
+        const Entry even = root(i), odd = root(i + 1);
+        const std::int64_t pair = place(even, odd);
+        groups_.insert(groups_.end(), {pair, pair + 1});
+        depth = std::max({depth, even.depth, odd.depth});
       }
       groups_.insert(groups_.end(), {depth, target});
     }
@@ -235,7 +235,7 @@ class Tables {
   std::int64_t width_;
   std::map<std::int64_t, std::int64_t> columns_;
   std::map<std::string, std::uint64_t> leaf_rows_;
-  Ints sources_, fields_[trees::node_fields], groups_;
+  Ints sources_, nodes_, groups_;
   std::vector<double> leaves_;
 };
 

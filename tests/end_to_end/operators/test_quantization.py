@@ -29,10 +29,11 @@ RANGES = {
 }
 
 
-@with_model("""g (float[N,K] x, float[N,B] scale, int8[N,B] zero, float[N] row_scale) => (int8[] q, float[] y, uint8[] r) {
+@with_model("""g (float[N,K] x, float[N,B] scale, int8[N,B] zero, float[N] per_row)
+    => (int8[] q, float[] y, uint8[] r) {
     q = QuantizeLinear<block_size = 4>(x, scale, zero)
     y = DequantizeLinear<block_size = 4>(q, scale, zero)
-    r = QuantizeLinear<axis = 0>(x, row_scale)
+    r = QuantizeLinear<axis = 0>(x, per_row)
 }""")
 def test_scales_per_block_and_per_axis(model):
     model.check(normal(3, 10), scales(3, 3), small(3, 3), scales(3))
