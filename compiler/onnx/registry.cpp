@@ -37,6 +37,7 @@ const Registry& registry() {
     add_linear_models(registry);
     add_loops(registry);
     add_losses(registry);
+    add_microsoft_fused(registry);
     add_microsoft_quantized(registry);
     add_normalizations(registry);
     add_padding(registry);

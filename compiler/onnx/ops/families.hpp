@@ -23,6 +23,7 @@ void add_indexing(Registry& registry);
 void add_linear_models(Registry& registry);
 void add_loops(Registry& registry);
 void add_losses(Registry& registry);
+void add_microsoft_fused(Registry& registry);
 void add_microsoft_quantized(Registry& registry);
 void add_normalizations(Registry& registry);
 void add_padding(Registry& registry);

@@ -1,6 +1,7 @@
 // The quantised operators that ONNX Runtime's quantiser writes in its own domain, com.microsoft.
 #include "compiler/onnx/ops/checked_inputs.hpp"
 #include "compiler/onnx/ops/families.hpp"
+#include "compiler/onnx/ops/layer_parts.hpp"
 #include "compiler/onnx/ops/pooling.hpp"
 #include "compiler/onnx/ops/quantized.hpp"
 #include "compiler/onnx/ops/recurrent.hpp"
@@ -96,8 +97,6 @@ Values import_gemm(Node& n) {
   const Quantization y = output_range(n, 7);
   return {y.from_steps(cast(sums, DType::f32) * (scale / y.scale))};
 }
-
-Value plus_bias(const Node& n, int i, Value y) { return n.has_input(i) ? y + shaped_input(n, i, {y.dim(-1)}) : y; }
 
 Values import_matmul_integer_to_float(Node& n) {
   const Value a_scale = scale_along(n, 2, n.input(0), -2), b_scale = scale_along(n, 3, n.input(1), -1);

@@ -10,6 +10,7 @@ class Coefficients {
  public:
   Coefficients(const Node& node, const std::string& name)
       : values_(node.optional_attr<std::vector<float>>(name).value_or(std::vector<float>{})) {}
+  explicit Coefficients(float value) : values_{value} {}
 
   float next(float fallback) { return taken_ < values_.size() ? values_[taken_++] : fallback; }
 
@@ -39,6 +40,11 @@ GateActivation activation_named(const std::string& spelling, Coefficients& alpha
 }
 
 }  // namespace
+
+GateActivation named_activation(const std::string& name, float alpha, float beta) {
+  Coefficients alphas(alpha), betas(beta);
+  return activation_named(name, alphas, betas);
+}
 
 std::vector<std::vector<GateActivation>> gate_activations(const Node& node, int directions,
                                                           const std::vector<std::string>& defaults) {
