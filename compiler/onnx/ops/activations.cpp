@@ -1,7 +1,6 @@
 // Activation functions, and the softmax family.
-#include <numbers>
-
 #include "compiler/onnx/ops/families.hpp"
+#include "compiler/onnx/ops/layer_parts.hpp"
 #include "compiler/onnx/ops/numeric.hpp"
 #include "compiler/onnx/registry.hpp"
 
@@ -26,10 +25,7 @@ Value celu(Node& n, Value x) {
 }
 
 Value gelu(Node& n, Value x) {
-  if (n.choice("approximate", {"none", "tanh"}) == 0) return apply(Fn::gelu, {x});
-  // (1 + tanh u) / 2 is sigmoid 2u, which does not cancel for negative u.
-  constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * sigmoid(x * (x * x * (0.044715 * slope) + slope));
+  return n.choice("approximate", {"none", "tanh"}) == 0 ? apply(Fn::gelu, {x}) : tanh_gelu(x);
 }
 
 Value swish(Node& n, Value x) {
