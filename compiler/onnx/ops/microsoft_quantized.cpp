@@ -46,7 +46,7 @@ Values import_softmax(Node& n) {
   const bool whole_tail = n.attr<std::int64_t>("opset") < 13;
   const Value y = reshape(softmax(whole_tail ? merge_axes(x, axis, x.rank()) : x, axis), x.shape());
   const Quantization range = output_range(n, 3);
-  return {range.from_steps(y * floor(1 / range.scale))};
+  return {range.from_steps(y * floor(1 / range.scale))};  // ONNX Runtime counts only whole steps in 1.
 }
 
 Values import_concat(Node& n) {

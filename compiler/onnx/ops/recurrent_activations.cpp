@@ -36,7 +36,7 @@ GateActivation activation_named(const std::string& spelling, Coefficients& alpha
   if (name == "hardsigmoid") {
     return [a = alphas.next(0.2F), b = betas.next(0.5F)](Value x) { return clamp(x * a + b, 0, 1); };
   }
-  throw invalid("'{}' is not an activation of a recurrent layer", spelling);
+  throw invalid("'{}' is not a known activation", spelling);
 }
 
 }  // namespace
