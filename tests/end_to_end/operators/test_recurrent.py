@@ -65,7 +65,7 @@ def test_batch_first_layout_and_empty_sequences(model):
         ("hidden_size = 4", "input 'r' has the shape [1,15,5], but needs [1,12,4]"),
         ('direction = "bidirectional"', "needs [2,15,5]"),
         ('activations = ["Sigmoid"]', "has 1 names, but needs 2"),
-        ('activations = ["Sigmoid", "Swish"]', "'Swish' is not an activation"),
+        ('activations = ["Sigmoid", "Swish"]', "'Swish' is not a known activation"),
     ],
 )
 def test_bad_layer(assert_refused, attributes, words):
