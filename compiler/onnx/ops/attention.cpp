@@ -8,6 +8,8 @@
 namespace sofie::onnx {
 namespace {
 
+constexpr double never = -std::numeric_limits<double>::infinity();
+
 /// An input of rank 3 is [batch, positions, heads * features], and the attribute gives its heads.
 Value input_in_heads(const Node& n, int i, const std::string& heads_attribute) {
   const Value x = float_input(n, i);
@@ -41,28 +43,34 @@ Value scaled(const Node& n, Value scores, const Dim& features) {
   return scores * (1 / sqrt(from_dim(n.graph(), features, scores.dtype())));
 }
 
+/// All that the node's masks add to the scores, in no more elements than they need; empty if it has none.
 /// `past` positions precede the first query.
-Value masked(const Node& n, Value scores, const Dim& past) {
-  constexpr double never = -std::numeric_limits<double>::infinity();
+Value mask_bias(const Node& n, Value scores, const Dim& past) {
   const Dim queries = scores.dim(2), keys = scores.dim(3);
-  const auto add = [&](Value bias) { scores = scores + broadcast_to(bias, scores.shape()); };
-  const auto bias_of = [&](Value allowed) { return where(allowed, scalar(n.graph(), scores.dtype(), 0), never); };
+  Value bias;
+  const auto restrict_to = [&](Value allowed) {
+    bias = where(allowed, bias ? bias : scalar(n.graph(), scores.dtype(), 0), never);
+  };
 
   if (const auto mask = n.optional_input(3)) {
-    Value bias = mask->dtype() == DType::boolean ? bias_of(*mask) : cast(*mask, scores.dtype());
-    const bool may_be_short = n.opset() >= 24 && bias.rank() > 0 && bias.dim(-1) != keys;
+    if (mask->dtype() == DType::boolean) {
+      restrict_to(*mask);
+    } else {
+      bias = cast(*mask, scores.dtype());
+    }
+    if (bias.rank() == 0) bias = unsqueeze(bias, 0);
+    const bool may_be_short = n.opset() >= 24 && bias.dim(-1) != keys;
     if (may_be_short) bias = pad(bias, -1, 0, max(keys - bias.dim(-1), 0), never);
-    add(bias);
   }
   if (n.flag("is_causal")) {
     const Value query = unsqueeze(iota(n.graph(), queries), 1), latest = query + from_dim(n.graph(), past);
-    add(bias_of(less_equal(iota(n.graph(), keys), latest)));
+    restrict_to(less_equal(iota(n.graph(), keys), latest));
   }
   if (n.has_input(6)) {
     const Value length = padded_to_rank(shaped_input(n, 6, {scores.dim(0)}), 4);
-    add(bias_of(less(iota(n.graph(), keys), length)));
+    restrict_to(less(iota(n.graph(), keys), length));
   }
-  return scores;
+  return bias;
 }
 
 Values import_attention(Node& n) {
@@ -79,12 +87,18 @@ Values import_attention(Node& n) {
   const Value k = after_cache(n, 4, new_k), v = after_cache(n, 5, new_v);
 
   const Value scores = scaled(n, grouped_product(q, swap_axes(k, 2, 3)), q.dim(3));
-  const Value biased = masked(n, scores, k.dim(2) - new_k.dim(2));
-  const Value capped = cap > 0 ? tanh(biased / cap) * cap : biased;
-  const Value weights = cast(softmax(wants_double ? cast(capped, DType::f64) : capped, -1), q.dtype());
+  const Value bias = mask_bias(n, scores, k.dim(2) - new_k.dim(2));
+  const auto masked = [&](Value x) { return bias ? x + broadcast_to(bias, x.shape()) : x; };
+  const auto capped = [&](Value x) { return cap > 0 ? tanh(x / cap) * cap : x; };
+  const Value logits = n.wants_output(3) ? capped(masked(scores)) : masked(capped(scores));
+  const Value weights = cast(softmax(wants_double ? cast(logits, DType::f64) : logits, -1), q.dtype());
+  Value y = grouped_product(weights, cast(v, q.dtype()));
+  if (n.has_input(3) || n.has_input(6)) {
+    const Value sees_nothing = equal(reduce(bias, Reduction::maximum, {-1}, Keep::axes), never);
+    y = where(broadcast_to(sees_nothing, y.shape()), 0, y);
+  }
   n.set_output_type(2, n.input_type(2));
-  return {as_output(n, grouped_product(weights, cast(v, q.dtype()))), k, v,
-          Values{scores, biased, capped, weights}[shown]};
+  return {as_output(n, y), k, v, Values{scores, masked(scores), logits, weights}[shown]};
 }
 
 /// Input i as [batch, 1, positions, pairs], where the batch may be 1.
@@ -118,7 +132,8 @@ Values import_rotary_embedding(Node& n) {
 
 void add_attention(Registry& registry) {
   registry.add("Attention", import_attention, Halves::widened,
-               "The softmax is computed in float at least, and 'softcap' applies after the mask is added.");
+               "As in ONNX Runtime, a query whose keys are all masked gives zeros, and 'softcap' comes before the "
+               "mask. If the scores are an output, it comes after, as in the test suite of ONNX 1.21.");
   registry.add("RotaryEmbedding", import_rotary_embedding);
 }
 
