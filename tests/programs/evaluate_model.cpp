@@ -10,6 +10,7 @@
 #include "compiler/eval/evaluate.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/print.hpp"
+#include "compiler/ir/verify.hpp"
 #include "compiler/onnx/import.hpp"
 #include "compiler/onnx/load.hpp"
 #include "emitters/safetensors.hpp"
@@ -64,6 +65,7 @@ int main(int argc, char** argv) {
   try {
     const auto graph = onnx::import_model(onnx::load_model(args[0]));
     if (print) fmt::print("{}", to_string(*graph));
+    verify(*graph);
     write_tensors(args[2], evaluate(*graph, read_tensors(args[1])));
     return 0;
   } catch (const Error& error) {
