@@ -28,14 +28,17 @@ Value pad_axis(Value x, int axis, Dim before, Dim after, Mode mode, const Operan
   const Dim extent = x.dim(axis), padded = extent + before + after;
   for (const Dim& amount : {before, after})
     if (depends_on_data(amount)) require_extents(x.graph(), {max(amount, -amount)}, "the size of a pad");
-  const Dim kept = extent + min(before, 0) + min(after, 0);
-  if (kept != extent)
-    require(x.graph(), less_equal(0, kept), "the pads {} and {} remove more than the {} elements of axis {}",
-            {before, after, extent, axis});
 
-  x = slice(x, axis, max(-before, 0), kept);
-  before = max(before, 0);
-  after = max(after, 0);
+  Dim kept = extent;
+  if (!proves(less_equal(0, before) * less_equal(0, after))) {
+    require(x.graph(), less_equal(0, padded), "the pads {} and {} remove more than the {} elements of axis {}",
+            {before, after, extent, axis});
+    // A shift may be longer than the axis. Then one side crops into the other's margin.
+    kept = max(extent + min(before, 0) + min(after, 0), 0);
+    x = slice(x, axis, min(max(-before, 0), extent), kept);
+    before = min(max(before, 0), max(padded, 0));
+    after = min(max(after, 0), max(padded, 0));
+  }
   x = mode == Mode::constant
           ? pad(x, axis, before, after, filler)
           : concat({margin(x, axis, mode, -before, before), x, margin(x, axis, mode, kept, after)}, axis);
@@ -86,8 +89,7 @@ Values import_center_crop_pad(Node& n) {
 
 void add_padding(Registry& registry) {
   registry.add("Pad", import_pad, Halves::kept,
-               "Negative pads crop before the other side is padded, as in ONNX Runtime, and may not remove more "
-               "elements than the axis has.");
+               "Negative pads crop before the other side is reflected or wrapped, as in ONNX Runtime.");
   registry.add("CenterCropPad", import_center_crop_pad, Halves::kept);
 }
 

@@ -110,8 +110,15 @@ def test_pad_by_data(model):
         expected = [np.pad(kept, widths, constant_values=1.5)]
         expected += [np.pad(kept, widths, mode) for mode in ("reflect", "edge", "wrap")]
         model.check(x, pads, [axis], expected=expected, rtol=0)
+    model.assert_throws(normal(3, 4), (2**62, 0), [0], words="too large")
     model.assert_throws(normal(0, 4), (1, 0), [0], words="nothing to pad with")
     model.assert_throws(normal(3, 4), (-2, -2), [0], words="remove more than the 3 elements")
+
+
+@with_model("g (float[N] x) => (float[] y) <int64[2] pads = {3, -3}> { y = Pad(x, pads) }")
+def test_a_shift_may_be_longer_than_the_axis(model):
+    model.check([1, 2, 3, 4], expected=[[0, 0, 0, 1]], rtol=0)
+    model.check([1, 2], expected=[[0, 0]], rtol=0)
 
 
 @with_model(
