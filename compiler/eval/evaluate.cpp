@@ -75,8 +75,8 @@ class Interpreter {
   }
 
   template <class O>
-  static auto run(const O& op, const Call& call) {
-    return compute(op, call);
+  static Tensors run(const O& op, const Call& call) {
+    return {compute(op, call)};
   }
 
   static Tensor run(const op::Argument&, const Call&) { throw internal_error("an argument cannot be computed"); }
