@@ -37,7 +37,7 @@ Items NodeContext::import() try {
   attributes_ = scope_.attributes_of(data_);
 
   const Function* function = find_function(scope_.import().model, data_);
-  const Items outputs = function ? scope_.call(*function, inputs_, attributes_)
+  const Items outputs = function ? scope_.call(*function, *this, attributes_)
                                  : import_operator(*registry().find(data_.domain, data_.op_type));
   for (std::size_t i = outputs.size(); i < data_.outputs.size() && !successor_; ++i)
     if (!data_.outputs[i].empty()) throw invalid("it has no output {} to call '{}'", i, data_.outputs[i]);

@@ -16,6 +16,9 @@ struct Rest {
   /// Imports it at the cursor, with these outputs of the node, and gives the graph's outputs.
   std::function<Items(const Items& outputs, int more_forks)> import;
   const std::vector<ValueInfo>& declared_outputs;
+  Scope& scope;
+  /// The node that inlines the graph, if any. It may take over in its turn; then the graph need give no outputs.
+  NodeContext* caller;
 };
 
 class NodeContext {

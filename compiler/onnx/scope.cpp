@@ -14,10 +14,11 @@ constexpr std::int64_t most_dims = 1 << 16;
 
 Scope::Scope(ModelImport& import) : import_(&import), block_(import.graph.cursor), opsets_(&import.model.opsets) {}
 
-Scope Scope::nested() const {
+Scope Scope::nested(NodeContext* caller) const {
   Scope scope(*import_);
   scope.forks = forks;
   scope.parent_ = this;
+  scope.caller_ = caller;
   scope.opsets_ = opsets_;
   scope.call_attributes_ = call_attributes_;
   return scope;
@@ -115,7 +116,7 @@ Items Scope::import_nodes(const Graph& graph, std::size_t first) {
         define_outputs(scope, chosen);
         return scope.import_nodes(graph, i + 1);
       };
-      return context.import_rest({rest, graph.outputs});
+      return context.import_rest({rest, graph.outputs, *this, caller_});
     }
     define_outputs(*this, outputs);
   }
@@ -124,13 +125,13 @@ Items Scope::import_nodes(const Graph& graph, std::size_t first) {
   return outputs;
 }
 
-Items Scope::call(const Function& function, const Items& arguments, const AttributeView& attributes) const {
+Items Scope::call(const Function& function, NodeContext& caller, const AttributeView& attributes) const {
   AttributeView with_defaults = attributes;
   for (const auto& [name, attribute] : function.defaults) with_defaults.emplace(name, &attribute);
-  Items padded = arguments;
+  Items padded = caller.items();
   if (padded.size() < function.body.inputs.size()) padded.resize(function.body.inputs.size());
 
-  Scope scope = nested();
+  Scope scope = nested(&caller);
   scope.sees_parent_ = false;
   scope.opsets_ = &function.opsets;
   scope.call_attributes_ = &with_defaults;

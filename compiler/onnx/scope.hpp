@@ -12,6 +12,8 @@
 
 namespace sofie::onnx {
 
+class NodeContext;
+
 /// What all the scopes of a model share.
 struct ModelImport {
   const Model& model;
@@ -29,7 +31,8 @@ class Scope {
   /// Of the main graph.
   explicit Scope(ModelImport& import);
   /// For a subgraph that is imported at the graph's cursor. It sees the names of this scope, and must not outlive it.
-  Scope nested() const;
+  /// `caller` is the node whose outputs are simply those of the subgraph, if there is one.
+  Scope nested(NodeContext* caller = nullptr) const;
 
   ModelImport& import() const { return *import_; }
   std::optional<std::int64_t> find_opset(const std::string& domain) const;
@@ -46,7 +49,7 @@ class Scope {
   /// The nodes from `first` on, and the outputs. All else that they read must be defined.
   Items import_nodes(const Graph& graph, std::size_t first = 0);
   /// Inlines the function. Inputs without an argument are left out.
-  Items call(const Function& function, const Items& arguments, const AttributeView& attributes) const;
+  Items call(const Function& function, NodeContext& caller, const AttributeView& attributes) const;
 
   /// How many times the code around this scope has been duplicated; see NodeContext::take_over.
   int forks = 0;
@@ -55,6 +58,7 @@ class Scope {
   ModelImport* import_;
   const Block* block_;
   const Scope* parent_ = nullptr;
+  NodeContext* caller_ = nullptr;
   bool sees_parent_ = true;
   const Opsets* opsets_;
   const AttributeView* call_attributes_ = nullptr;

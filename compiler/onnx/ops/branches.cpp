@@ -45,15 +45,14 @@ bool has_declared_ranks(const Items& items, const std::vector<ValueInfo>& declar
 }
 
 struct Choice {
-  Scope* scope;
   Value condition;
   Side then, otherwise;
 
   /// None if the results differ in rank.
-  std::optional<Items> merge() const {
+  std::optional<Items> merge(Scope& scope) const {
     if (then.failure && otherwise.failure) throw Error(*then.failure);
-    if (then.failure) return only(false, as_message(*then.failure));
-    if (otherwise.failure) return only(true, as_message(*otherwise.failure));
+    if (then.failure) return only(scope, false, as_message(*then.failure));
+    if (otherwise.failure) return only(scope, true, as_message(*otherwise.failure));
 
     sofie::Graph& graph = condition.graph();
     const auto forms = common_forms(forms_of(then.draft->results()), forms_of(otherwise.draft->results()));
@@ -66,27 +65,35 @@ struct Choice {
   }
 
   /// One side without a branch around it. The model fails at run time if it needs the other.
-  Items only(bool side, const std::string& reason) const {
-    const Dim truth = scope->dims(condition)[0];
+  Items only(Scope& scope, bool side, const std::string& reason) const {
+    const Dim truth = scope.dims(condition)[0];
     require(condition.graph(), side ? truth : 1 - truth,
             fmt::format("its condition is {}, and that case cannot run: {}", !side, reason));
     return (side ? then : otherwise).draft->commit();
   }
 
+  void continue_after(NodeContext& node) const {
+    node.take_over([*this](const Rest& rest) { return fork(rest); });
+  }
+
   /// Puts the rest of the graph into both branches. Usually it fits only one of the ranks, and no branch remains.
   Items fork(const Rest& rest) const {
     const std::string reason = "the branches give tensors of different rank";
-    if (scope->forks >= most_forks) return rest.import(only(true, reason), 0);
+    if (rest.scope.forks >= most_forks) return rest.import(only(rest.scope, true, reason), 0);
     const auto continued = [&](const Side& side, int more_forks) {
       return attempt(condition.graph(), [&] { return rest.import(side.draft->commit(), more_forks); });
     };
-    Choice whole{scope, condition, {}, continued(otherwise, 1)};
+    Choice whole{condition, {}, continued(otherwise, 1)};
     whole.then = continued(then, whole.otherwise.failure ? 0 : 1);
-    if (auto results = whole.merge()) return *std::move(results);
+    if (auto results = whole.merge(rest.scope)) return *std::move(results);
+    if (rest.caller) {
+      whole.continue_after(*rest.caller);
+      return {};
+    }
     const auto fits = [&](const Side& side) {
       return has_declared_ranks(side.draft->results(), rest.declared_outputs);
     };
-    return whole.only(fits(whole.then) || !fits(whole.otherwise), reason);
+    return whole.only(rest.scope, fits(whole.then) || !fits(whole.otherwise), reason);
   }
 };
 
@@ -101,17 +108,18 @@ Values import_if(Node& n) {
   const Value condition = reshape(n.input(0), {});
 
   if (const auto known = n.known(condition)) {
-    context.set_outputs(context.import_subgraph(names.at(known->int_at(0)), {}));
+    const auto taken = n.attr<std::shared_ptr<const Graph>>(names.at(known->int_at(0)));
+    context.set_outputs(context.scope().nested(&context).import_graph(*taken, {}));
     return {};
   }
   const auto side = [&](bool truth) {
     return attempt(n.graph(), [&] { return context.import_subgraph(names.at(truth), {}); });
   };
-  const Choice choice{&context.scope(), condition, side(true), side(false)};
-  if (const auto results = choice.merge())
+  const Choice choice{condition, side(true), side(false)};
+  if (const auto results = choice.merge(context.scope()))
     context.set_outputs(*results);
   else
-    context.take_over([choice](const Rest& rest) { return choice.fork(rest); });
+    choice.continue_after(context);
   return {};
 }
 

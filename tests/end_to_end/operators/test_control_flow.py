@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.end_to_end.support import normal, with_model
+from tests.end_to_end.support import Model, normal, with_model, with_models
 
 
 @with_model("""g (float[N,2] x, bool c) => (float[] y, float[] z) {
@@ -32,7 +32,24 @@ SQUEEZE_IF_ONE = """
       {rest} }}"""
 
 
-@with_model(SQUEEZE_IF_ONE.format(declared="", rest="u = Transpose(t)  y = Flatten<axis = -1>(u)"))
+IN_A_FUNCTION = """
+    <ir_version: 10, opset_import: ["" : 21, "local" : 1]>
+    g (float[N,M] x) => (float[] y) { t = local.Snug(x)  u = Transpose(t)  y = Flatten<axis = -1>(u) }
+    <domain: "local", opset_import: ["" : 21]>
+    Snug (x) => (y) {
+      one = Constant<value_ints = [1]>()
+      m = Shape<start = 1>(x)
+      is_one = Equal(m, one)
+      y = If(is_one) <then_branch = a () => (float[] p) { p = Squeeze(x, one) },
+                      else_branch = b () => (float[] p) { p = Identity(x) }> }"""
+
+
+@with_models(
+    {
+        "graph": Model(SQUEEZE_IF_ONE.format(declared="", rest="u = Transpose(t)  y = Flatten<axis = -1>(u)")),
+        "function": Model(IN_A_FUNCTION),
+    }
+)
 def test_the_rest_of_the_graph_runs_for_either_rank(model):
     x = normal(3, 2)
     model.check(x, expected=[x.T], rtol=0)
