@@ -14,6 +14,8 @@ bool all_constant(const Dims& dims) {
   return std::all_of(dims.begin(), dims.end(), [](const Dim& dim) { return dim.is_constant(); });
 }
 
+}  // namespace
+
 Stage stage_of(const Node& node) {
   const bool must_run = node.is<op::Argument>() || node.is<op::RandomKey>() || node.is<op::ReadDims>() ||
                         node.is<op::Require>() || node.is<op::If>() || node.is<op::Loop>();
@@ -24,8 +26,6 @@ Stage stage_of(const Node& node) {
   for (const Value input : node.inputs) stage = std::max(stage, input.node().stage);
   return stage;
 }
-
-}  // namespace
 
 std::string to_string(const Type& type) { return std::string(name_of(type.dtype)) + to_string(type.shape); }
 

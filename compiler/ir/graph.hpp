@@ -80,7 +80,9 @@ class Graph {
 
   /// Appends a node at the cursor, as it is. The functions of build.hpp check their arguments and work out the types.
   Node& add(Op op, Values inputs, std::vector<Type> types);
-  Value add(Op op, Values inputs, Type type) { return add(std::move(op), std::move(inputs), std::vector{std::move(type)}).result(); }
+  Value add(Op op, Values inputs, Type type) {
+    return add(std::move(op), std::move(inputs), std::vector{std::move(type)}).result();
+  }
   Value add_argument(Block& block, Type type);
 
   /// Runs `build` with the cursor in a new block, which returns what `build` returns.
@@ -94,6 +96,9 @@ class Graph {
 
   std::deque<Node> nodes_;
 };
+
+/// From its operator, its types and its inputs' stages.
+Stage stage_of(const Node& node);
 
 /// Visits each node before those of its blocks.
 void for_each_node(const Block& block, const std::function<void(Node&)>& visit);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 
@@ -24,10 +25,43 @@ struct Range {
   Index first, last;
 };
 
+/// A matrix whose rows are contiguous, and `stride` elements apart.
+template <class T>
+struct Rows {
+  T* data;
+  Index stride;
+
+  T* operator[](Index row) const { return data + row * stride; }
+};
+
+/// A matrix in any layout.
+template <class T>
+struct Grid {
+  T* data;
+  Index stride, step;  ///< From row to row, and from column to column.
+
+  T& operator()(Index row, Index column) const { return data[row * stride + column * step]; }
+};
+
 /// Everything that a Session throws for a bad input or a bad weight file.
 struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+[[noreturn]] SOFIE_NOINLINE inline void fail(const std::string& message) { throw Error(message); }
+
+/// Each "{}" in the message stands for one of the facts.
+[[noreturn]] SOFIE_NOINLINE inline void fail(const char* message, std::initializer_list<Index> facts = {}) {
+  std::string text = message;
+  for (const Index fact : facts)
+    if (const std::size_t position = text.find("{}"); position != std::string::npos)
+      text.replace(position, 2, std::to_string(fact));
+  fail(text);
+}
+
+inline void require(Index condition, const char* message, std::initializer_list<Index> facts) {
+  if (condition == 0) fail(message, facts);
+}
 
 template <class To, class From>
 To bit_cast(const From& from) {
@@ -45,6 +79,9 @@ constexpr Index floor_div(Index a, Index b) {
   if (b == 0) return 0;
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
+
+/// The extent that two broadcast to.
+constexpr Index broadcast(Index a, Index b) { return a == 1 ? b : a; }
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }

@@ -18,6 +18,14 @@ SOFIE_INLINE void lanewise_store(float* p, Raw x, int count) {
   if (count > 3) p[3] = x[3];
 }
 
+/// For any width. It is quick where few bits are set.
+template <class Raw>
+SOFIE_INLINE int lanewise_store_chosen(const Raw& x, unsigned bits, float* p) {
+  int count = 0;
+  for (; bits != 0; bits &= bits - 1) p[count++] = x[__builtin_ctz(bits)];
+  return count;
+}
+
 /// Kept out of line: it is long, and a register tile has many.
 template <class Raw>
 SOFIE_NOINLINE Raw lanewise_fma(Raw a, Raw b, Raw c) {

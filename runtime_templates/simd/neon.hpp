@@ -39,6 +39,7 @@ inline unsigned raw_lane_bits(Signed mask) {
 }
 inline Raw raw_load(const float* p, int count) { return lanewise_load<Raw>(p, count); }
 inline void raw_store(float* p, Raw x, int count) { lanewise_store(p, x, count); }
+inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_store_chosen(x, bits, p); }
 
 #include "runtime_templates/simd/vector_body.inc"
 #undef SOFIE_TARGET

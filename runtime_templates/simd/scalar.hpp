@@ -65,6 +65,7 @@ struct Scalar {
   static Scalar load(const float* p) { return *p; }
   static Scalar load(const float* p, Index count) { return count > 0 ? *p : 0.0F; }
   static Mask first_lanes(Index count) { return count > 0; }
+  static Scalar lane_numbers() { return 0.0F; }
   void store(float* p) const { *p = raw; }
   void store(float* p, Index count) const {
     if (count > 0) *p = raw;
@@ -100,15 +101,18 @@ inline Scalar select(bool mask, Scalar yes, Scalar no) { return mask ? yes : no;
 inline Scalar at_least(Scalar x, Scalar low) { return low.raw > x.raw ? low : x; }
 inline Scalar at_most(Scalar x, Scalar high) { return high.raw < x.raw ? high : x; }
 
+inline int store_chosen(Scalar x, unsigned bits, float* p) {
+  *p = x.raw;
+  return static_cast<int>(bits);
+}
+
 inline Scalar bits_and(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() & b.bits()); }
 inline Scalar bits_or(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() | b.bits()); }
 inline Scalar bits_xor(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() ^ b.bits()); }
 inline Scalar bits_add(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() + b.bits()); }
 inline Scalar bits_sub(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() - b.bits()); }
 inline Scalar bits_shift_left(Scalar a, int n) { return Scalar::from_bits(a.bits() << n); }
-inline Scalar bits_shift_right(Scalar a, int n) {
-  return bit_cast<float>(bit_cast<std::int32_t>(a.raw) >> n);
-}
+inline Scalar bits_shift_right(Scalar a, int n) { return bit_cast<float>(bit_cast<std::int32_t>(a.raw) >> n); }
 inline Scalar bits_to_number(Scalar a) { return static_cast<float>(bit_cast<std::int32_t>(a.raw)); }
 
 }  // namespace sofie_runtime

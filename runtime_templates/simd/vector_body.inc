@@ -33,6 +33,7 @@ struct Vec {
   /// Reads `count` floats, 0 <= count <= lanes, and nothing after them. The other lanes are zero.
   SOFIE_TARGET static Vec load(const float* p, Index count) { return Vec(raw_load(p, static_cast<int>(count))); }
   SOFIE_TARGET static Mask first_lanes(Index count) { return Mask(raw_lane_numbers() < static_cast<int>(count)); }
+  SOFIE_TARGET static Vec lane_numbers() { return Vec(__builtin_convertvector(raw_lane_numbers(), Raw)); }
   SOFIE_TARGET void store(float* p) const {
     const Raw x = raw;
     __builtin_memcpy(p, &x, sizeof x);
@@ -94,9 +95,32 @@ SOFIE_TARGET inline Vec bits_to_number(const Vec& a) {
   return Vec(__builtin_convertvector(reinterpret_cast<Signed>(a.raw), Raw));
 }
 
+/// Stores the lanes whose bits are set, side by side, and returns their number. May write a whole vector.
+SOFIE_TARGET inline int store_chosen(const Vec& x, unsigned bits, float* p) { return raw_store_chosen(x.raw, bits, p); }
+
+/// `lanes` integers of at most 32 bits, as floats.
+template <class T>
+SOFIE_TARGET inline void load_integers(Vec& to, const T* p) {
+  typedef T Narrow __attribute__((vector_size(width * sizeof(T))));  // NOLINT(modernize-use-using): gcc needs typedef
+  Narrow x;
+  __builtin_memcpy(&x, p, sizeof x);
+  to.raw = __builtin_convertvector(__builtin_convertvector(x, Signed), Raw);
+}
+
+/// Each lane as `convert` would store it.
+template <class T>
+SOFIE_TARGET inline void store_integers(const Vec& from, T* p) {
+  typedef T Narrow __attribute__((vector_size(width * sizeof(T))));  // NOLINT(modernize-use-using): gcc needs typedef
+  const Raw x = from.raw, inside = ((x >= -0x1p31F) & (x < 0x1p31F)) ? x : Raw{};
+  const Signed limit = ((x >= 0x1p31F) & 0x7fffffff) | ((x < -0x1p31F) & (-0x7fffffff - 1));
+  const Narrow narrow = __builtin_convertvector(__builtin_convertvector(inside, Signed) | limit, Narrow);
+  __builtin_memcpy(p, &narrow, sizeof narrow);
+}
+
 /// Lane i of the result is lane `Pattern::source(i)` of a and b laid end to end.
 template <class Pattern, int... lane>
-SOFIE_TARGET inline Vec shuffle(const Vec& a, const Vec& b, std::integer_sequence<int, lane...> /*lanes*/) {
+SOFIE_TARGET inline Vec shuffle(Pattern /*pattern*/, const Vec& a, const Vec& b,
+                                std::integer_sequence<int, lane...> /*lanes*/) {
 #if defined(__clang__)
   return Vec(__builtin_shufflevector(a.raw, b.raw, Pattern::source(lane)...));
 #else

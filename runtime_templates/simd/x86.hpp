@@ -38,6 +38,7 @@ inline unsigned raw_lane_bits(Signed mask) {
 }
 inline Raw raw_load(const float* p, int count) { return lanewise_load<Raw>(p, count); }
 inline void raw_store(float* p, Raw x, int count) { lanewise_store(p, x, count); }
+inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_store_chosen(x, bits, p); }
 
 #include "runtime_templates/simd/vector_body.inc"
 #undef SOFIE_TARGET
@@ -89,6 +90,7 @@ SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) {
   }
   lanewise_store(p, half, count);
 }
+SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_store_chosen(x, bits, p); }
 
 #include "runtime_templates/simd/vector_body.inc"
 #undef SOFIE_TARGET
@@ -144,7 +146,16 @@ SOFIE_TARGET inline unsigned raw_lane_bits(Signed mask) {
 SOFIE_TARGET inline Raw raw_load(const float* p, int count) {
   return __builtin_ia32_loadups512_mask(p, Raw{}, low_bits(count));
 }
-SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) { __builtin_ia32_storeups512_mask(p, x, low_bits(count)); }
+SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) {
+  __builtin_ia32_storeups512_mask(p, x, low_bits(count));
+}
+
+// Compressing straight into memory is very slow on Zen 4.
+SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, float* p) {
+  const Raw chosen = __builtin_ia32_compresssf512_mask(x, x, static_cast<std::uint16_t>(bits));
+  __builtin_memcpy(p, &chosen, sizeof chosen);
+  return __builtin_popcount(bits);
+}
 
 #include "runtime_templates/simd/vector_body.inc"
 #undef SOFIE_TARGET

@@ -1,0 +1,54 @@
+// Spells out in primitives the operators that have no kernel for their element type, or on the chosen path.
+#include "compiler/passes/patterns.hpp"
+#include "compiler/passes/rules.hpp"
+
+namespace sofie::rules {
+
+namespace {
+
+Rewrite convolve_by_im2col(Node& node, Context& context) {
+  const auto* conv = node.as<op::Conv>();
+  if (!conv || (context.target.tuned_products && node.types[0].dtype == DType::f32)) return no_match();
+  const Value patches = merge_axes(unfold(node.inputs[0], conv->window), 0, -2), weights = node.inputs[1];
+  const Dim rows = patches.dim(0), taps = patches.dim(1), channels = weights.dim(-2),
+            outputs = floor_div(weights.dim(-1), conv->groups);
+  if (conv->groups == 1)
+    return reshape(matmul(merge_axes(patches, 1, 3), merge_axes(weights, 0, -1)), node.types[0].shape);
+
+  const Value left = merge_axes(move_axis(reshape(patches, {rows, taps, conv->groups, channels}), 2, 0), 2, 4);
+  const Value right = move_axis(reshape(weights, {taps * channels, conv->groups, outputs}), 1, 0);
+  return reshape(swap_axes(matmul(left, right), 0, 1), node.types[0].shape);
+}
+
+Rewrite spell_out_rows_of_doubles(Node& node, Context& /*context*/) {
+  if (node.types[0].dtype != DType::f64) return no_match();
+  if (const auto* softmax = node.as<op::Softmax>()) {
+    const Value shifted = node.inputs[0] - reduce(node.inputs[0], Reduction::maximum, {-1}, Keep::axes);
+    const Value powers = exp(shifted), total = sum(powers, {-1}, Keep::axes);
+    return softmax->logarithm ? shifted - log(total) : powers / total;
+  }
+  const auto* norm = node.as<op::Normalize>();
+  if (!norm) return no_match();
+  const Value deviation = node.inputs[0] - mean(node.inputs[0], {-1}, Keep::axes);
+  return deviation / sqrt(mean(deviation * deviation, {-1}, Keep::axes) + norm->epsilon);
+}
+
+/// Floats hold every 8- and 16-bit integer, and have the vector kernel.
+Rewrite pool_as_floats(Node& node, Context& context) {
+  const auto* pool = node.as<op::Pool>();
+  const DType type = node.types[0].dtype;
+  if (!pool || pool->reduction != Reduction::maximum || size_of(type) > 2 || context.target.plain_loops)
+    return no_match();
+  const double lowest = is_unsigned(type) ? 0 : type == DType::i8 ? -128 : -32768;
+  return cast(at_least(sofie::pool(cast(node.inputs[0], DType::f32), pool->window, pool->reduction), lowest), type);
+}
+
+}  // namespace
+
+Rules decompositions() {
+  return {{"convolve by im2col", convolve_by_im2col},
+          {"spell out rows of doubles", spell_out_rows_of_doubles},
+          {"pool as floats", pool_as_floats}};
+}
+
+}  // namespace sofie::rules

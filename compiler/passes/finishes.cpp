@@ -1,0 +1,130 @@
+// Lets a product, convolution or normalisation do the elementwise work that follows it.
+#include <cmath>
+
+#include "compiler/passes/patterns.hpp"
+#include "compiler/passes/rules.hpp"
+
+namespace sofie::rules {
+
+namespace {
+
+/// A MatMul or Conv, taken apart to be rebuilt.
+struct Product {
+  explicit Product(Value result)
+      : op(result.node().op), type(result.type()), x(source(result)), weights(result.node().inputs[1]) {
+    if (finish().has_bias) bias = result.node().inputs[2];
+    if (finish().has_addend) addend = result.node().inputs.back();
+  }
+
+  op::Finish& finish() {
+    return std::holds_alternative<op::MatMul>(op) ? std::get<op::MatMul>(op).finish : std::get<op::Conv>(op).finish;
+  }
+
+  Value build() {
+    finish().has_bias = bool(bias);
+    finish().has_addend = bool(addend);
+    Values inputs{x, weights, bias, addend};
+    std::erase(inputs, Value());
+    return x.graph().add(op, inputs, type);
+  }
+
+  Op op;
+  Type type;
+  Value x, weights, bias, addend;
+};
+
+bool is_product(Value x) { return made_by<op::MatMul>(x) || made_by<op::Conv>(x); }
+
+/// An `fn` of a product that has not been clamped yet. One that nothing else uses is preferred.
+std::optional<std::pair<Value, Operand>> match_product(Node& node, Fn fn, const Context& context) {
+  const auto is_open = [&](Value x) {
+    return is_product(x) && is_live(x) && (fn == Fn::at_most || !Product(x).finish().clamps());
+  };
+  const auto found = match(node.result(), fn, [&](Value x) {
+    return is_open(x) && context.is_private(x) && (fn != Fn::add || !Product(x).addend);
+  });
+  return found ? found : match(node.result(), fn, is_open);
+}
+
+Rewrite used_elsewhere() { return declined("the product is also used as it is"); }
+
+Rewrite fold_scale(Node& node, Context& context) {
+  for (const Fn fn : {Fn::multiply, Fn::divide}) {
+    const auto found = match_product(node, fn, context);
+    if (!found || found->second.value == found->first) continue;
+    Product product(found->first);
+    const std::optional<Value> scale = row_vector(*node.graph, found->second, product.type);
+    if (!scale || is_live(*scale) || is_live(product.weights) || product.addend) return no_match();
+    if (!context.is_private(found->first)) return used_elsewhere();
+    if (const std::optional<Tensor> known = context.known.tensor(*scale))
+      for (const double factor : known->doubles())
+        if (!(std::abs(factor) > 1e-18 && std::abs(factor) < 1e18) && !(factor == 0 && fn == Fn::multiply))
+          return declined("the scale could make the weights overflow or vanish");
+    product.weights = apply(fn, {product.weights, *scale});
+    if (product.bias) product.bias = apply(fn, {product.bias, *scale});
+    return product.build();
+  }
+  return no_match();
+}
+
+Rewrite absorb_sum(Node& node, Context& context) {
+  for (const Fn fn : {Fn::add, Fn::subtract}) {
+    const auto found = match_product(node, fn, context);
+    if (!found || found->second.value == found->first) continue;
+    if (!context.is_private(found->first)) return used_elsewhere();
+    Product product(found->first);
+    const Value other = found->second.value;
+    const std::optional<Value> row = row_vector(*node.graph, found->second, product.type);
+    // With a single row everything is a row vector, but adding two of them would be a step of its own.
+    const bool is_residual = other && is_live(other) && product.bias && !made_by<op::Broadcast>(other);
+    if (row && !is_residual) {
+      product.bias = product.bias ? apply(fn, {product.bias, *row}) : fn == Fn::add ? *row : -*row;
+    } else if (fn == Fn::add && context.target.tuned_products && !product.addend && !repeats_along(other, -1)) {
+      if (made_by<op::Conv>(found->first) && made_by<op::Broadcast>(other)) return no_match();
+      product.addend = other;
+    } else {
+      return no_match();
+    }
+    return product.build();
+  }
+  return no_match();
+}
+
+Rewrite absorb_clamp(Node& node, Context& context) {
+  for (const Fn fn : {Fn::at_least, Fn::at_most}) {
+    const auto found = match_product(node, fn, context);
+    if (!found || found->second.value || std::isnan(found->second.number) || !context.target.tuned_products) continue;
+    if (!context.is_private(found->first)) return used_elsewhere();
+    Product product(found->first);
+    float& limit = fn == Fn::at_least ? product.finish().low : product.finish().high;
+    const auto given = static_cast<float>(found->second.number);
+    limit = fn == Fn::at_least ? given : std::min(limit, given);
+    return product.build();
+  }
+  return no_match();
+}
+
+Rewrite absorb_affine(Node& node, Context& context) {
+  const auto is_plain_norm = [&](Value x) {
+    return made_by<op::Normalize>(x) && x.node().inputs.size() == 1 && context.is_private(x);
+  };
+  const auto shifted = match(node.result(), Fn::add,
+                             [&](Value x) { return context.is_private(x) && match(x, Fn::multiply, is_plain_norm); });
+  if (!shifted) return no_match();
+  const auto [norm, factor] = *match(shifted->first, Fn::multiply, is_plain_norm);
+  const auto scale = row_vector(*node.graph, factor, norm.type()),
+             bias = row_vector(*node.graph, shifted->second, norm.type());
+  if (!scale || !bias) return no_match();
+  return with_inputs(norm.node(), {source(norm), *scale, *bias}, norm.shape());
+}
+
+}  // namespace
+
+Rules finishes() {
+  return {{"fold a scale into the weights", fold_scale},
+          {"add within the product", absorb_sum},
+          {"clamp within the product", absorb_clamp},
+          {"scale within the normalisation", absorb_affine}};
+}
+
+}  // namespace sofie::rules

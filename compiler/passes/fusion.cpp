@@ -1,0 +1,78 @@
+// Joins maps, so that what lies between them never reaches memory.
+#include <algorithm>
+
+#include "compiler/passes/patterns.hpp"
+#include "compiler/passes/rules.hpp"
+#include "compiler/passes/vectorisable.hpp"
+
+namespace sofie::rules {
+
+namespace {
+
+// Beyond these, pointers and values no longer fit in registers, and compile time grows.
+constexpr std::size_t most_inputs = 18, most_terms = 96;
+
+bool does_float_arithmetic(const Expr& expr) {
+  return std::any_of(expr.terms.begin(), expr.terms.end(),
+                     [](const Expr::Term& term) { return term.type == DType::f32 && term.fn > Fn::bit_cast; });
+}
+
+Rewrite fuse_maps(Node& node, Context& context) {
+  const auto* consumer = node.as<op::Map>();
+  for (std::size_t i = 0; consumer && i < node.inputs.size(); ++i) {
+    const Value between = node.inputs[i];
+    const auto* producer = made_by<op::Map>(between);
+    // Work on weights alone is done only once.
+    if (!producer || !context.is_private(between) || is_live(between) != is_live(node.result())) continue;
+
+    Expr expr;
+    Values inputs;
+    const auto operand = [&](Value x) {
+      const auto position = std::find(inputs.begin(), inputs.end(), x) - inputs.begin();
+      if (position == std::ssize(inputs)) inputs.push_back(x);
+      return expr.add_operand(static_cast<int>(position), x.dtype());
+    };
+    std::vector<int> inner, outer;
+    for (const Value x : between.node().inputs) inner.push_back(operand(x));
+    const int result = expr.add_all(producer->expr, inner);
+    for (const Value x : node.inputs) outer.push_back(x == between ? result : operand(x));
+    expr = expr.rooted_at(expr.add_all(consumer->expr, outer));
+
+    const auto is_fast = [](const Expr& part) { return is_vectorisable(part) && does_float_arithmetic(part); };
+    const bool slows_down = !is_vectorisable(expr) && (is_fast(producer->expr) || is_fast(consumer->expr)) &&
+                            between.size().bounds().high > 4;
+    if (!slows_down && inputs.size() <= most_inputs && expr.terms.size() <= most_terms)
+      return node.graph->add(op::Map{std::move(expr)}, inputs, node.types[0]);
+  }
+  return no_match();
+}
+
+/// As in pairwise distances: the [n, n, d] differences are never built, and vectors run along n.
+Rewrite unroll_short_reduction(Node& node, Context& context) {
+  constexpr std::int64_t longest = 8;
+  const auto* reduce = node.as<op::Reduce>();
+  if (!reduce || node.types[0].dtype != DType::f32 || context.target.plain_loops) return no_match();
+  const Value x = node.inputs[0];
+  const std::int64_t length = x.dim(reduce->axis).constant().value_or(0);
+  if (!made_by<op::Map>(x) || !context.is_private(x) || reduce->axis != x.rank() - 1 || length < 1 || length > longest)
+    return no_match();
+  const Values& inputs = x.node().inputs;
+  if (!std::all_of(inputs.begin(), inputs.end(), [](Value input) { return made_by<op::Broadcast>(input); }))
+    return no_match();
+
+  constexpr Fn functions[] = {Fn::add, Fn::multiply, Fn::maximum, Fn::minimum};
+  Value total;
+  for (std::int64_t i = 0; i < length; ++i) {
+    Values picked;
+    for (const Value input : inputs) picked.push_back(pick(input, -1, i));
+    const Value term = with_inputs(x.node(), picked, node.types[0].shape);
+    total = total ? apply(functions[static_cast<int>(reduce->reduction)], {total, term}) : term;
+  }
+  return total;
+}
+
+}  // namespace
+
+Rules fusion() { return {{"fuse maps", fuse_maps}, {"unroll a short reduction", unroll_short_reduction}}; }
+
+}  // namespace sofie::rules

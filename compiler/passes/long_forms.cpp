@@ -1,0 +1,86 @@
+// Recovers layer normalisation and softmax from the long forms that exporters write.
+#include "compiler/passes/patterns.hpp"
+#include "compiler/passes/rules.hpp"
+
+namespace sofie::rules {
+
+namespace {
+
+// Each of these gives an empty Value if it does not match, and passes one on.
+
+/// Of a broadcast of one number per row.
+Value per_row(Value x) {
+  if (!x || !repeats_along(x, -1)) return {};
+  return std::equal(x.shape().begin(), x.shape().end() - 1, source(x).shape().begin()) ? source(x) : Value();
+}
+
+/// What was reduced along its last axis, with that axis kept.
+Value reduced(Value x, Reduction reduction) {
+  if (!x || !made_by<op::Reshape>(x)) return {};
+  const Value result = source(x);
+  const auto* op = made_by<op::Reduce>(result);
+  const bool keeps_axis =
+      x.rank() == result.rank() + 1 && std::equal(result.shape().begin(), result.shape().end(), x.shape().begin());
+  return op && op->reduction == reduction && op->axis == result.rank() && keeps_axis ? source(result) : Value();
+}
+
+Value operand(Value x, Fn fn, int i = 0) {
+  const auto operands = x ? match(x, fn) : std::nullopt;
+  return operands ? (*operands)[i].value : Value();
+}
+
+std::optional<std::pair<Value, double>> with_number(Value x, Fn fn) {
+  const auto operands = x ? match(x, fn, [](Value) { return true; }) : std::nullopt;
+  if (!operands || operands->second.value) return std::nullopt;
+  return std::pair(operands->first, operands->second.number);
+}
+
+Value averaged(Value x) {
+  for (const Fn fn : {Fn::divide, Fn::multiply})
+    if (const auto scaled = with_number(x, fn))
+      if (const Value rows = reduced(scaled->first, Reduction::sum); rows && rows.dim(-1).is_constant()) {
+        const auto length = static_cast<double>(rows.dim(-1).offset());
+        if (scaled->second == (fn == Fn::divide ? length : 1 / length)) return rows;
+      }
+  return {};
+}
+
+/// (numerator, denominator per row), also where the reciprocal is taken first.
+std::pair<Value, Value> row_quotient(Value x) {
+  if (const Value denominator = per_row(operand(x, Fn::divide, 1))) return {operand(x, Fn::divide), denominator};
+  for (int side = 0; side < 2; ++side) {
+    const Value factor = per_row(operand(x, Fn::multiply, side));
+    const auto reciprocal = factor ? match(factor, Fn::divide) : std::nullopt;
+    if (reciprocal && !(*reciprocal)[0].value && (*reciprocal)[0].number == 1)
+      return {operand(x, Fn::multiply, 1 - side), (*reciprocal)[1].value};
+  }
+  return {};
+}
+
+Rewrite recover_normalization(Node& node, Context& /*context*/) {
+  const auto [deviation, spread] = row_quotient(node.result());
+  const auto shifted = with_number(operand(spread, Fn::sqrt), Fn::add);
+  const Value squares = shifted ? averaged(shifted->first) : Value(), x = operand(deviation, Fn::subtract);
+  if (!x || !squares || operand(squares, Fn::multiply, 0) != deviation ||
+      operand(squares, Fn::multiply, 1) != deviation)
+    return no_match();
+  if (averaged(per_row(operand(deviation, Fn::subtract, 1))) != x) return no_match();
+  return normalize(x, x.rank() - 1, shifted->second);
+}
+
+Rewrite recover_softmax(Node& node, Context& /*context*/) {
+  const auto [powers, total] = row_quotient(node.result());
+  const Value shifted = operand(powers, Fn::exp), x = operand(shifted, Fn::subtract);
+  if (!x || reduced(total, Reduction::sum) != powers ||
+      reduced(per_row(operand(shifted, Fn::subtract, 1)), Reduction::maximum) != x)
+    return no_match();
+  return softmax(x, -1);
+}
+
+}  // namespace
+
+Rules long_forms() {
+  return {{"recover a normalisation", recover_normalization}, {"recover a softmax", recover_softmax}};
+}
+
+}  // namespace sofie::rules

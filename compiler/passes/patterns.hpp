@@ -1,0 +1,35 @@
+// What rules ask about the nodes before theirs. Maps are matched while each still has a single function.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "compiler/passes/rewriter.hpp"
+
+namespace sofie {
+
+inline Value source(Value view) { return view.node().inputs[0]; }
+inline bool is_live(Value value) { return value.node().stage == Stage::run; }
+
+/// The operands of a map that is just `fn` of floats.
+std::optional<std::vector<Operand>> match(Value value, Fn fn);
+
+/// The operands of a map that is just `fn`, such that `wanted` holds for the first. They are swapped if need be, and
+/// if `fn` allows it.
+std::optional<std::pair<Value, Operand>> match(Value value, Fn fn, const std::function<bool(Value)>& wanted);
+
+/// As a scalar, if it is a constant, or a view of one, whose elements are all the same.
+std::optional<Tensor> uniform_value(Value value);
+
+/// Whether a broadcast is known to repeat its input along the axis.
+bool repeats_along(Value value, int axis);
+
+/// As a vector, if the operand is the same in every row of a tensor of this type.
+std::optional<Value> row_vector(Graph& graph, const Operand& operand, const Type& type);
+
+/// The node with other inputs, of these shapes, and the same element types.
+Value with_inputs(const Node& node, Values inputs, Shape shape);
+
+std::vector<int> inverse(const std::vector<int>& order);
+
+}  // namespace sofie

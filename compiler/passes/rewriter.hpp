@@ -1,0 +1,54 @@
+// Applies rules to a graph until none applies.
+//
+// A rule looks at one node and what lies before it. It builds the replacement with build.hpp, and leaves all editing to
+// the rewriter, which also merges equal nodes and drops unused ones.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "compiler/eval/known.hpp"
+#include "compiler/ir/build.hpp"
+#include "compiler/ir/graph.hpp"
+#include "compiler/passes/target.hpp"
+
+namespace sofie {
+
+struct Rewrite {
+  Rewrite(Value value) : replacement{value} {}
+  Rewrite(Values values, std::string why_not = {}) : replacement(std::move(values)), reason(std::move(why_not)) {}
+
+  Values replacement;  ///< One for each result of the node, with its type.
+  std::string reason;
+};
+
+inline Rewrite no_match() { return Values{}; }
+/// The pattern is there, but something that a user might change stands in the way.
+inline Rewrite declined(std::string reason) { return {{}, std::move(reason)}; }
+
+class Context {
+ public:
+  explicit Context(const Target& for_target) : target(for_target) {}
+
+  /// Whether only the node at hand uses the value, and in its own block: so the value's node can be merged into it
+  /// without being computed twice.
+  bool is_private(Value value) const { return value.uses() == 1 && homes[value.node().id] == value.graph().cursor; }
+
+  const Target& target;
+  Known known{Known::Parameters::opaque};
+  std::vector<const Block*> homes;  ///< By node id.
+};
+
+struct Rule {
+  std::string_view name;
+  Rewrite (*apply)(Node& node, Context& context);
+};
+
+using Rules = std::vector<Rule>;
+
+/// Returns why rules declined in the end.
+std::set<std::string> rewrite(Graph& graph, const Target& target, const Rules& rules);
+
+}  // namespace sofie

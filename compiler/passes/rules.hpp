@@ -1,0 +1,19 @@
+// The families of rules. Each has a file of its name, and optimise.cpp gives their order.
+#pragma once
+
+#include "compiler/passes/rewriter.hpp"
+
+namespace sofie::rules {
+
+Rules constants();
+Rules views();
+Rules expressions();
+Rules long_forms();
+Rules layouts();
+Rules windows();
+Rules shared_products();
+Rules finishes();
+Rules decompositions();
+Rules fusion();
+
+}  // namespace sofie::rules

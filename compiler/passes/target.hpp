@@ -1,0 +1,13 @@
+// What the passes and the planner may assume about the code that will run the model.
+#pragma once
+
+namespace sofie {
+
+struct Target {
+  bool tuned_products = true;  ///< Otherwise products are gemm and axpy, and convolutions are im2col and a product.
+  bool plain_loops = false;    ///< Nothing is done for speed that would make the steps harder to follow.
+  bool reproducible = false;   ///< No algorithm may be used that another target would not share.
+  bool threads = false;
+};
+
+}  // namespace sofie

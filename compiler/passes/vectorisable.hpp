@@ -1,0 +1,11 @@
+// Which maps run on float vectors.
+#pragma once
+
+#include "compiler/ir/expr.hpp"
+
+namespace sofie {
+
+/// Whether it has floats, and all else in it is bool, an operand that is only converted, or the converted result.
+bool is_vectorisable(const Expr& expr);
+
+}  // namespace sofie

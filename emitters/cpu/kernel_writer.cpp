@@ -1,0 +1,83 @@
+// The sources, the checks and the portable kernels.
+#include "emitters/cpu/kernel_writer.hpp"
+
+#include "compiler/ir/error.hpp"
+#include "emitters/safetensors.hpp"
+
+namespace sofie {
+
+void KernelWriter::write() {
+  if (step_.does<action::Copy>()) return write_copy();
+  if (step_.does<action::Pack>()) return write_pack();
+  std::visit([this](const auto& op) { write(op); }, step_.node->op);
+}
+
+void KernelWriter::refuse() const { throw internal_error("there is no kernel for {}", name_of(step_.node->op)); }
+
+std::string KernelWriter::strided(const View& view, int count) {
+  Strings fields{pointer(view)};
+  for (int axis = 0; axis < count; ++axis) fields.push_back(dim(view.strides[axis]));
+  return braced(fields);
+}
+
+std::string KernelWriter::reduction_name(Reduction reduction) const {
+  if (reduction == Reduction::minimum && step_.node->types[0].dtype == DType::boolean) return "rt::All";
+  if (reduction == Reduction::product && step_.node->types[0].dtype == DType::boolean) return "rt::All";
+  constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
+  return "rt::" + std::string(names[static_cast<int>(reduction)]);
+}
+
+void KernelWriter::write(const op::Constant& op) {
+  const std::size_t offset = routine_.unit().constants.embed(op.value);
+  call("weights/embedded.hpp", "load_bytes",
+       {pointer(step_.outputs[0]), fmt::format("weight_bytes() + {}", offset),
+        fmt::format("{}", op.value.bytes().size())});
+}
+
+void KernelWriter::write(const op::Parameter& op) {
+  routine_.out().list("file.read(",
+                      {string_literal(safetensors_key(op.key)), string_literal(safetensors_dtype(op.value.dtype())),
+                       braced(routine_.dims(step_.node->types[0].shape)), pointer(step_.outputs[0])},
+                      ");");
+}
+
+void KernelWriter::write(const op::DimValues& op) {
+  const View& y = step_.outputs[0];
+  const Strings values = routine_.dims(op.values);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string position = dim(y.offset + static_cast<std::int64_t>(i));
+    routine_.out().line("{}[{}] = static_cast<{}>({});", routine_.buffer(y.buffer), position, type(y), values[i]);
+  }
+}
+
+void KernelWriter::write(const op::Iota& /*op*/) {
+  call("kernels/indices.hpp", "iota", {dim(step_.outputs[0].shape[0]), pointer(step_.outputs[0])});
+}
+
+void KernelWriter::write(const op::RandomKey& /*op*/) {
+  routine_.unit().is_random = true;
+  routine_.out().line("*({}) = workspace.random.next();", pointer(step_.outputs[0]));
+}
+
+void KernelWriter::write(const op::Kernel& op) {
+  Strings arguments{braced(routine_.dims({step_.first_row, step_.first_row + step_.outputs[0].shape[0]}))};
+  for_each_view(step_, [&](const View& view, bool) { arguments.push_back(pointer(view)); });
+  for (const Dim& argument : op.arguments) arguments.push_back(dim(argument));
+  call(op.function.header, op.function.name, arguments);
+}
+
+void KernelWriter::write(const op::ReadDims& /*op*/) {
+  const View& x = step_.inputs[0];
+  for (std::int64_t i = 0; i < std::ssize(step_.node->defines); ++i) {
+    const std::string position = dim(x.offset + i), source = routine_.buffer(x.buffer);
+    routine_.out().line("{} = {}[{}];", routine_.symbol(step_.node->defines[i]), source, position);
+  }
+}
+
+void KernelWriter::write(const op::Require& op) {
+  const Strings arguments{dim(op.condition), string_literal(place_of(*step_.node) + ": " + op.message),
+                          braced(routine_.dims(op.facts))};
+  call("core/base.hpp", "require", arguments);
+}
+
+}  // namespace sofie

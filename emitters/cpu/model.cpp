@@ -1,0 +1,168 @@
+#include "emitters/cpu/model.hpp"
+
+#include <algorithm>
+
+#include "emitters/cpu/routine_writer.hpp"
+
+namespace sofie {
+
+namespace {
+
+/// Returns the arguments that make an Arena.
+std::string write_lifetimes(CodeWriter& out, const std::string& name, const std::vector<Lifetime>& lifetimes) {
+  if (lifetimes.empty()) return "nullptr, 0";
+  Strings items;
+  for (const Lifetime& lifetime : lifetimes) items.push_back(fmt::format("{{{}, {}}}", lifetime.first, lifetime.last));
+  out.list(fmt::format("static constexpr rt::Lifetime {}_lifetimes[] = {{", name), items, "};");
+  return fmt::format("{}_lifetimes, {}", name, lifetimes.size());
+}
+
+void write_members(CodeWriter& out, RoutineWriter& routine) {
+  for (const std::string& member : routine.members()) out.line("{}", member);
+  out.blank();
+  out.paste(routine.out().text());
+  out.close("};");
+  out.blank();
+}
+
+void write_weights(CodeWriter& out, Unit& unit) {
+  const std::string file = unit.has_weight_file() ? "rt::SafetensorsFile& file" : "";
+  out.line("/// In the layouts that the kernels read. All Sessions share them.");
+  out.open("struct Weights");
+  out.line("explicit Weights({});", file);
+  out.blank();
+  int count = 0;
+  for (const Buffer& buffer : unit.program.buffers)
+    if (buffer.kind == Buffer::Kind::weight) out.line("{}* w{};", cpp_type(buffer.dtype), count++);
+  if (count > 0) out.line("rt::Memory memory[{}];", count);
+  out.close("};");
+  out.blank();
+
+  RoutineWriter loader(unit, false);
+  const Strings parts = loader.write(unit.program.prepare.steps);
+  loader.out().open("void run()");
+  for (const std::string& part : parts) loader.out().line("{}();", part);
+  loader.out().close();
+  out.line("/// Does all that depends on the weights alone.");
+  out.open("struct Loader");
+  const std::string arena = write_lifetimes(out, "scratch", unit.program.prepare.scratch);
+  out.line("explicit Loader(Weights& to{}) : weights(to){} {{}}", file.empty() ? "" : ", rt::SafetensorsFile& from",
+           file.empty() ? "" : ", file(from)");
+  out.blank();
+  out.line("Weights& weights;");
+  if (!file.empty()) out.line("{};", file);
+  out.line("rt::Worker worker;");
+  out.line("rt::Arena scratch{{{}}};", arena);
+  write_members(out, loader);
+  out.open("inline Weights::Weights({})", file);
+  if (unit.options.reproducible) out.line("rt::check_float_mode();");
+  out.line("Loader(*this{}).run();", file.empty() ? "" : ", file");
+  out.close();
+  out.blank();
+}
+
+void write_workspace(CodeWriter& out, Unit& unit) {
+  unit.runtime.require(unit.options.threads ? "session/threads.hpp" : "session/one_thread.hpp");
+  out.line("/// What a Session keeps to itself.");
+  out.open("struct Workspace");
+  const std::string scratch = write_lifetimes(out, "scratch", unit.program.run.scratch);
+  const std::string blocks = write_lifetimes(out, "block", unit.program.run.blocks);
+  out.line("rt::Arena scratch{{{}}};", scratch);
+  out.line("rt::{} threads{{{}}};", unit.options.threads ? "Threads" : "OneThread", blocks);
+  out.line("rt::OutputMemory outputs[{}];", unit.program.outputs.size());
+  if (unit.is_random) {
+    unit.runtime.require("session/random_keys.hpp");
+    out.line("rt::RandomKeys random;");
+  }
+  if (unit.options.profile) {
+    unit.runtime.require("session/profile.hpp");
+    out.list("static constexpr const char* steps[] = {", unit.timed_steps, "};");
+    out.line("rt::Profile profile{{steps, {}}};", unit.timed_steps.size());
+  }
+  out.close("};");
+  out.blank();
+}
+
+void write_input_checks(RoutineWriter& run, const Strings& arguments) {
+  const std::vector<Interface::Port>& inputs = run.unit().interface.inputs;
+  Strings pointers;
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    for (const Interface::Dimension& dimension : inputs[i].introduces)
+      run.out().line("{} = {}.extent({});", run.symbol(dimension.symbol), arguments[i], dimension.axis);
+    // The inputs are the first buffers.
+    run.out().list(fmt::format("{} = {}.checked(", pointers.emplace_back(run.buffer(i)), arguments[i]),
+                   {string_literal(inputs[i].name), string_literal(to_string(inputs[i].type.shape)),
+                    braced(run.dims(inputs[i].type.shape))},
+                   ");");
+  }
+  if (!inputs.empty())
+    for (std::size_t i = 0; i < run.unit().program.outputs.size(); ++i)
+      run.out().list(fmt::format("workspace.outputs[{}].protect({{", i), pointers, "});");
+}
+
+void write_entry(RoutineWriter& run, const Strings& parts) {
+  Unit& unit = run.unit();
+  CodeWriter& out = run.out();
+  Strings arguments, parameters, results;
+  for (const Interface::Port& input : unit.interface.inputs)
+    parameters.push_back(
+        fmt::format("const {}& {}", port_type("Input", input), arguments.emplace_back(run.local("input"))));
+  run.start_function();
+  out.list("Outputs operator()(", parameters, ") {");
+  out.indent();
+  if (unit.options.reproducible) out.line("rt::check_float_mode();");
+  write_input_checks(run, arguments);
+  if (unit.options.profile) out.line("workspace.profile.start_run();");
+  for (const std::string& part : parts) out.line("{}();", part);
+  out.line("scratch.settle();");
+  out.line("workspace.threads.settle();");
+  for (std::size_t i = 0; i < unit.program.outputs.size(); ++i) {
+    const Type& type = unit.interface.outputs[i].type;
+    const std::string data = run.buffer(unit.program.outputs[i]);
+    if (unit.options.reproducible && is_float(type.dtype))
+      run.call("session/float_mode.hpp", "unify_nans", {data, run.dim(product(type.shape))});
+    results.push_back(braced({data, braced(run.dims(type.shape))}));
+  }
+  out.list("return {", results, "};");
+  out.close();
+}
+
+}  // namespace
+
+std::string port_type(std::string_view kind, const Interface::Port& port) {
+  return fmt::format("rt::{}<{}, {}>", kind, cpp_type(port.type.dtype), port.type.shape.size());
+}
+
+void write_model(CodeWriter& out, Unit& unit) {
+  for (const char* file : {"core/half.hpp", "session/tensors.hpp", "session/worker.hpp", "session/rehearsal.hpp"})
+    unit.runtime.require(file);
+  if (unit.options.reproducible) unit.runtime.require("session/float_mode.hpp");
+  if (unit.has_weight_file()) unit.runtime.require("session/shared_weights.hpp");
+
+  CodeWriter structs;
+  write_weights(structs, unit);
+  RoutineWriter run(unit, unit.options.profile);
+  write_entry(run, run.write(unit.program.run.steps));
+  write_workspace(structs, unit);
+  structs.line("/// One run of the model.");
+  structs.open("struct Run");
+  structs.line("Run(const Weights& shared, Workspace& own) : weights(shared), workspace(own) {{}}");
+  structs.blank();
+  for (const char* member : {"const Weights& weights", "Workspace& workspace", "rt::Arena& scratch = workspace.scratch",
+                             "rt::Worker& worker = workspace.threads.first()"})
+    structs.line("{};", member);
+  write_members(structs, run);
+
+  out.line("namespace detail {{");
+  out.blank();
+  out.line("using rt::Index;");
+  if (!unit.functions.definitions().empty()) out.line("namespace fn = rt::fn;");
+  if (unit.constants.has_bytes()) out.line("inline const char* weight_bytes();");
+  out.blank();
+  out.paste(unit.functions.definitions());
+  out.paste(structs.text());
+  out.line("}}  // namespace detail");
+  out.blank();
+}
+
+}  // namespace sofie

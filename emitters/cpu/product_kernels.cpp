@@ -1,0 +1,109 @@
+// Matrix products and sliding windows.
+#include <cmath>
+
+#include "compiler/passes/convolutions.hpp"
+#include "emitters/cpu/kernel_writer.hpp"
+
+namespace sofie {
+
+void KernelWriter::write_pack() {
+  const bool is_weight = routine_.unit().program.buffers[step_.outputs[0].buffer].kind == Buffer::Kind::weight;
+  with_outer_rank(0, [&](const Step& step) {
+    const View& b = step.inputs[0];
+    call("product/pack.hpp", is_weight ? "pack_weights" : "pack",
+         {worker(), dim(b.shape[0]), dim(b.shape[1]), pointer(step.outputs[0]), grid(b)});
+  });
+}
+
+std::string KernelWriter::finish(const op::Finish& finish, const Step& step, int row_axis) {
+  const auto limit = [](float value) {
+    return std::isinf(value) ? (value < 0 ? "-rt::no_limit" : "rt::no_limit") : float_literal(value);
+  };
+  const View& addend = step.inputs.back();
+  Strings fields{finish.has_bias ? pointer(step.inputs[2]) : "nullptr",
+                 finish.has_addend ? braced({pointer(addend), dim(addend.strides[row_axis])}) : "{}", limit(finish.low),
+                 limit(finish.high)};
+  fields.resize(finish.clamps() ? 4 : finish.has_addend ? 2 : finish.has_bias ? 1 : 0);
+  return braced(fields);
+}
+
+void KernelWriter::write(const op::MatMul& op) {
+  // If the right side changes along the last outer axis, each product has one row.
+  Step batch = step_;
+  if (batch.outer > 0 && batch.inputs[1].strides[batch.outer - 1] != 0) {
+    for_each_view(batch, [&](View& view, bool) { view = view.with_axis(batch.outer, 1, 0); });
+    ++batch.outer;
+  }
+  const Kernels kernels = routine_.unit().options.kernels;
+  routine_.with_outer_rank(batch, 1, [&](const Step& step) {
+    const View &a = step.inputs[0], &b = step.inputs[1], &y = step.outputs[0];
+    const std::string shape = braced(routine_.dims({y.shape[0], a.shape[1], y.shape[1]}));
+    if (is_float(y) && kernels == Kernels::tuned)
+      return call("product/dense.hpp", "dense",
+                  {worker(), shape, rows(y), grid(a), pointer(b), finish(op.finish, step, 0)});
+
+    Strings arguments{shape, rows(y), grid(a), grid(b.permuted({1, 2}))};
+    if (!is_float(y)) return call("product/plain.hpp", "plain_product<" + type(y) + ">", arguments);
+    arguments.insert(arguments.begin(), worker());
+    if (op.finish.has_bias) arguments.push_back(pointer(step.inputs[2]));
+    routine_.unit().runtime.require(kernels == Kernels::blas ? "product/blas.hpp" : "product/reference.hpp");
+    call("product/through_blas.hpp",
+         fmt::format("product_through<rt::{}Routines>", kernels == Kernels::blas ? "Blas" : "Reference"), arguments);
+  });
+}
+
+std::string KernelWriter::geometry(const Window& window, const View& image) {
+  const int first = image.rank() - 1 - static_cast<int>(window.size());
+  Strings fields = routine_.dims({image.strides[first - 1], image.shape.back(), image.strides.back()}), axes;
+  for (const WindowAxis& a : window) {
+    const std::size_t axis = first + axes.size();
+    axes.push_back(braced(routine_.dims(
+        {image.shape[axis], image.strides[axis], a.positions, a.taps, a.stride, a.dilation, a.pad_before})));
+  }
+  fields.push_back(braced(axes));
+  return braced(fields);
+}
+
+std::string KernelWriter::lines(const Window& window) {
+  const Dim& rows = step_.outputs[0].shape[0];
+  const bool rows_are_images = step_.inputs[0].rank() == std::ssize(window) + 2;
+  return braced(routine_.dims(rows_are_images ? Dims{0, rows * window[0].positions}
+                                              : Dims{step_.first_row, step_.first_row + rows}));
+}
+
+void KernelWriter::write(const op::Conv& op) {
+  const View &x = step_.inputs[0], &weights = step_.inputs[1], &y = step_.outputs[0];
+  if (is_depthwise(*step_.node))
+    return call("window/channelwise.hpp", "depthwise_conv",
+                {worker(), geometry(op.window, x), lines(op.window), pixels(y), pointer(x), pixels(weights),
+                 finish(op.finish, step_, 1)});
+  call("window/conv.hpp", "conv",
+       {worker(), geometry(op.window, x), lines(op.window), dim(op.groups), dim(y.shape[2]), pixels(y), pointer(x),
+        pointer(weights), finish(op.finish, step_, 1)});
+}
+
+void KernelWriter::write(const op::Pool& op) {
+  const View &x = step_.inputs[0], &y = step_.outputs[0];
+  if (is_tuned() && is_float(y))
+    return call("window/channelwise.hpp", "pool<" + reduction_name(op.reduction) + ">",
+                {worker(), geometry(op.window, x), lines(op.window), pixels(y), pointer(x)});
+  call("window/plain.hpp", fmt::format("plain_pool<{}, {}>", reduction_name(op.reduction), type(y)),
+       {geometry(op.window, x), lines(op.window), pixels(y), pointer(x)});
+}
+
+void KernelWriter::write(const op::Unfold& op) {
+  const View &x = step_.inputs[0], &y = step_.outputs[0];
+  call("window/plain.hpp", "im2col<" + type(y) + ">",
+       {geometry(op.window, x), lines(op.window), pixels(y), pointer(x)});
+}
+
+void KernelWriter::write(const op::Fold& op) {
+  const View &x = step_.inputs[0], &y = step_.outputs[0];
+  const View image = dense_view(y.buffer, y.shape, row_major(y.rank()));
+  Strings arguments{geometry(op.window, image), dim(y.shape[0]), pointer(y), braced({pointer(x), dim(x.shape[2])})};
+  if (!is_tuned() || !is_float(y)) return call("window/plain.hpp", "col2im<" + type(y) + ">", arguments);
+  arguments.insert(arguments.begin(), worker());
+  call("window/fold.hpp", "fold", arguments);
+}
+
+}  // namespace sofie

@@ -1,0 +1,207 @@
+#include "emitters/cpu/routine_writer.hpp"
+
+#include <algorithm>
+
+#include "emitters/cpu/kernel_writer.hpp"
+#include "emitters/describe.hpp"
+
+namespace sofie {
+
+namespace {
+
+constexpr int steps_per_function = 24;
+
+bool depends_on(const Dim& dim, const Dims& symbols) {
+  const Dims own = dim.symbols();
+  return std::find_first_of(own.begin(), own.end(), symbols.begin(), symbols.end()) != own.end();
+}
+
+}  // namespace
+
+RoutineWriter::RoutineWriter(Unit& unit, bool is_timed)
+    : unit_(unit), is_timed_(is_timed), names_(unit.interface.names) {}
+
+Strings RoutineWriter::write(const Steps& steps) {
+  Strings functions;
+  for (auto step = steps.begin(); step != steps.end();) {
+    start_function();
+    out_.open("SOFIE_NOINLINE void {}()", functions.emplace_back(local("part")));
+    for (int size = 0; step != steps.end() && size < steps_per_function; ++step) {
+      write(*step);
+      ++size;
+      for (const Steps& block : step->blocks) size += static_cast<int>(block.size());
+    }
+    out_.close();
+    out_.blank();
+  }
+  return functions;
+}
+
+std::string RoutineWriter::symbol(const Dim& symbol) {
+  const auto [entry, is_new] = symbols_.try_emplace(symbol, unit_.interface.identifier_of(symbol));
+  if (is_new && entry->second.empty()) entry->second = local("size");
+  if (is_new) members_.push_back(fmt::format("Index {};", entry->second));
+  return entry->second;
+}
+
+std::string RoutineWriter::atom(const std::shared_ptr<const Atom>& atom) {
+  if (atom->kind == Atom::Kind::symbol) return symbol(Dim(atom));
+  if (const auto found = atoms_.find(Dim(atom)); found != atoms_.end()) return found->second;
+  const Strings operands = dims(atom->operands);
+  std::string value = operands[0];
+  if (operands.size() == 1) value += atom->kind == Atom::Kind::is_zero ? " == 0" : " < 0";
+  const std::map<Atom::Kind, std::string_view> functions{{Atom::Kind::floor_div, "floor_div"},
+                                                         {Atom::Kind::min, "lesser"},
+                                                         {Atom::Kind::max, "greater"},
+                                                         {Atom::Kind::broadcast, "broadcast"}};
+  for (std::size_t i = 1; i < operands.size(); ++i)
+    value = fmt::format("rt::{}({}, {})", functions.at(atom->kind), value, operands[i]);
+  const std::string name = local("n");
+  out_.line("const Index {} = {};", name, value);
+  return atoms_[Dim(atom)] = name;
+}
+
+std::string RoutineWriter::dim(const Dim& dim) {
+  return to_string(dim, [this](const auto& factor) { return atom(factor); });
+}
+
+Strings RoutineWriter::dims(const Dims& dims) {
+  Strings texts;
+  for (const Dim& each : dims) texts.push_back(dim(each));
+  return texts;
+}
+
+std::string RoutineWriter::buffer(int index) {
+  const Buffer& buffer = unit_.program.buffers[index];
+  if (buffer.kind == Buffer::Kind::weight) return fmt::format("weights.w{}", buffer.slot);
+  const auto [entry, is_new] = buffers_.try_emplace(index);
+  if (!is_new) return entry->second;
+  const bool is_input = buffer.kind == Buffer::Kind::input;
+  entry->second = is_input ? unit_.interface.inputs[buffer.slot].identifier
+                           : local(buffer.kind == Buffer::Kind::output ? "y" : "t");
+  if (buffer.kind != Buffer::Kind::block)
+    members_.push_back(fmt::format("{}{}* {};", is_input ? "const " : "", cpp_type(buffer.dtype), entry->second));
+  return entry->second;
+}
+
+std::string RoutineWriter::pointer(const View& view) {
+  if (view.offset == 0) return buffer(view.buffer);
+  const std::string offset = dim(view.offset);
+  return buffer(view.buffer) + " + " + (offset.find('-') == std::string::npos ? offset : "(" + offset + ")");
+}
+
+void RoutineWriter::call(const std::string& file, const std::string& function, const Strings& arguments) {
+  unit_.runtime.require(file);
+  out_.list("rt::" + function + "(", arguments, ");");
+}
+
+void RoutineWriter::take_memory(const View& view) {
+  if (!taken_.insert(view.buffer).second) return;
+  const Buffer& memory = unit_.program.buffers[view.buffer];
+  const std::string name = buffer(view.buffer), type = cpp_type(memory.dtype), size = dim(memory.size);
+  if (memory.kind == Buffer::Kind::block)
+    return out_.line("auto* const {} = {}.blocks.take<{}>({}, {});", name, worker(), type, memory.slot, size);
+  if (memory.kind == Buffer::Kind::scratch)
+    return out_.line("{} = scratch.take<{}>({}, {});", name, type, memory.slot, size);
+  out_.line("{} = {}[{}].take<{}>({});", name,
+            memory.kind == Buffer::Kind::weight ? "weights.memory" : "workspace.outputs", memory.slot, type, size);
+}
+
+void RoutineWriter::in_scope(const std::function<void()>& body) {
+  const std::map<Dim, std::string> outer = atoms_;
+  body();
+  std::erase_if(
+      atoms_, [&](const auto& entry) { return !outer.contains(entry.first) || outer.at(entry.first) != entry.second; });
+}
+
+void RoutineWriter::forget_dependents(const Dims& symbols) {
+  std::erase_if(atoms_, [&](const auto& entry) { return depends_on(entry.first, symbols); });
+}
+
+void RoutineWriter::with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body) {
+  for (; step.outer < rank; ++step.outer) for_each_view(step, [](View& view, bool) { view = view.with_axis(0, 1, 0); });
+  if (step.outer == rank) return body(step);
+
+  const Dim index = Dim::symbol("i");
+  const std::string extent = dim(step.outputs[0].shape[0]);
+  out_.open("for (Index {0} = 0; {0} < {1}; ++{0})", symbols_[index] = local("i"), extent);
+  --step.outer;
+  for_each_view(step, [&](View& view, bool) {
+    AxisOrder rest = row_major(view.rank());
+    rest.erase(rest.begin());
+    view = view.sliced(0, index, 1).permuted(rest);
+  });
+  in_scope([&] { with_outer_rank(step, rank, body); });
+  out_.close();
+}
+
+void RoutineWriter::write_block(const Steps& steps) {
+  in_scope([&] {
+    for (const Step& step : steps) write(step);
+  });
+}
+
+void RoutineWriter::write(const Step& step) {
+  if (const auto* assign = step.does<action::Assign>()) return write(*assign);
+  if (step.does<action::Region>()) return write_region(step);
+  if (!step.computes<op::Require>()) out_.comment("", describe(step));
+  for (const View& view : step.outputs) take_memory(view);
+  if (step.computes<op::If>()) return write_if(step);
+  if (step.computes<op::Loop>()) return write_loop(step);
+  KernelWriter(*this, step).write();
+
+  if (is_timed_ && !step.outputs.empty()) {
+    const std::string count = dim(operations(step));
+    out_.line("workspace.profile.finish({}, {}, {});", worker(), unit_.timed_steps.size(), count);
+    unit_.timed_steps.push_back(string_literal(describe(step)));
+  }
+}
+
+void RoutineWriter::write(const action::Assign& assign) {
+  Strings values;
+  for (const std::string& value : dims(assign.values))
+    out_.line("const Index {} = {};", values.emplace_back(local("n")), value);
+  for (std::size_t i = 0; i < values.size(); ++i) out_.line("{} = {};", symbol(assign.symbols[i]), values[i]);
+  forget_dependents(assign.symbols);
+  std::erase_if(taken_, [&](int index) { return depends_on(unit_.program.buffers[index].size, assign.symbols); });
+}
+
+void RoutineWriter::write_region(const Step& step) {
+  const action::Region& region = *step.does<action::Region>();
+  for (const Step& inner : step.blocks[0])
+    for (const View& view : inner.outputs)
+      if (unit_.program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
+  const std::string rows = dim(region.rows),
+                    blocking = braced(dims({region.row_bytes, region.block_bytes, region.multiple, region.row_cost}));
+  for (const Dim& own : {region.first, region.count, region.most}) symbols_[own] = local(own.atom()->name);
+  out_.line("workspace.threads.for_row_blocks({}, {},", rows, blocking);
+  out_.open("    [&]([[maybe_unused]] rt::Worker& block_worker, Index {}, Index {}, [[maybe_unused]] Index {})",
+            symbols_[region.first], symbols_[region.count], symbols_[region.most]);
+  in_region_ = true;
+  write_block(step.blocks[0]);
+  in_region_ = false;
+  out_.close("});");
+}
+
+void RoutineWriter::write_if(const Step& step) {
+  const std::set<int> before = taken_;
+  out_.open("if (*({}) != 0)", pointer(step.inputs[0]));
+  write_block(step.blocks[0]);
+  out_.close("} else {");
+  out_.indent();
+  taken_ = before;
+  write_block(step.blocks[1]);
+  out_.close();
+}
+
+void RoutineWriter::write_loop(const Step& step) {
+  const op::Loop& loop = *step.computes<op::Loop>();
+  std::string limit = dim(loop.trips);
+  if (loop.conditional) limit += fmt::format(" && *{} != 0", buffer(step.inputs[0].buffer));
+  forget_dependents(step.defines());
+  out_.open("for (Index {0} = 0; {0} < {1}; ++{0})", symbols_[loop.iteration] = local("iteration"), limit);
+  write_block(step.blocks[0]);
+  out_.close();
+}
+
+}  // namespace sofie

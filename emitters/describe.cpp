@@ -1,0 +1,97 @@
+#include "emitters/describe.hpp"
+
+#include <fmt/ranges.h>
+
+namespace sofie {
+
+namespace {
+
+std::string type_text(const Type& type) { return comment_text(to_string(type)); }
+
+void list_ports(CodeWriter& out, const std::string& title, const std::vector<Interface::Port>& ports) {
+  out.comment("", ports.empty() ? title + " none" : title);
+  for (const Interface::Port& port : ports)
+    out.comment(
+        "  ",
+        fmt::format("{}: {}{}", port.identifier, type_text(port.type),
+                    port.name == port.identifier ? "" : fmt::format(", '{}' in the model", comment_text(port.name))));
+}
+
+void list_steps(CodeWriter& out, const Steps& steps, const std::string& indent) {
+  for (const Step& step : steps) {
+    if (step.does<action::Assign>() || step.computes<op::Require>()) continue;
+    out.comment(indent + "- ", describe(step));
+    for (const Steps& block : step.blocks) {
+      if (&block != &step.blocks.front()) out.comment(indent + "- ", "otherwise");
+      list_steps(out, block, indent + "    ");
+    }
+  }
+}
+
+void write_example(CodeWriter& out, const Interface& interface, const Options& options) {
+  Strings arguments, results;
+  for (const Interface::Port& input : interface.inputs) {
+    Strings extents;
+    for (const Dim& extent : input.type.shape) extents.push_back(interface.identifier_of(extent));
+    arguments.push_back(braced({input.identifier, braced(extents)}));
+  }
+  for (const Interface::Port& output : interface.outputs) results.push_back(output.identifier);
+  out.comment("", "Usage, with one Session per thread:");
+  out.comment("  ", fmt::format("SOFIE_{}::Session session;", options.name));
+  out.comment("  ", fmt::format("auto [{}] = session.run({});", fmt::join(results, ", "), fmt::join(arguments, ", ")));
+  out.comment("",
+              "Each input is a pointer to dense, row-major data, and its shape. Each result has data(), size(), "
+              "shape() and [], and is valid until the next call.");
+}
+
+std::string flags_of(const Options& options) {
+  std::string flags = options.kernels == Kernels::reference ? " --reference"
+                      : options.kernels == Kernels::blas    ? " --blas"
+                                                            : "";
+  for (const auto& [is_on, flag] : {std::pair{options.reproducible, " --reproducible"},
+                                    {options.threads, " --threads"},
+                                    {options.profile, " --profile"}})
+    if (is_on) flags += flag;
+  return flags;
+}
+
+}  // namespace
+
+std::string describe(const Step& step) {
+  if (const auto* region = step.does<action::Region>())
+    return comment_text(fmt::format("for each block of the {} rows", region->rows));
+  const Node& node = *step.node;
+  std::string text(step.does<action::Copy>() ? "copy" : step.does<action::Pack>() ? "pack" : name_of(node.op));
+  if (const auto* kernel = step.computes<op::Kernel>()) text = kernel->function.name;
+  if (!node.types.empty()) text += (step.does<action::Compute>() ? " -> " : " for ") + type_text(node.types[0]);
+  for (const int& origin : node.origins) {
+    const Source& source = node.graph->sources[origin];
+    text += fmt::format("{} {} '{}'", &origin == &node.origins.front() ? ":" : ",", comment_text(source.op_type),
+                        comment_text(source.name));
+  }
+  return text;
+}
+
+void write_introduction(CodeWriter& out, const Interface& interface, const Program& program, const Options& options,
+                        bool has_weight_file) {
+  out.comment("", fmt::format("SOFIE_{}: {}, compiled by sofie-gen {}{}. Generate it again rather than editing it.",
+                              options.name, comment_text(options.model_file), SOFIE_GEN_VERSION, flags_of(options)));
+  out.comment(
+      "", options.kernels == Kernels::blas ? "It needs C++17 and a BLAS library." : "It needs C++17 and nothing else.");
+  if (has_weight_file)
+    out.comment("", fmt::format("A Session reads its weights from {}.safetensors, or from the file that it is given.",
+                                options.name));
+  out.comment("", "");
+  list_ports(out, "Inputs:", interface.inputs);
+  list_ports(out, "Outputs:", interface.outputs);
+  out.comment("", "");
+  write_example(out, interface, options);
+  out.comment("", "");
+  out.comment("", "Steps, with the ONNX nodes that each comes from:");
+  list_steps(out, program.run.steps, "  ");
+  out.comment("", "");
+  out.comment(
+      "", fmt::format("The kernels come first. The model's own code starts at \"namespace SOFIE_{}\".", options.name));
+}
+
+}  // namespace sofie

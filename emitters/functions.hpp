@@ -1,0 +1,36 @@
+// Elementwise expressions as C++: one named struct for each distinct expression, since compile time grows with their
+// number.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/expr.hpp"
+#include "emitters/code_writer.hpp"
+#include "emitters/runtime_text.hpp"
+
+namespace sofie {
+
+class Functions {
+ public:
+  enum class Form {
+    vectors,  ///< `apply<V>` takes and gives float vectors, whatever the types of the operands and the result.
+    elements  ///< `apply` takes and gives single elements.
+  };
+
+  explicit Functions(RuntimeText& runtime) : runtime_(runtime) {}
+
+  /// The name of the struct.
+  const std::string& of(const Expr& expr, const std::vector<DType>& operands, Form form);
+  const std::string& definitions() const { return out_.text(); }
+
+ private:
+  void define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Form form);
+
+  RuntimeText& runtime_;
+  std::map<std::tuple<Expr, std::vector<DType>, Form>, std::string> names_;
+  CodeWriter out_;
+};
+
+}  // namespace sofie

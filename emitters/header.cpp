@@ -1,0 +1,69 @@
+#include "emitters/header.hpp"
+
+#include <algorithm>
+
+#include "compiler/ir/hash.hpp"
+#include "emitters/cpu/model.hpp"
+#include "emitters/describe.hpp"
+
+namespace sofie {
+
+namespace {
+
+/// The model's names that look like macros, such as EOF. A program may have defined them.
+std::set<std::string> possible_macros(const Interface& interface) {
+  std::set<std::string> names;
+  for (const auto* ports : {&interface.inputs, &interface.outputs})
+    for (const Interface::Port& port : *ports) names.insert(port.identifier);
+  for (const Interface::Dimension& dimension : interface.dimensions()) names.insert(dimension.identifier);
+  std::erase_if(names, [](const std::string& name) { return name[0] < 'A' || name[0] > 'Z'; });
+  return names;
+}
+
+std::string model_text(Unit& unit) {
+  CodeWriter out;
+  out.line("namespace rt = ::{};", unit.runtime.name_space());
+  out.line("using rt::BFloat16;");
+  out.line("using rt::Float16;");
+  out.blank();
+  out.open("struct Outputs");
+  for (const Interface::Port& output : unit.interface.outputs)
+    out.line("{} {};", port_type("Output", output), output.identifier);
+  out.close("};");
+  out.blank();
+  write_model(out, unit);
+  write_session(out, unit);
+  if (unit.constants.has_bytes()) {
+    out.line("namespace detail {{");
+    unit.constants.write(out);
+    out.line("}}  // namespace detail");
+    out.blank();
+  }
+  return out.text();
+}
+
+}  // namespace
+
+std::string write_header(Unit& unit) {
+  const std::string model = model_text(unit), name = "SOFIE_" + unit.options.name;
+  // Two libraries in one process may each hold a different model of this name.
+  const std::string version = Hash().add(name).add(model).hex();
+  const std::set<std::string> macros = possible_macros(unit.interface);
+
+  CodeWriter out;
+  write_introduction(out, unit.interface, unit.program, unit.options, unit.has_weight_file());
+  out.line("#ifndef SOFIE_MODEL_{0}\n#define SOFIE_MODEL_{0}\n", version);
+  out.paste(unit.runtime.opening());
+  out.line("\n#include <tuple>\n");
+  for (const std::string& macro : macros) out.line("#pragma push_macro(\"{0}\")\n#undef {0}", macro);
+  out.line("\nnamespace {} {{\ninline namespace model_{} {{\n", name, version);
+  out.paste(model);
+  out.line("}}  // namespace model_{}\n}}  // namespace {}\n", version, name);
+  out.line("namespace TMVA_{0} = {0};\n", name);
+  for (const std::string& macro : macros) out.line("#pragma pop_macro(\"{}\")", macro);
+  out.paste(unit.runtime.closing());
+  out.line("#endif");
+  return out.text();
+}
+
+}  // namespace sofie

@@ -1,0 +1,12 @@
+// The frame of a header: its comment, guard, runtime and namespaces.
+#pragma once
+
+#include <string>
+
+#include "emitters/cpu/unit.hpp"
+
+namespace sofie {
+
+std::string write_header(Unit& unit);
+
+}  // namespace sofie

@@ -1,0 +1,143 @@
+// Copies a stack of matrices from one layout to another.
+#pragma once
+
+#include "runtime_templates/session/worker.hpp"
+#include "runtime_templates/simd/partial.hpp"
+
+namespace sofie_runtime {
+
+struct Box {
+  Index layers, rows, columns;
+};
+
+template <class T>
+struct Stack {
+  T* data;
+  Index layer_stride, stride, step;
+
+  Grid<T> operator[](Index layer) const { return {data + layer * layer_stride, stride, step}; }
+};
+
+namespace copy_detail {
+
+/// Alternates the lanes of the lower or upper halves of two vectors.
+template <int lanes, int half>
+struct Zip {
+  static constexpr int source(int lane) { return lane % 2 * lanes + half * lanes / 2 + lane / 2; }
+};
+
+/// Afterwards the vectors, laid end to end, hold lane 0 of each, then lane 1 of each, and so on.
+template <int count, class V>
+SOFIE_INLINE void interleave(V (&x)[count]) {
+  SOFIE_UNROLL
+  for (int round = 1; round < count; round *= 2) {
+    V zipped[count];
+    SOFIE_UNROLL
+    for (int i = 0; i < count / 2; ++i) {
+      zipped[2 * i] = shuffled<Zip<V::lanes, 0>>(x[i], x[i + count / 2]);
+      zipped[2 * i + 1] = shuffled<Zip<V::lanes, 1>>(x[i], x[i + count / 2]);
+    }
+    SOFIE_UNROLL
+    for (int i = 0; i < count; ++i) x[i] = zipped[i];
+  }
+}
+
+template <class T>
+SOFIE_NOINLINE void one_by_one(Box box, Stack<T> y, Stack<const T> x) {
+  for (Index layer = 0; layer < box.layers; ++layer)
+    for (Index row = 0; row < box.rows; ++row) {
+      T* const to = &y[layer](row, 0);
+      const T* const from = &x[layer](row, 0);
+      if (x.step == 1 && y.step == 1 && box.columns >= 16) {
+        std::memcpy(static_cast<void*>(to), from, static_cast<std::size_t>(box.columns) * sizeof(T));
+      } else {
+        for (Index i = 0; i < box.columns; ++i) to[i * y.step] = from[i * x.step];
+      }
+    }
+}
+
+/// The rows of x are contiguous, or repeat one element.
+struct Straight {
+  template <class V>
+  SOFIE_INLINE static void run(Box box, Stack<float> y, Stack<const float> x) {
+    for (Index layer = 0; layer < box.layers; ++layer)
+      for (Index row = 0; row < box.rows; ++row) {
+        if (x.step == 0) {
+          fill_floats(&y[layer](row, 0), V(x[layer](row, 0)), box.columns);
+        } else {
+          copy_floats<V>(&y[layer](row, 0), &x[layer](row, 0), box.columns);
+        }
+      }
+  }
+};
+
+/// The columns of x are contiguous.
+struct Transposed {
+  /// For a dense y with this few columns, as in a channel shuffle.
+  template <int columns, class V>
+  SOFIE_INLINE static void narrow(Box box, Stack<float> y, Stack<const float> x) {
+    for (Index layer = 0; layer < box.layers; ++layer)
+      for (Index row = 0; row < box.rows; row += V::lanes) {
+        const Index first = lesser(row, box.rows - V::lanes);
+        V block[columns];
+        SOFIE_UNROLL
+        for (int i = 0; i < columns; ++i) block[i] = V::load(x[layer].data + first + i * x.step);
+        interleave(block);
+        SOFIE_UNROLL
+        for (int i = 0; i < columns; ++i) block[i].store(y[layer].data + first * columns + i * V::lanes);
+      }
+  }
+
+  /// Blocks at the edges repeat their last column, and load and store only what exists.
+  template <class V>
+  SOFIE_INLINE static void square(const Grid<float>& y, const Grid<const float>& x, Index rows, Index columns) {
+    V block[V::lanes];
+    SOFIE_UNROLL
+    for (int i = 0; i < V::lanes; ++i) block[i] = load_some<V>(x.data + lesser(i, columns - 1) * x.step, rows);
+    interleave(block);
+    SOFIE_UNROLL
+    for (int i = 0; i < V::lanes; ++i)
+      if (i < rows) store_some(y.data + i * y.stride, block[i], columns);
+  }
+
+  template <class V>
+  SOFIE_INLINE static void run(Box box, Stack<float> y, Stack<const float> x) {
+    if constexpr (V::lanes > 1) {
+      if (y.stride == box.columns && box.rows >= V::lanes) {
+        if (box.columns == 2) return narrow<2, V>(box, y, x);
+        if (box.columns == 4) return narrow<4, V>(box, y, x);
+        if (box.columns == 8) return narrow<8, V>(box, y, x);
+      }
+      if (lesser(box.rows, V::lanes) * lesser(box.columns, V::lanes) >= 3 * V::lanes) {
+        for (Index layer = 0; layer < box.layers; ++layer)
+          for (Index row = 0; row < box.rows; row += V::lanes)
+            for (Index column = 0; column < box.columns; column += V::lanes)
+              square<V>({&y[layer](row, column), y.stride, 1}, {&x[layer](row, column), 1, x.step},
+                        lesser(V::lanes, box.rows - row), lesser(V::lanes, box.columns - column));
+        return;
+      }
+    }
+    one_by_one(box, y, x);
+  }
+};
+
+}  // namespace copy_detail
+
+template <class T>
+SOFIE_NOINLINE void copy([[maybe_unused]] const Worker& worker, Box box, Stack<T> y, Stack<const T> x) {
+  if (box.columns <= 0) return;
+  if constexpr (std::is_same_v<T, float>) {
+    // The C library is better at long rows, since it knows the machine's caches.
+    if (y.step == 1 && (x.step == 0 || (x.step == 1 && box.columns < 1024)))
+      return dispatch<copy_detail::Straight>(worker.isa, box, y, x);
+  }
+  copy_detail::one_by_one(box, y, x);
+}
+
+/// A copy where `y.step` and `x.stride` are 1.
+template <class = void>
+SOFIE_NOINLINE void transpose(const Worker& worker, Box box, Stack<float> y, Stack<const float> x) {
+  dispatch<copy_detail::Transposed>(worker.isa, box, y, x);
+}
+
+}  // namespace sofie_runtime

@@ -1,0 +1,118 @@
+// Applies an elementwise function to matrices. The function is a struct with a static `apply`.
+#pragma once
+
+#include "runtime_templates/core/convert.hpp"
+#include "runtime_templates/session/worker.hpp"
+#include "runtime_templates/simd/partial.hpp"
+
+namespace sofie_runtime {
+
+namespace map_detail {
+
+template <class V, class T>
+inline constexpr bool converts_in_registers = V::lanes > 1 && std::is_integral_v<T> &&
+                                              (sizeof(T) < 4 || std::is_same_v<T, std::int32_t>);
+
+template <class V, class T>
+SOFIE_INLINE V load_one_by_one(const T* p, Index step, Index count) {
+  float staged[V::lanes] = {};
+  for (Index i = 0; i < count; ++i) staged[i] = convert<float>(p[i * step]);
+  return V::load(staged);
+}
+
+template <class V, class T>
+SOFIE_INLINE V load_as_floats(const T* p, Index count) {
+  if constexpr (std::is_same_v<T, float>) {
+    return load_some<V>(p, count);
+  } else {
+    if constexpr (converts_in_registers<V, T>) {
+      if (count == V::lanes) {
+        V x;
+        load_integers(x, p);
+        return x;
+      }
+    }
+    return load_one_by_one<V>(p, 1, count);
+  }
+}
+
+template <class V, class T>
+SOFIE_INLINE void store_converted(T* p, const V& x, Index count) {
+  if constexpr (std::is_same_v<T, float>) {
+    store_some(p, x, count);
+  } else {
+    if constexpr (converts_in_registers<V, T>) {
+      if (count == V::lanes) return store_integers(x, p);
+    }
+    float staged[V::lanes];
+    x.store(staged);
+    for (Index i = 0; i < count; ++i) p[i] = convert<T>(staged[i]);
+  }
+}
+
+template <class F>
+struct Kernel {
+  template <class V, class Y, class... X>
+  SOFIE_INLINE static void run(Index rows, Index columns, Rows<Y> y, X... x) {
+    for (; rows > 0; --rows, y.data += y.stride, ((x.data += x.stride), ...))
+      for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
+        store_converted(y.data + i, F::template apply<V>(x.template load<V>(i, count)...), count);
+      });
+  }
+};
+
+}  // namespace map_detail
+
+// The three kinds of operand differ in how they move along a row.
+
+template <class T>
+struct Dense {
+  const T* data;
+  Index stride;
+
+  T at(Index i) const { return data[i]; }
+  template <class V>
+  SOFIE_INLINE V load(Index i, Index count) const {
+    return map_detail::load_as_floats<V>(data + i, count);
+  }
+};
+
+template <class T>
+struct Repeated {
+  const T* data;
+  Index stride;
+
+  T at(Index /*i*/) const { return *data; }
+  template <class V>
+  SOFIE_INLINE V load(Index /*i*/, Index /*count*/) const {
+    return V(convert<float>(*data));
+  }
+};
+
+template <class T>
+struct Spaced {
+  const T* data;
+  Index stride, step;
+
+  T at(Index i) const { return data[i * step]; }
+  template <class V>
+  SOFIE_INLINE V load(Index i, Index count) const {
+    if (step == 1) return map_detail::load_as_floats<V>(data + i, count);
+    return step == 0 ? V(convert<float>(*data)) : map_detail::load_one_by_one<V>(data + i * step, step, count);
+  }
+};
+
+/// For functions of float vectors. Other element types are converted as they are loaded and stored.
+template <class F, class Y, class... X>
+SOFIE_NOINLINE void map(const Worker& worker, Index rows, Index columns, Rows<Y> y, X... x) {
+  dispatch<map_detail::Kernel<F>>(worker.isa, rows, columns, y, x...);
+}
+
+/// For functions of single elements, of any types.
+template <class F, class Y, class... X>
+SOFIE_NOINLINE void map_each(Index rows, Index columns, Rows<Y> y, X... x) {
+  for (; rows > 0; --rows, y.data += y.stride, ((x.data += x.stride), ...))
+    for (Index i = 0; i < columns; ++i) y.data[i] = F::apply(x.at(i)...);
+}
+
+}  // namespace sofie_runtime

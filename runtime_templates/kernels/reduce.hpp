@@ -1,0 +1,72 @@
+// Reduces one axis. Element (row, column) of y combines the `length` elements that start at x(row, column) and lie
+// `jump` apart.
+#pragma once
+
+#include "runtime_templates/kernels/reductions.hpp"
+#include "runtime_templates/session/worker.hpp"
+
+namespace sofie_runtime {
+
+struct ReducedAxis {
+  Index length, jump;
+};
+
+namespace reduce_detail {
+
+template <class R>
+struct Along {
+  template <class V>
+  SOFIE_INLINE static void run(Index rows, Index columns, Index length, Grid<float> y, Grid<const float> x) {
+    for (Index row = 0; row < rows; ++row)
+      for (Index column = 0; column < columns; ++column) y(row, column) = reduce_row<R, V>(&x(row, column), length);
+  }
+};
+
+template <class R>
+struct Across {
+  template <class V>
+  SOFIE_INLINE static void run(Index rows, Index columns, ReducedAxis axis, Rows<float> y, Rows<const float> x) {
+    const Index chunk = chunk_length(axis.length);
+    for (Index row = 0; row < rows; ++row)
+      for (Index start = 0; start == 0 || start < axis.length; start += chunk)
+        for_each_vector<V>(columns, [&](Index column, Index count) SOFIE_INLINE_LAMBDA {
+          V part = R::template identity<float>;
+          for (Index i = start, end = lesser(axis.length, start + chunk); i < end; ++i)
+            part = R::combine(part, load_some<V>(x[row] + i * axis.jump + column, count));
+          if (start > 0) part = R::combine(load_some<V>(y[row] + column, count), part);
+          store_some(y[row] + column, part, count);
+        });
+  }
+};
+
+}  // namespace reduce_detail
+
+/// The reduced axis is contiguous. The order is that of `fold_row`.
+template <class R>
+SOFIE_NOINLINE void reduce_along(const Worker& worker, Index rows, Index columns, Index length, Grid<float> y,
+                                 Grid<const float> x) {
+  dispatch<reduce_detail::Along<R>>(worker.isa, rows, columns, length, y, x);
+}
+
+/// The columns are contiguous. Each chunk is combined in order, and so are the chunks.
+template <class R>
+SOFIE_NOINLINE void reduce_across(const Worker& worker, Index rows, Index columns, ReducedAxis axis, Rows<float> y,
+                                  Rows<const float> x) {
+  dispatch<reduce_detail::Across<R>>(worker.isa, rows, columns, axis, y, x);
+}
+
+/// For any type and layout, in the order of `reduce_across`.
+template <class R, class T>
+SOFIE_NOINLINE void reduce_each(Index rows, Index columns, ReducedAxis axis, Grid<T> y, Grid<const T> x) {
+  const Index chunk = chunk_length(axis.length);
+  for (Index row = 0; row < rows; ++row)
+    for (Index column = 0; column < columns; ++column)
+      for (Index start = 0; start == 0 || start < axis.length; start += chunk) {
+        T part = R::template identity<T>;
+        for (Index i = start; i < lesser(axis.length, start + chunk); ++i)
+          part = combine_elements<R>(part, x.data[row * x.stride + column * x.step + i * axis.jump]);
+        y(row, column) = start > 0 ? combine_elements<R>(y(row, column), part) : part;
+      }
+}
+
+}  // namespace sofie_runtime

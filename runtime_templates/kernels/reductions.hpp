@@ -1,0 +1,129 @@
+// The ways of combining many numbers into one, and the fixed order in which a row is combined.
+#pragma once
+
+#include <limits>
+
+#include "runtime_templates/elementwise/arithmetic.hpp"
+#include "runtime_templates/simd/partial.hpp"
+
+namespace sofie_runtime {
+
+struct Sum {
+  template <class T>
+  static constexpr T identity = 0;
+  template <class T>
+  SOFIE_INLINE static T combine(const T& a, const T& b) {
+    return fn::add(a, b);
+  }
+};
+
+struct Product {
+  template <class T>
+  static constexpr T identity = 1;
+  template <class T>
+  SOFIE_INLINE static T combine(const T& a, const T& b) {
+    return fn::multiply(a, b);
+  }
+};
+
+struct Maximum {
+  template <class T, class Limits = std::numeric_limits<T>>
+  static constexpr T identity = Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest();
+  template <class T>
+  SOFIE_INLINE static T combine(const T& a, const T& b) {
+    return fn::maximum(a, b);
+  }
+};
+
+struct Minimum {
+  template <class T, class Limits = std::numeric_limits<T>>
+  static constexpr T identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  template <class T>
+  SOFIE_INLINE static T combine(const T& a, const T& b) {
+    return fn::minimum(a, b);
+  }
+};
+
+/// A minimum of bools, which are stored as bytes.
+struct All : Minimum {
+  template <class T>
+  static constexpr T identity = 1;
+};
+
+struct Replace {
+  template <class T>
+  SOFIE_INLINE static T combine(const T& /*old*/, const T& update) {
+    return update;
+  }
+};
+
+template <class R, class T>
+SOFIE_INLINE T combine_elements(T a, T b) {
+  if constexpr (std::is_same_v<T, float>) {
+    return R::combine(Scalar(a), Scalar(b)).raw;
+  } else {
+    return R::combine(a, b);
+  }
+}
+
+/// Long sums are taken in about sqrt(n) chunks, so that they do not drift.
+constexpr Index chunk_length(Index length) {
+  Index chunk = 64;
+  while (chunk * chunk < length) chunk *= 2;
+  return chunk;
+}
+
+template <int distance>
+struct Exchange {
+  static constexpr int source(int lane) { return lane ^ distance; }
+};
+
+/// Folds the lanes in half, from `distance` down, into the first.
+template <class R, int distance, class V>
+SOFIE_INLINE V across_lanes(const V& x) {
+  if constexpr (distance > 0) {
+    return across_lanes<R, distance / 2>(R::combine(x, shuffled<Exchange<distance>>(x, x)));
+  } else {
+    return x;
+  }
+}
+
+/// Combines `term(first, count)` over the vectors of a row.
+///
+/// Whatever the vector width, element i joins chain i mod 16. The chains are then folded in half until one is left.
+template <class R, class V, class Term>
+SOFIE_INLINE float fold_row(Index length, const Term& term) {
+  constexpr int chains = 16, parts = chains / V::lanes;
+  const V identity = R::template identity<float>;
+  const Index whole = length / chains * chains, chunk = chains * chunk_length(length / chains);
+  V total[parts];
+  SOFIE_UNROLL
+  for (int p = 0; p < parts; ++p) {
+    const Index first = whole + p * V::lanes, count = lesser(length - first, V::lanes);
+    total[p] = count > 0 ? select(V::first_lanes(count), term(first, count), identity) : identity;
+  }
+  for (Index start = 0; start < whole; start += chunk) {
+    V part[parts];
+    SOFIE_UNROLL
+    for (int p = 0; p < parts; ++p) part[p] = identity;
+    for (Index i = start, end = lesser(whole, start + chunk); i < end; i += chains) {
+      SOFIE_UNROLL
+      for (int p = 0; p < parts; ++p) part[p] = R::combine(part[p], term(i + p * V::lanes, Index{V::lanes}));
+    }
+    SOFIE_UNROLL
+    for (int p = 0; p < parts; ++p) total[p] = R::combine(total[p], part[p]);
+  }
+  SOFIE_UNROLL
+  for (int half = parts / 2; half > 0; half /= 2) {
+    SOFIE_UNROLL
+    for (int p = 0; p < half; ++p) total[p] = R::combine(total[p], total[p + half]);
+  }
+  return across_lanes<R, V::lanes / 2>(total[0]).first();
+}
+
+template <class R, class V>
+SOFIE_INLINE float reduce_row(const float* x, Index length) {
+  return fold_row<R, V>(length, [x](Index i, Index count) SOFIE_INLINE_LAMBDA { return load_some<V>(x + i, count); });
+}
+
+}  // namespace sofie_runtime

@@ -1,0 +1,58 @@
+// Softmax along rows. The maximum is taken off first, so nothing overflows. y may be x.
+#pragma once
+
+#include "runtime_templates/kernels/reductions.hpp"
+#include "runtime_templates/math/exp.hpp"
+#include "runtime_templates/math/log.hpp"
+#include "runtime_templates/session/worker.hpp"
+
+namespace sofie_runtime {
+
+namespace softmax_detail {
+
+/// Cheaper than Maximum. A NaN that it passes over reaches every result through the sum.
+struct Largest : Maximum {
+  template <class V>
+  SOFIE_INLINE static V combine(const V& a, const V& b) {
+    return at_least(a, b);
+  }
+};
+
+template <bool logarithm>
+struct Kernel {
+  template <class V>
+  SOFIE_INLINE static void run(Index rows, Index length, Rows<float> y, Rows<const float> x) {
+    // Each pass ends in a long chain of dependent steps, which overlaps with the same pass over the next row.
+    constexpr Index group = 8;
+    float peak[group], total[group];
+    for (; rows > 0; rows -= group, y.data += group * y.stride, x.data += group * x.stride) {
+      const Index here = lesser(rows, group);
+      for (Index r = 0; r < here; ++r) peak[r] = reduce_row<Largest, V>(x[r], length);
+      for (Index r = 0; r < here; ++r)
+        total[r] = fold_row<Sum, V>(
+            length, [to = y[r], from = x[r], top = V(peak[r])](Index i, Index count) SOFIE_INLINE_LAMBDA {
+              const V power = exp_of_nonpositive(load_some<V>(from + i, count) - top);
+              if constexpr (!logarithm) store_some(to + i, power, count);
+              static_cast<void>(to);
+              return power;
+            });
+      for (Index r = 0; r < here; ++r) {
+        const V top = peak[r], factor = logarithm ? log(V(total[r])) : V(1 / total[r]);
+        for_each_vector<V>(length, [&, to = y[r], from = x[r]](Index i, Index count) SOFIE_INLINE_LAMBDA {
+          store_some(to + i,
+                     logarithm ? load_some<V>(from + i, count) - top - factor : load_some<V>(to + i, count) * factor,
+                     count);
+        });
+      }
+    }
+  }
+};
+
+}  // namespace softmax_detail
+
+template <bool logarithm>
+SOFIE_NOINLINE void softmax(const Worker& worker, Index rows, Index length, Rows<float> y, Rows<const float> x) {
+  dispatch<softmax_detail::Kernel<logarithm>>(worker.isa, rows, length, y, x);
+}
+
+}  // namespace sofie_runtime

@@ -1,0 +1,17 @@
+// The matrix product of the tuned path.
+#pragma once
+
+#include "runtime_templates/product/one_row.hpp"
+#include "runtime_templates/product/shape.hpp"
+#include "runtime_templates/product/tiles.hpp"
+
+namespace sofie_runtime {
+
+/// y = finish(a b), where b is packed. The addend may be y.
+SOFIE_NOINLINE inline void dense(Worker& worker, ProductShape shape, Rows<float> y, Grid<const float> a,
+                                 const float* packed, const Finish& finish = {}) {
+  if (shape.rows == 1) return multiply_row(worker, shape.depth, shape.columns, y.data, a, packed, finish);
+  multiply_tiles(worker, shape.rows, shape.columns, y, {a, shape.depth}, packed, finish);
+}
+
+}  // namespace sofie_runtime

@@ -1,0 +1,39 @@
+// What is done to each sum of a matrix product or convolution before it is stored.
+#pragma once
+
+#include <limits>
+
+#include "runtime_templates/simd/partial.hpp"
+
+namespace sofie_runtime {
+
+inline constexpr float no_limit = std::numeric_limits<float>::infinity();
+
+/// In this order: add the bias, add the addend, clamp.
+struct Finish {
+  const float* bias = nullptr;  ///< One per column.
+  Rows<const float> addend = {nullptr, 0};
+  float low = -no_limit, high = no_limit;
+
+  /// For the part of the result that starts there.
+  Finish from(Index row, Index column) const {
+    return {bias != nullptr ? bias + column : nullptr,
+            {addend.data != nullptr ? addend[row] + column : nullptr, addend.stride},
+            low,
+            high};
+  }
+
+  /// Never -0, so that a sum of -0 and one of +0 end alike, and skipping zero terms changes no bit.
+  template <class V>
+  SOFIE_INLINE V bias_at(Index column, Index count) const {
+    return bias != nullptr ? load_some<V>(bias + column, count) + V(0.0F) : V(0.0F);
+  }
+
+  template <class V>
+  SOFIE_INLINE V after_bias(const V& sum, Index row, Index column, Index count) const {
+    const V total = addend.data != nullptr ? sum + load_some<V>(addend[row] + column, count) : sum;
+    return at_most(at_least(total, V(low)), V(high));
+  }
+};
+
+}  // namespace sofie_runtime

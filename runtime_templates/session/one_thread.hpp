@@ -1,0 +1,26 @@
+// Runs every step on the caller's thread. threads.hpp has the same interface.
+#pragma once
+
+#include "runtime_templates/session/row_blocks.hpp"
+
+namespace sofie_runtime {
+
+class OneThread {
+ public:
+  OneThread(const Lifetime* lifetimes, int count) : worker_(lifetimes, count) {}
+
+  Worker& first() { return worker_; }
+
+  template <class Body>
+  void for_row_blocks(Index rows, const Blocking& blocking, const Body& body) {
+    sofie_runtime::for_row_blocks(worker_, {0, rows}, blocking, body);
+  }
+
+  void settle() { worker_.blocks.settle(); }
+  std::size_t size() const { return worker_.size(); }
+
+ private:
+  Worker worker_;
+};
+
+}  // namespace sofie_runtime

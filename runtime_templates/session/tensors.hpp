@@ -1,0 +1,125 @@
+// The arguments and results of Session::run.
+#pragma once
+
+#include <array>
+#include <type_traits>
+#include <vector>
+
+#include "runtime_templates/session/memory.hpp"
+
+namespace sofie_runtime {
+
+/// A result. It points into its Session, and is valid until that Session's next call.
+template <class T, std::size_t rank>
+class Output {
+ public:
+  Output(const T* data, const std::array<Index, rank>& shape) : data_(data) {
+    std::size_t axis = 0;
+    for (const Index extent : shape) size_ *= shape_[axis++] = static_cast<std::size_t>(extent);
+  }
+
+  const T* data() const { return data_; }
+  std::size_t size() const { return size_; }
+  const std::array<std::size_t, rank>& shape() const { return shape_; }
+  const T& operator[](std::size_t i) const { return data_[i]; }
+  const T* begin() const { return data_; }
+  const T* end() const { return data_ + size_; }
+
+  std::vector<T> to_vector() const { return std::vector<T>(begin(), end()); }
+  void copy_to(T* destination) const {
+    if (size_ != 0) std::memcpy(static_cast<void*>(destination), data_, size_ * sizeof(T));
+  }
+
+ private:
+  const T* data_;
+  std::array<std::size_t, rank> shape_{};
+  std::size_t size_ = 1;
+};
+
+/// Lets one list hold integers of different types.
+struct Extent {
+  template <class I, class = std::enable_if_t<std::is_integral_v<I> || std::is_enum_v<I>>>
+  Extent(I extent) : value(static_cast<Index>(extent)) {}
+
+  Index value;
+};
+
+/// An argument: {data, {extents...}}, {data, any list of extents}, or a result of an earlier call.
+template <class T, std::size_t rank>
+class Input {
+ public:
+  Input(const T* data, std::initializer_list<Extent> shape) : data_(data) { set_shape(shape); }
+  template <class Shape, class = decltype(std::declval<Shape>().begin())>
+  Input(const T* data, const Shape& shape) : data_(data) {
+    set_shape(shape);
+  }
+  Input(const Output<T, rank>& output) : Input(output.data(), output.shape()) {}
+
+  Index extent(std::size_t axis) const { return shape_[axis]; }
+
+  /// The data, once the shape is known to be `expected`. `declared` is its text.
+  const T* checked(const char* name, const char* declared, const std::array<Index, rank>& expected) const {
+    constexpr Index max_extent = 0x7fffffff, max_size = Index{1} << 46;
+    bool fits = rank_ == rank;
+    double size = 1;
+    for (std::size_t axis = 0; axis != rank; ++axis) {
+      fits = fits && shape_[axis] == expected[axis] && shape_[axis] >= 0 && shape_[axis] <= max_extent;
+      size *= static_cast<double>(shape_[axis]);
+    }
+    if (!fits || size > static_cast<double>(max_size) || (data_ == nullptr && size > 0))
+      refuse(name, declared, expected);
+    return data_;
+  }
+
+ private:
+  template <class Shape>
+  void set_shape(const Shape& shape) {
+    for (const Extent extent : shape) {
+      if (rank_ < shape_.size()) shape_[rank_] = extent.value;
+      ++rank_;
+    }
+  }
+
+  static std::string text_of(const Index* shape, std::size_t count) {
+    std::string text = "[";
+    for (std::size_t axis = 0; axis < count; ++axis) text += (axis == 0 ? "" : ",") + std::to_string(shape[axis]);
+    return text + "]";
+  }
+
+  [[noreturn]] SOFIE_NOINLINE void refuse(const char* name, const char* declared,
+                                          const std::array<Index, rank>& expected) const {
+    const std::string input = std::string("input '") + name + "' ",
+                      needs = std::string(", but the model needs ") + declared;
+    if (rank_ != rank) fail(input + "has rank " + std::to_string(rank_) + needs);
+    const std::string actual = text_of(shape_.data(), rank), here = text_of(expected.data(), rank);
+    if (actual != here)
+      fail(input + "has the shape " + actual + needs + (here == declared ? "" : ", which here is " + here));
+    if (data_ == nullptr) fail(input + "is a null pointer");
+    fail(input + "has the shape " + actual + ", which is negative or too large");
+  }
+
+  const T* data_;
+  std::array<Index, rank> shape_{};
+  std::size_t rank_ = 0;
+};
+
+/// The memory of one result. It is doubled only if the caller passes that result back in.
+class OutputMemory {
+ public:
+  void protect(std::initializer_list<const void*> inputs) {
+    for (const void* input : inputs)
+      if (current_.holds(input)) return current_.swap(previous_);
+  }
+
+  template <class T>
+  T* take(Index count) {
+    return current_.take<T>(count);
+  }
+
+  std::size_t size() const { return current_.size() + previous_.size(); }
+
+ private:
+  Memory current_, previous_;
+};
+
+}  // namespace sofie_runtime

@@ -1,0 +1,82 @@
+// Threads that run one task each. Between the steps of a run they spin; after that they sleep.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime_templates/core/base.hpp"
+
+namespace sofie_runtime {
+
+class ThreadPool {
+ public:
+  /// The caller counts as one of the threads.
+  explicit ThreadPool(int count) {
+    try {
+      for (int i = 1; i < count; ++i) threads_.emplace_back([this, i] { serve(i); });
+    } catch (...) {
+      stop();
+      throw;
+    }
+  }
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool() { stop(); }
+
+  /// Runs task(0) to task(count - 1), which must not throw, and waits for them.
+  void run(int count, const std::function<void(int)>& task) {
+    count_ = count;
+    task_ = &task;
+    busy_ = threads_.size();
+    start_round();
+    task(0);
+    while (busy_ != 0) std::this_thread::yield();
+  }
+
+ private:
+  void start_round() {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      ++round_;
+    }
+    wake_.notify_all();
+  }
+
+  void stop() {
+    task_ = nullptr;
+    start_round();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void await(std::uint64_t round) {
+    const auto bedtime = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+    while (round_ < round && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
+    if (round_ >= round) return;
+    std::unique_lock<std::mutex> lock(mutex_);
+    wake_.wait(lock, [&] { return round_ >= round; });
+  }
+
+  void serve(int number) {
+    for (std::uint64_t round = 1;; ++round) {
+      await(round);
+      if (task_ == nullptr) return;
+      if (number < count_) (*task_)(number);
+      --busy_;
+    }
+  }
+
+  std::vector<std::thread> threads_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::atomic<std::uint64_t> round_{0};
+  std::atomic<std::size_t> busy_{0};
+  const std::function<void(int)>* task_ = nullptr;
+  int count_ = 0;
+};
+
+}  // namespace sofie_runtime

@@ -1,0 +1,86 @@
+// Shares the rows of large steps among threads: a pool of its own, or the caller's. No result depends on the split.
+#pragma once
+
+#include <exception>
+#include <memory>
+
+#include "runtime_templates/session/float_mode.hpp"
+#include "runtime_templates/session/row_blocks.hpp"
+#include "runtime_templates/session/thread_pool.hpp"
+
+namespace sofie_runtime {
+
+/// Must call task(0) to task(count - 1), in any order and on any threads, and return when all are done.
+using ParallelFor = std::function<void(int count, const std::function<void(int)>& task)>;
+
+class Threads {
+ public:
+  Threads(const Lifetime* lifetimes, int count) : first_(lifetimes, count) {}
+  /// A copy has the same number of threads, and starts them when it first needs them.
+  Threads(const Threads& other) : first_(other.first_), others_(other.others_), callers_(other.callers_) {}
+  Threads(Threads&&) noexcept = default;
+  Threads& operator=(const Threads& other) { return *this = Threads(other); }
+  Threads& operator=(Threads&&) noexcept = default;
+
+  void set(int count, ParallelFor callers = nullptr) {
+    if (count < 1) fail("the number of threads must be at least 1, not {}", {count});
+    pool_.reset();
+    callers_ = std::move(callers);
+    others_.resize(static_cast<std::size_t>(count - 1), first_);
+    for (int i = 1; i < count; ++i) worker(i).number = i;
+  }
+
+  int count() const { return static_cast<int>(others_.size()) + 1; }
+  Worker& first() { return first_; }
+
+  template <class Body>
+  void for_row_blocks(Index rows, const Blocking& blocking, const Body& body) {
+    // Handing over a task and its data costs a few microseconds.
+    constexpr Index least_cost = 30000;
+    const Index affordable = lesser(rows, rows * blocking.row_cost / least_cost);
+    const int tasks = static_cast<int>(lesser(count(), affordable));
+    if (tasks <= 1) return sofie_runtime::for_row_blocks(first_, {0, rows}, blocking, body);
+
+    const Index multiple = rows >= 8 * tasks * blocking.multiple ? blocking.multiple : 1;
+    const Index share = round_up(ceil_div(rows, tasks), multiple);
+    std::mutex mutex;
+    std::exception_ptr error;
+    const auto task = [&](int i) {
+      try {
+        check_float_mode();
+        sofie_runtime::for_row_blocks(worker(i), {i * share, lesser(rows, (i + 1) * share)}, blocking, body);
+      } catch (...) {
+        const std::lock_guard<std::mutex> lock(mutex);
+        error = std::current_exception();
+      }
+    };
+    run(tasks, std::cref(task));
+    if (error) std::rethrow_exception(error);
+  }
+
+  void settle() {
+    for (int i = 0; i < count(); ++i) worker(i).blocks.settle();
+  }
+
+  std::size_t size() const {
+    std::size_t bytes = first_.size();
+    for (const Worker& other : others_) bytes += other.size();
+    return bytes;
+  }
+
+ private:
+  Worker& worker(int i) { return i == 0 ? first_ : others_[static_cast<std::size_t>(i - 1)]; }
+
+  void run(int tasks, const std::function<void(int)>& task) {
+    if (callers_) return callers_(tasks, task);
+    if (!pool_) pool_ = std::make_unique<ThreadPool>(count());
+    pool_->run(tasks, task);
+  }
+
+  Worker first_;
+  std::vector<Worker> others_;
+  ParallelFor callers_;
+  std::unique_ptr<ThreadPool> pool_;
+};
+
+}  // namespace sofie_runtime

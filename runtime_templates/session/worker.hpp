@@ -1,0 +1,20 @@
+// What one thread needs to run kernels.
+#pragma once
+
+#include "runtime_templates/session/arena.hpp"
+#include "runtime_templates/simd/dispatch.hpp"
+
+namespace sofie_runtime {
+
+struct Worker {
+  explicit Worker(const Lifetime* lifetimes = nullptr, int count = 0) : blocks(lifetimes, count) {}
+
+  std::size_t size() const { return blocks.size() + numbers.size() + indices.size(); }
+
+  Isa isa = best_isa();
+  Arena blocks;             ///< For tensors of which only one block of rows exists at a time.
+  Memory numbers, indices;  ///< For a kernel's own use, during one call.
+  int number = 0;
+};
+
+}  // namespace sofie_runtime

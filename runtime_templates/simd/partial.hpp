@@ -1,0 +1,46 @@
+// Loads and stores of up to one vector, and loops that are made of them.
+#pragma once
+
+#include <utility>
+
+#include "runtime_templates/simd/dispatch.hpp"
+
+namespace sofie_runtime {
+
+/// 0 < count <= lanes. The other lanes are zero.
+template <class V>
+SOFIE_INLINE V load_some(const float* p, Index count) {
+  return count == V::lanes ? V::load(p) : V::load(p, count);
+}
+
+template <class V>
+SOFIE_INLINE void store_some(float* p, const V& x, Index count) {
+  if (count == V::lanes) return x.store(p);
+  x.store(p, count);
+}
+
+/// Calls `f(first, count)` for each vector of a row. In all calls but the last, the count is a constant.
+template <class V, class F>
+SOFIE_INLINE void for_each_vector(Index length, const F& f) {
+  Index first = 0;
+  for (; first + V::lanes <= length; first += V::lanes) f(first, Index{V::lanes});
+  if (V::lanes > 1 && first < length) f(first, (length - first) & (V::lanes - 1));
+}
+
+template <class V>
+SOFIE_INLINE void copy_floats(float* to, const float* from, Index length) {
+  for_each_vector<V>(length, [&](Index i, Index count)
+                                 SOFIE_INLINE_LAMBDA { store_some(to + i, load_some<V>(from + i, count), count); });
+}
+
+template <class V>
+SOFIE_INLINE void fill_floats(float* to, const V& value, Index length) {
+  for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA { store_some(to + i, value, count); });
+}
+
+template <class Pattern, class V>
+SOFIE_INLINE V shuffled(const V& a, const V& b) {
+  return shuffle(Pattern{}, a, b, std::make_integer_sequence<int, V::lanes>());
+}
+
+}  // namespace sofie_runtime

@@ -1,0 +1,138 @@
+// The windows of some lines as the rows of a matrix, without building that matrix: tables say where each position and
+// each tap lies. If there is padding, or the channels are not contiguous, the tables point into a padded copy of just
+// the pixels that these lines read. So no kernel has to think about edges.
+#pragma once
+
+#include "runtime_templates/session/worker.hpp"
+#include "runtime_templates/simd/partial.hpp"
+#include "runtime_templates/window/geometry.hpp"
+
+namespace sofie_runtime {
+
+/// Channel c of tap t of position p is `data[positions[p] + taps[t] + c]`.
+struct Patches {
+  const float* data;
+  Index rows;
+  Index* positions;
+  Index* taps;
+};
+
+namespace patch_detail {
+
+/// Copies `slices` slices along the first axis, from `first` on, which may lie outside the image.
+struct PaddedCopy {
+  template <class V>
+  SOFIE_INLINE static void copy_pixels(const Window& w, float* to, const float* from, Index count, Index stride) {
+    if (w.channel_stride != 1 && w.channels != 1) {
+      for (Index c = 0; c < w.channels; ++c)
+        for (Index i = 0; i < count; ++i) to[i * w.channels + c] = from[i * stride + c * w.channel_stride];
+    } else if (stride == w.channels) {
+      copy_floats<V>(to, from, count * w.channels);
+    } else {
+      for (Index i = 0; i < count; ++i) copy_floats<V>(to + i * w.channels, from + i * stride, w.channels);
+    }
+  }
+
+  /// Pixels [first, first + count) of the innermost axis. `from` is null if they all are padding.
+  template <class V>
+  SOFIE_INLINE static void copy_row(const Window& w, const Axis& axis, float* to, const float* from, Index first,
+                                    Index count, float filler) {
+    const Index before = from == nullptr ? count : lesser(count, greater(0, -first));
+    const Index inside = greater(0, lesser(count - before, axis.extent - first - before));
+    fill_floats(to, V(filler), before * w.channels);
+    if (inside > 0)
+      copy_pixels<V>(w, to + before * w.channels, from + (first + before) * axis.image_stride, inside,
+                     axis.image_stride);
+    fill_floats(to + (before + inside) * w.channels, V(filler), (count - before - inside) * w.channels);
+  }
+
+  template <class V>
+  SOFIE_INLINE static void run(const Window* window, float* to, const float* image, Index first, Index slices,
+                               float filler) {
+    Axis axes[3] = {window->axes[0], window->axes[1], window->axes[2]};
+    Range spans[3] = {{first, first + slices}};
+    for (int i = 1; i < 3; ++i) spans[i] = {-axes[i].pad, axes[i].reach(axes[i].positions) - axes[i].pad};
+    // Axes of one pixel go first, so that rows are long.
+    for (int turn = 0; turn < 2 && spans[2].last - spans[2].first == 1; ++turn)
+      for (int i = 2; i > 0; --i) {
+        std::swap(axes[i], axes[i - 1]);
+        std::swap(spans[i], spans[i - 1]);
+      }
+    const Index length = spans[2].last - spans[2].first;
+    for (Index i = spans[0].first; i < spans[0].last; ++i)
+      for (Index j = spans[1].first; j < spans[1].last; ++j, to += length * window->channels) {
+        const bool inside = axes[0].contains(i) && axes[1].contains(j);
+        copy_row<V>(*window, axes[2], to,
+                    inside ? image + i * axes[0].image_stride + j * axes[1].image_stride : nullptr, spans[2].first,
+                    length, filler);
+      }
+  }
+};
+
+inline bool needs_copy(const Window& w) {
+  for (const Axis& axis : w.axes)
+    if (axis.pad > 0 || axis.reach(axis.positions) - axis.pad > axis.extent) return true;
+  return w.channel_stride != 1 && w.channels != 1;
+}
+
+}  // namespace patch_detail
+
+/// Valid until the worker's memory is next used. The lines must have positions.
+SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Range lines, const float* x, float filler) {
+  const auto& [a, b, c] = w.axes;
+  const bool copies = patch_detail::needs_copy(w);
+  const Index rows = (lines.last - lines.first) * w.line_positions();
+  const Index step_c = copies ? w.channels : c.image_stride;
+  const Index step_b = copies ? step_c * c.reach(c.positions) : b.image_stride;
+  const Index step_a = copies ? step_b * b.reach(b.positions) : a.image_stride;
+
+  Index* const table = worker.indices.take<Index>(rows + w.taps());
+  Index* entry = table + rows;
+  for (Index i = 0; i < a.taps; ++i)
+    for (Index j = 0; j < b.taps; ++j)
+      for (Index k = 0; k < c.taps; ++k)
+        *entry++ = i * a.dilation * step_a + j * b.dilation * step_b + k * c.dilation * step_c;
+
+  const Index count = lines.last - lines.first, most_images = ceil_div(count - 1, a.positions) + 1;
+  float* const copy =
+      copies ? worker.numbers.take<float>((count * a.stride + most_images * a.reach(1)) * step_a) : nullptr;
+  Index copied = 0;
+  entry = table;
+  for (Index line = lines.first; line < lines.last;) {
+    const Index image = line / a.positions, first = line % a.positions,
+                here = lesser(a.positions - first, lines.last - line);
+    Index start = image * w.batch_stride + a.pixel(first, 0) * step_a - b.pad * step_b - c.pad * step_c;
+    if (copies) {
+      start = copied;
+      dispatch<patch_detail::PaddedCopy>(worker.isa, &w, copy + start, x + image * w.batch_stride, a.pixel(first, 0),
+                                         a.reach(here), filler);
+      copied += a.reach(here) * step_a;
+    }
+    for (Index i = 0; i < here; ++i)
+      for (Index k = 0; k < c.positions; ++k)
+        for (Index j = 0; j < b.positions; ++j)
+          entry[(i * b.positions + j) * c.positions + k] =
+              start + i * a.stride * step_a + j * b.stride * step_b + k * c.stride * step_c;
+    entry += here * w.line_positions();
+    line += here;
+  }
+  return {copies ? copy : x, rows, table, table + rows};
+}
+
+/// Calls `f(patches, first row)` for parts of the lines, each with about `floats` of input or `least_rows` positions.
+template <class F>
+void for_each_band(Worker& worker, const Window& w, Range lines, const float* x, float filler, Index floats,
+                   Index least_rows, const F& f) {
+  const auto& [a, b, c] = w.axes;
+  const Index count = lines.last - lines.first;
+  if (count <= 0 || w.line_positions() == 0) return;
+  const Index line_floats = greater(1, a.stride * b.reach(b.positions) * c.reach(c.positions) * w.channels);
+  // Twice the overlap between bands keeps down what is copied again.
+  const Index band =
+      greater(greater(floats / line_floats, 2 * (a.reach(1) - 1) / a.stride), ceil_div(least_rows, w.line_positions()));
+  for (Index done = 0; done < count; done += band)
+    f(make_patches(worker, w, {lines.first + done, lines.first + lesser(count, done + band)}, x, filler),
+      done * w.line_positions());
+}
+
+}  // namespace sofie_runtime
