@@ -108,15 +108,6 @@ TEST(a_scalar_has_no_extents) {
   CHECK(shape_of(kept) == Longs{0} && shape_of(largest).empty() && largest.size() == 1);
 }
 
-TEST(dimensions_are_described) {
-  using namespace SOFIE_hits;
-  static_assert(hasDynamicInputTensors && !SOFIE_swap::hasDynamicInputTensors);
-  CHECK(std::size(inputTensorDims) == 2 && std::size(outputTensorDims) == 2);
-  CHECK(inputTensorDims[0].size == 2 && inputTensorDims[0].data[1].dim == 2);
-  CHECK(std::string(dim_hits[0].name) == "n_hits" && dim_hits[0].kind != dim_hits[1].kind);
-  CHECK(SOFIE_swap::outputTensorDims[0].total_size() == 4);
-}
-
 TEST(the_constructor_ignores_the_file_and_reserves_memory) {
   SOFIE_dense::Session session("no such file", 40), plain;
   const Floats x = some_floats(40 * 67);

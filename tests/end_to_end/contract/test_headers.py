@@ -166,6 +166,17 @@ def test_names_that_mean_something_in_cpp(tmp_path):
     programs.run(programs.build(tmp_path, source + main_checking(*checks), flags=["-std=gnu++17"]))
 
 
+def test_dimensions_are_described_as_in_sofie(tmp_path):
+    programs.write_headers(tmp_path, {"affine": AFFINE, "fixed": Model(AFFINE.proto, flags=["--dim", "N=4"])})
+    checks = main_checking(
+        "hasDynamicInputTensors && !SOFIE_fixed::hasDynamicInputTensors",
+        "inputTensorDims.size() == 1 && inputTensorDims[0].size == 2 && inputTensorDims[0].data[1].dim == 3",
+        'std::string(dim_x[0].name) == "N" && dim_x[0].kind != dim_x[1].kind',
+        "SOFIE_fixed::outputTensorDims[0].total_size() == 8",
+    )
+    programs.run(programs.build(tmp_path, includes(["affine", "fixed"]) + "using namespace SOFIE_affine;\n" + checks))
+
+
 def test_a_header_can_be_read(tmp_path):
     model = dense()
     for index, node in enumerate(model.proto.graph.node):
