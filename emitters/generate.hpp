@@ -9,6 +9,7 @@
 
 namespace sofie {
 
+enum class Device { cpu, cuda };
 enum class Kernels { tuned, reference, blas };
 enum class WeightStorage { automatic, embed, safetensors };
 
@@ -22,6 +23,7 @@ struct Options {
   WeightStorage weights = WeightStorage::automatic;
   bool reproducible = false, threads = false, profile = false;
   onnx::ImportOptions import{};
+  Device device = Device::cpu;
 };
 
 struct Generated {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "compiler/ir/hash.hpp"
-#include "emitters/cpu/model.hpp"
 #include "emitters/describe.hpp"
+#include "emitters/model.hpp"
 
 namespace sofie {
 

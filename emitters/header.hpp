@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "emitters/cpu/unit.hpp"
+#include "emitters/unit.hpp"
 
 namespace sofie {
 

@@ -1,7 +1,6 @@
 // The sources, the checks and the portable kernels.
 #include "emitters/cpu/kernel_writer.hpp"
 
-#include "compiler/ir/error.hpp"
 #include "emitters/safetensors.hpp"
 
 namespace sofie {
@@ -10,21 +9,6 @@ void KernelWriter::write() {
   if (step_.does<action::Copy>()) return write_copy();
   if (step_.does<action::Pack>()) return write_pack();
   std::visit([this](const auto& op) { write(op); }, step_.node->op);
-}
-
-void KernelWriter::refuse() const { throw internal_error("there is no kernel for {}", name_of(step_.node->op)); }
-
-std::string KernelWriter::strided(const View& view, int count) {
-  Strings fields{pointer(view)};
-  for (int axis = 0; axis < count; ++axis) fields.push_back(dim(view.strides[axis]));
-  return braced(fields);
-}
-
-std::string KernelWriter::reduction_name(Reduction reduction) const {
-  if (reduction == Reduction::minimum && step_.node->types[0].dtype == DType::boolean) return "rt::All";
-  if (reduction == Reduction::product && step_.node->types[0].dtype == DType::boolean) return "rt::All";
-  constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
-  return "rt::" + std::string(names[static_cast<int>(reduction)]);
 }
 
 void KernelWriter::write(const op::Constant& op) {
@@ -72,12 +56,6 @@ void KernelWriter::write(const op::ReadDims& /*op*/) {
     const std::string position = dim(x.offset + i), source = routine_.buffer(x.buffer);
     routine_.out().line("{} = {}[{}];", routine_.symbol(step_.node->defines[i]), source, position);
   }
-}
-
-void KernelWriter::write(const op::Require& op) {
-  const Strings arguments{dim(op.condition), string_literal(place_of(*step_.node) + ": " + op.message),
-                          braced(routine_.dims(op.facts))};
-  call("core/base.hpp", "require", arguments);
 }
 
 }  // namespace sofie

@@ -1,6 +1,4 @@
 // Matrix products and sliding windows.
-#include <cmath>
-
 #include "compiler/passes/convolutions.hpp"
 #include "emitters/cpu/kernel_writer.hpp"
 
@@ -13,18 +11,6 @@ void KernelWriter::write_pack() {
     call("product/pack.hpp", is_weight ? "pack_weights" : "pack",
          {worker(), dim(b.shape[0]), dim(b.shape[1]), pointer(step.outputs[0]), grid(b)});
   });
-}
-
-std::string KernelWriter::finish(const op::Finish& finish, const Step& step, int row_axis) {
-  const auto limit = [](float value) {
-    return std::isinf(value) ? (value < 0 ? "-rt::no_limit" : "rt::no_limit") : float_literal(value);
-  };
-  const View& addend = step.inputs.back();
-  Strings fields{finish.has_bias ? pointer(step.inputs[2]) : "nullptr",
-                 finish.has_addend ? braced({pointer(addend), dim(addend.strides[row_axis])}) : "{}", limit(finish.low),
-                 limit(finish.high)};
-  fields.resize(finish.clamps() ? 4 : finish.has_addend ? 2 : finish.has_bias ? 1 : 0);
-  return braced(fields);
 }
 
 void KernelWriter::write(const op::MatMul& op) {
@@ -50,18 +36,6 @@ void KernelWriter::write(const op::MatMul& op) {
     call("product/through_blas.hpp",
          fmt::format("product_through<rt::{}Routines>", kernels == Kernels::blas ? "Blas" : "Reference"), arguments);
   });
-}
-
-std::string KernelWriter::geometry(const Window& window, const View& image) {
-  const int first = image.rank() - 1 - static_cast<int>(window.size());
-  Strings fields = routine_.dims({image.strides[first - 1], image.shape.back(), image.strides.back()}), axes;
-  for (const WindowAxis& a : window) {
-    const std::size_t axis = first + axes.size();
-    axes.push_back(braced(routine_.dims(
-        {image.shape[axis], image.strides[axis], a.positions, a.taps, a.stride, a.dilation, a.pad_before})));
-  }
-  fields.push_back(braced(axes));
-  return braced(fields);
 }
 
 std::string KernelWriter::lines(const Window& window) {

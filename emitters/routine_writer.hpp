@@ -1,17 +1,19 @@
 // Writes a routine's steps as the member functions of one struct, whose data members are the routine's sizes and
-// pointers. So the functions can be short, which keeps compile time linear.
+// pointers. So the functions can be short, which keeps compile time linear. Each target derives a class from it.
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 
-#include "emitters/cpu/unit.hpp"
+#include "emitters/unit.hpp"
 
 namespace sofie {
 
 class RoutineWriter {
  public:
   RoutineWriter(Unit& unit, bool is_timed);
+  virtual ~RoutineWriter() = default;
 
   /// Writes the functions, and returns their names, in order.
   Strings write(const Steps& steps);
@@ -33,22 +35,37 @@ class RoutineWriter {
   /// A new name.
   std::string local(const std::string& stem) { return names_.claim(stem + std::to_string(++counts_[stem])); }
   DType dtype(const View& view) const { return unit_.program.buffers[view.buffer].dtype; }
-  std::string worker() const { return in_region_ ? "block_worker" : "worker"; }
+  virtual std::string worker() const { return "worker"; }
   /// Of a function in the runtime's `file`.
   void call(const std::string& file, const std::string& function, const Strings& arguments);
 
-  /// Calls `body` with a step that has exactly `rank` outer axes, inside loops over any others.
-  void with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body);
+  // The target's share in the structs around the functions.
 
- private:
+  /// Declares the Workspace's member `threads`, which holds the workers.
+  virtual void write_threads(CodeWriter& workspace) = 0;
+  /// Follows the checks of the inputs.
+  virtual void start_run() {}
+  /// Leaves the outputs as the caller may read them.
+  virtual void finish_run() = 0;
+  virtual void finish_loading() {}
+
+ protected:
+  virtual void write_kernel(const Step& step) = 0;
+  virtual void write_region(const Step& step) = 0;
+  /// A condition on the bool that `pointer` points to.
+  virtual std::string is_true(const std::string& pointer) = 0;
+
   void write_block(const Steps& steps);
-  void write(const Step& step);
-  void write(const action::Assign& assign);
-  void write_region(const Step& step);
-  void write_if(const Step& step);
-  void write_loop(const Step& step);
   void take_memory(const View& view);
   void in_scope(const std::function<void()>& body);
+  /// Names a symbol whose variable the caller declares.
+  std::string local_symbol(const Dim& symbol, const std::string& stem);
+
+ private:
+  void write(const Step& step);
+  void write(const action::Assign& assign);
+  void write_if(const Step& step);
+  void write_loop(const Step& step);
   void forget_dependents(const Dims& symbols);
   std::string atom(const std::shared_ptr<const Atom>& atom);
 
@@ -61,7 +78,12 @@ class RoutineWriter {
   std::map<Dim, std::string> symbols_, atoms_;
   std::map<int, std::string> buffers_;
   std::set<int> taken_;
-  bool in_region_ = false;
 };
+
+/// For the unit's target.
+std::unique_ptr<RoutineWriter> make_routine_writer(Unit& unit, bool is_timed);
+
+/// Declares a table, and returns the arguments that make an Arena from it.
+std::string write_lifetimes(CodeWriter& out, const std::string& name, const std::vector<Lifetime>& lifetimes);
 
 }  // namespace sofie

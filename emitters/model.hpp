@@ -1,7 +1,7 @@
 // The part of a header that is the model's own.
 #pragma once
 
-#include "emitters/cpu/unit.hpp"
+#include "emitters/unit.hpp"
 
 namespace sofie {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "emitters/cpu/model.hpp"
+#include "emitters/model.hpp"
 
 namespace sofie {
 
@@ -123,7 +123,7 @@ void write_controls(CodeWriter& out, const Unit& unit) {
   out.line("/// What this Session holds for scratch tensors and results. The shared weights are not counted.");
   out.open("std::size_t memory_bytes() const");
   out.line("std::size_t bytes = workspace_.scratch.size() + workspace_.threads.size();");
-  out.line("for (const rt::OutputMemory& output : workspace_.outputs) bytes += output.size();");
+  out.line("for (const auto& output : workspace_.outputs) bytes += output.size();");
   out.line("return bytes;");
   close_function(out);
 }

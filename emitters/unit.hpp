@@ -15,6 +15,9 @@ struct Unit {
       : graph(of_graph), program(of_program), options(with_options), fingerprint(std::move(with_fingerprint)) {}
 
   bool has_weight_file() const { return !fingerprint.empty(); }
+  bool is_cuda() const { return options.device == Device::cuda; }
+  /// Where the target's Memory, Arena, OutputMemory, Worker and Profile are.
+  std::string_view target_namespace() const { return is_cuda() ? "rt::gpu" : "rt"; }
 
   const Graph& graph;
   const Program& program;

@@ -1,8 +1,7 @@
-#include "emitters/cpu/routine_writer.hpp"
+#include "emitters/routine_writer.hpp"
 
 #include <algorithm>
 
-#include "emitters/cpu/kernel_writer.hpp"
 #include "emitters/describe.hpp"
 
 namespace sofie {
@@ -17,6 +16,14 @@ bool depends_on(const Dim& dim, const Dims& symbols) {
 }
 
 }  // namespace
+
+std::string write_lifetimes(CodeWriter& out, const std::string& name, const std::vector<Lifetime>& lifetimes) {
+  if (lifetimes.empty()) return "nullptr, 0";
+  Strings items;
+  for (const Lifetime& lifetime : lifetimes) items.push_back(fmt::format("{{{}, {}}}", lifetime.first, lifetime.last));
+  out.list(fmt::format("static constexpr rt::Lifetime {}_lifetimes[] = {{", name), items, "};");
+  return fmt::format("{}_lifetimes, {}", name, lifetimes.size());
+}
 
 RoutineWriter::RoutineWriter(Unit& unit, bool is_timed)
     : unit_(unit), is_timed_(is_timed), names_(unit.interface.names) {}
@@ -42,6 +49,10 @@ std::string RoutineWriter::symbol(const Dim& symbol) {
   if (is_new && entry->second.empty()) entry->second = local("size");
   if (is_new) members_.push_back(fmt::format("Index {};", entry->second));
   return entry->second;
+}
+
+std::string RoutineWriter::local_symbol(const Dim& symbol, const std::string& stem) {
+  return symbols_[symbol] = local(stem);
 }
 
 std::string RoutineWriter::atom(const std::shared_ptr<const Atom>& atom) {
@@ -118,23 +129,6 @@ void RoutineWriter::forget_dependents(const Dims& symbols) {
   std::erase_if(atoms_, [&](const auto& entry) { return depends_on(entry.first, symbols); });
 }
 
-void RoutineWriter::with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body) {
-  for (; step.outer < rank; ++step.outer) for_each_view(step, [](View& view, bool) { view = view.with_axis(0, 1, 0); });
-  if (step.outer == rank) return body(step);
-
-  const Dim index = Dim::symbol("i");
-  const std::string extent = dim(step.outputs[0].shape[0]);
-  out_.open("for (Index {0} = 0; {0} < {1}; ++{0})", symbols_[index] = local("i"), extent);
-  --step.outer;
-  for_each_view(step, [&](View& view, bool) {
-    AxisOrder rest = row_major(view.rank());
-    rest.erase(rest.begin());
-    view = view.sliced(0, index, 1).permuted(rest);
-  });
-  in_scope([&] { with_outer_rank(step, rank, body); });
-  out_.close();
-}
-
 void RoutineWriter::write_block(const Steps& steps) {
   in_scope([&] {
     for (const Step& step : steps) write(step);
@@ -148,7 +142,7 @@ void RoutineWriter::write(const Step& step) {
   for (const View& view : step.outputs) take_memory(view);
   if (step.computes<op::If>()) return write_if(step);
   if (step.computes<op::Loop>()) return write_loop(step);
-  KernelWriter(*this, step).write();
+  write_kernel(step);
 
   if (is_timed_ && !step.outputs.empty()) {
     const std::string count = dim(operations(step));
@@ -166,26 +160,9 @@ void RoutineWriter::write(const action::Assign& assign) {
   std::erase_if(taken_, [&](int index) { return depends_on(unit_.program.buffers[index].size, assign.symbols); });
 }
 
-void RoutineWriter::write_region(const Step& step) {
-  const action::Region& region = *step.does<action::Region>();
-  for (const Step& inner : step.blocks[0])
-    for (const View& view : inner.outputs)
-      if (unit_.program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
-  const std::string rows = dim(region.rows),
-                    blocking = braced(dims({region.row_bytes, region.block_bytes, region.multiple, region.row_cost}));
-  for (const Dim& own : {region.first, region.count, region.most}) symbols_[own] = local(own.atom()->name);
-  out_.line("workspace.threads.for_row_blocks({}, {},", rows, blocking);
-  out_.open("    [&]([[maybe_unused]] rt::Worker& block_worker, Index {}, Index {}, [[maybe_unused]] Index {})",
-            symbols_[region.first], symbols_[region.count], symbols_[region.most]);
-  in_region_ = true;
-  write_block(step.blocks[0]);
-  in_region_ = false;
-  out_.close("});");
-}
-
 void RoutineWriter::write_if(const Step& step) {
   const std::set<int> before = taken_;
-  out_.open("if (*({}) != 0)", pointer(step.inputs[0]));
+  out_.open("if ({})", is_true(pointer(step.inputs[0])));
   write_block(step.blocks[0]);
   out_.close("} else {");
   out_.indent();
@@ -197,9 +174,9 @@ void RoutineWriter::write_if(const Step& step) {
 void RoutineWriter::write_loop(const Step& step) {
   const op::Loop& loop = *step.computes<op::Loop>();
   std::string limit = dim(loop.trips);
-  if (loop.conditional) limit += fmt::format(" && *{} != 0", buffer(step.inputs[0].buffer));
+  if (loop.conditional) limit += " && " + is_true(buffer(step.inputs[0].buffer));
   forget_dependents(step.defines());
-  out_.open("for (Index {0} = 0; {0} < {1}; ++{0})", symbols_[loop.iteration] = local("iteration"), limit);
+  out_.open("for (Index {0} = 0; {0} < {1}; ++{0})", local_symbol(loop.iteration, "iteration"), limit);
   write_block(step.blocks[0]);
   out_.close();
 }

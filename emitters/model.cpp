@@ -1,21 +1,12 @@
-#include "emitters/cpu/model.hpp"
+#include "emitters/model.hpp"
 
 #include <algorithm>
 
-#include "emitters/cpu/routine_writer.hpp"
+#include "emitters/cpu/cpu_routine_writer.hpp"
 
 namespace sofie {
 
 namespace {
-
-/// Returns the arguments that make an Arena.
-std::string write_lifetimes(CodeWriter& out, const std::string& name, const std::vector<Lifetime>& lifetimes) {
-  if (lifetimes.empty()) return "nullptr, 0";
-  Strings items;
-  for (const Lifetime& lifetime : lifetimes) items.push_back(fmt::format("{{{}, {}}}", lifetime.first, lifetime.last));
-  out.list(fmt::format("static constexpr rt::Lifetime {}_lifetimes[] = {{", name), items, "};");
-  return fmt::format("{}_lifetimes, {}", name, lifetimes.size());
-}
 
 void write_members(CodeWriter& out, RoutineWriter& routine) {
   for (const std::string& member : routine.members()) out.line("{}", member);
@@ -34,14 +25,16 @@ void write_weights(CodeWriter& out, Unit& unit) {
   int count = 0;
   for (const Buffer& buffer : unit.program.buffers)
     if (buffer.kind == Buffer::Kind::weight) out.line("{}* w{};", cpp_type(buffer.dtype), count++);
-  if (count > 0) out.line("rt::Memory memory[{}];", count);
+  if (count > 0) out.line("{}::Memory memory[{}];", unit.target_namespace(), count);
   out.close("};");
   out.blank();
 
-  RoutineWriter loader(unit, false);
+  const std::unique_ptr<RoutineWriter> writer = make_routine_writer(unit, false);
+  RoutineWriter& loader = *writer;
   const Strings parts = loader.write(unit.program.prepare.steps);
   loader.out().open("void run()");
   for (const std::string& part : parts) loader.out().line("{}();", part);
+  loader.finish_loading();
   loader.out().close();
   out.line("/// Does all that depends on the weights alone.");
   out.open("struct Loader");
@@ -51,8 +44,8 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.blank();
   out.line("Weights& weights;");
   if (!file.empty()) out.line("{};", file);
-  out.line("rt::Worker worker;");
-  out.line("rt::Arena scratch{{{}}};", arena);
+  out.line("{}::Worker worker;", unit.target_namespace());
+  out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), arena);
   write_members(out, loader);
   out.open("inline Weights::Weights({})", file);
   if (unit.options.reproducible) out.line("rt::check_float_mode();");
@@ -61,15 +54,14 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.blank();
 }
 
-void write_workspace(CodeWriter& out, Unit& unit) {
-  unit.runtime.require(unit.options.threads ? "session/threads.hpp" : "session/one_thread.hpp");
+void write_workspace(CodeWriter& out, RoutineWriter& run) {
+  Unit& unit = run.unit();
   out.line("/// What a Session keeps to itself.");
   out.open("struct Workspace");
   const std::string scratch = write_lifetimes(out, "scratch", unit.program.run.scratch);
-  const std::string blocks = write_lifetimes(out, "block", unit.program.run.blocks);
-  out.line("rt::Arena scratch{{{}}};", scratch);
-  out.line("rt::{} threads{{{}}};", unit.options.threads ? "Threads" : "OneThread", blocks);
-  out.line("rt::OutputMemory outputs[{}];", unit.program.outputs.size());
+  out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), scratch);
+  run.write_threads(out);
+  out.line("{}::OutputMemory outputs[{}];", unit.target_namespace(), unit.program.outputs.size());
   if (unit.is_random) {
     unit.runtime.require("session/random_keys.hpp");
     out.line("rt::RandomKeys random;");
@@ -77,7 +69,7 @@ void write_workspace(CodeWriter& out, Unit& unit) {
   if (unit.options.profile) {
     unit.runtime.require("session/profile.hpp");
     out.list("static constexpr const char* steps[] = {", unit.timed_steps, "};");
-    out.line("rt::Profile profile{{steps, {}}};", unit.timed_steps.size());
+    out.line("{}::Profile profile{{steps, {}}};", unit.target_namespace(), unit.timed_steps.size());
   }
   out.close("};");
   out.blank();
@@ -112,15 +104,14 @@ void write_entry(RoutineWriter& run, const Strings& parts) {
   out.indent();
   if (unit.options.reproducible) out.line("rt::check_float_mode();");
   write_input_checks(run, arguments);
+  run.start_run();
   if (unit.options.profile) out.line("workspace.profile.start_run();");
   for (const std::string& part : parts) out.line("{}();", part);
   out.line("scratch.settle();");
-  out.line("workspace.threads.settle();");
+  run.finish_run();
   for (std::size_t i = 0; i < unit.program.outputs.size(); ++i) {
     const Type& type = unit.interface.outputs[i].type;
     const std::string data = run.buffer(unit.program.outputs[i]);
-    if (unit.options.reproducible && is_float(type.dtype))
-      run.call("session/float_mode.hpp", "unify_nans", {data, run.dim(product(type.shape))});
     results.push_back(braced({data, braced(run.dims(type.shape))}));
   }
   out.list("return {", results, "};");
@@ -128,6 +119,10 @@ void write_entry(RoutineWriter& run, const Strings& parts) {
 }
 
 }  // namespace
+
+std::unique_ptr<RoutineWriter> make_routine_writer(Unit& unit, bool is_timed) {
+  return std::make_unique<CpuRoutineWriter>(unit, is_timed);
+}
 
 std::string port_type(std::string_view kind, const Interface::Port& port) {
   return fmt::format("rt::{}<{}, {}>", kind, cpp_type(port.type.dtype), port.type.shape.size());
@@ -141,16 +136,18 @@ void write_model(CodeWriter& out, Unit& unit) {
 
   CodeWriter structs;
   write_weights(structs, unit);
-  RoutineWriter run(unit, unit.options.profile);
+  const std::unique_ptr<RoutineWriter> writer = make_routine_writer(unit, unit.options.profile);
+  RoutineWriter& run = *writer;
   write_entry(run, run.write(unit.program.run.steps));
-  write_workspace(structs, unit);
+  write_workspace(structs, run);
   structs.line("/// One run of the model.");
   structs.open("struct Run");
   structs.line("Run(const Weights& shared, Workspace& own) : weights(shared), workspace(own) {{}}");
   structs.blank();
-  for (const char* member : {"const Weights& weights", "Workspace& workspace", "rt::Arena& scratch = workspace.scratch",
-                             "rt::Worker& worker = workspace.threads.first()"})
-    structs.line("{};", member);
+  structs.line("const Weights& weights;");
+  structs.line("Workspace& workspace;");
+  structs.line("{}::Arena& scratch = workspace.scratch;", unit.target_namespace());
+  structs.line("{}::Worker& worker = workspace.threads.first();", unit.target_namespace());
   write_members(structs, run);
 
   out.line("namespace detail {{");

@@ -1,0 +1,27 @@
+// Writes routines for the CPU, where kernels have a fixed number of axes and regions run a block of rows at a time.
+#pragma once
+
+#include "emitters/routine_writer.hpp"
+
+namespace sofie {
+
+class CpuRoutineWriter final : public RoutineWriter {
+ public:
+  using RoutineWriter::RoutineWriter;
+
+  std::string worker() const override { return in_region_ ? "block_worker" : "worker"; }
+  void write_threads(CodeWriter& workspace) override;
+  void finish_run() override;
+
+  /// Calls `body` with a step that has exactly `rank` outer axes, inside loops over any others.
+  void with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body);
+
+ private:
+  void write_kernel(const Step& step) override;
+  void write_region(const Step& step) override;
+  std::string is_true(const std::string& pointer) override { return "*(" + pointer + ") != 0"; }
+
+  bool in_region_ = false;
+};
+
+}  // namespace sofie
