@@ -1,7 +1,7 @@
 """Checks that --reproducible gives the same bits with every compiler, optimisation level and CPU.
 
 Each case is built in several ways and run natively and under qemu-user. It passes if its outputs are right and have
-one hash. Any NaN counts as the same value, since processors differ in the sign and payload of those that they make.
+one hash.
 """
 
 import argparse
@@ -14,8 +14,6 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from tools.harness.arrays import Array, compare
 from tools.harness.cases import Case, add_case_options, selected_cases
@@ -60,10 +58,7 @@ class Outcome:
 def hash_of(arrays: Iterable[Array]) -> str:
     digest = hashlib.sha256()
     for array in arrays:
-        values = array.copy()
-        if array.dtype.kind not in "biu":
-            values[np.isnan(array)] = np.nan
-        digest.update(repr(array.shape).encode() + values.tobytes())
+        digest.update(repr(array.shape).encode() + array.tobytes())
     return digest.hexdigest()[:16]
 
 
