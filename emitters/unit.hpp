@@ -25,7 +25,8 @@ struct Unit {
   std::string fingerprint;  ///< Of the weight file, if there is one.
 
   Interface interface { graph };
-  RuntimeText runtime{{{"REFERENCE", options.kernels == Kernels::reference}, {"REPRODUCIBLE", options.reproducible}}};
+  RuntimeText runtime{
+      {{"REFERENCE", options.kernels == Kernels::reference}, {"REPRODUCIBLE", options.reproducible}, {"CUDA", false}}};
   Functions functions{runtime};
   WeightStore constants;
   Strings timed_steps;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
+#include <limits>
 #include <stdexcept>
 #include <string>
 
@@ -20,6 +21,10 @@ inline constexpr bool reproducible = false;
 
 using Index = std::int64_t;
 
+/// CUDA's device code may read a constant, but not call a function of numeric_limits.
+template <class T>
+inline constexpr T infinity_of = std::numeric_limits<T>::infinity();
+
 /// The items [first, last) of a kernel's work.
 struct Range {
   Index first, last;
@@ -31,7 +36,7 @@ struct Rows {
   T* data;
   Index stride;
 
-  T* operator[](Index row) const { return data + row * stride; }
+  SOFIE_PORTABLE T* operator[](Index row) const { return data + row * stride; }
 };
 
 /// A matrix in any layout.
@@ -40,7 +45,7 @@ struct Grid {
   T* data;
   Index stride, step;  ///< From row to row, and from column to column.
 
-  T& operator()(Index row, Index column) const { return data[row * stride + column * step]; }
+  SOFIE_PORTABLE T& operator()(Index row, Index column) const { return data[row * stride + column * step]; }
 };
 
 /// Everything that a Session throws for a bad input or a bad weight file.
@@ -64,26 +69,26 @@ inline void require(Index condition, const char* message, std::initializer_list<
 }
 
 template <class To, class From>
-To bit_cast(const From& from) {
+SOFIE_PORTABLE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   std::memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 
-constexpr Index lesser(Index a, Index b) { return b < a ? b : a; }
-constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
+SOFIE_PORTABLE constexpr Index lesser(Index a, Index b) { return b < a ? b : a; }
+SOFIE_PORTABLE constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
 
 /// Rounds towards minus infinity. Sizes are worked out before they are checked, so a zero divisor must be harmless.
-constexpr Index floor_div(Index a, Index b) {
+SOFIE_PORTABLE constexpr Index floor_div(Index a, Index b) {
   if (b == 0) return 0;
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
 
 /// The extent that two broadcast to.
-constexpr Index broadcast(Index a, Index b) { return a == 1 ? b : a; }
+SOFIE_PORTABLE constexpr Index broadcast(Index a, Index b) { return a == 1 ? b : a; }
 
-constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
-constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
+SOFIE_PORTABLE constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+SOFIE_PORTABLE constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
 
 }  // namespace sofie_runtime

@@ -8,7 +8,7 @@ namespace sofie_runtime {
 namespace half_detail {
 
 /// The nearest value, ties to even, in a 16-bit format with this many mantissa bits.
-inline std::uint16_t narrow(double value, int mantissa_bits) {
+SOFIE_PORTABLE inline std::uint16_t narrow(double value, int mantissa_bits) {
   const auto bits = bit_cast<std::uint64_t>(value);
   const auto sign = static_cast<std::uint16_t>((bits >> 48) & 0x8000U);
   const std::uint64_t infinity = std::uint64_t{0x7fff} >> mantissa_bits << mantissa_bits;
@@ -33,9 +33,9 @@ inline std::uint16_t narrow(double value, int mantissa_bits) {
 struct Float16 {
   std::uint16_t bits;
 
-  static Float16 nearest(double value) { return {half_detail::narrow(value, 10)}; }
+  SOFIE_PORTABLE static Float16 nearest(double value) { return {half_detail::narrow(value, 10)}; }
 
-  explicit operator float() const {
+  SOFIE_PORTABLE explicit operator float() const {
     const std::uint32_t sign = (bits & 0x8000U) << 16, magnitude = bits & 0x7fffU;
     if (magnitude >= 0x7c00) return bit_cast<float>(sign | 0x7f800000U | magnitude << 13);
     if (magnitude >= 0x0400) return bit_cast<float>(sign | ((magnitude << 13) + (112U << 23)));
@@ -47,9 +47,9 @@ struct Float16 {
 struct BFloat16 {
   std::uint16_t bits;
 
-  static BFloat16 nearest(double value) { return {half_detail::narrow(value, 7)}; }
+  SOFIE_PORTABLE static BFloat16 nearest(double value) { return {half_detail::narrow(value, 7)}; }
 
-  explicit operator float() const { return bit_cast<float>(std::uint32_t{bits} << 16); }
+  SOFIE_PORTABLE explicit operator float() const { return bit_cast<float>(std::uint32_t{bits} << 16); }
 };
 
 }  // namespace sofie_runtime

@@ -3,6 +3,19 @@
 // Conditions on SOFIE_GEN_* stand for generator options, and are resolved when the text is embedded.
 #pragma once
 
+// SOFIE_PORTABLE marks what CUDA's device code may call too. SOFIE_INLINE implies it.
+#if SOFIE_GEN_CUDA
+#define SOFIE_PORTABLE __host__ __device__
+#define SOFIE_INLINE __host__ __device__ __forceinline__
+#define SOFIE_INLINE_LAMBDA
+#define SOFIE_NOINLINE
+#if defined(__CUDA_ARCH__)
+#define SOFIE_UNROLL _Pragma("unroll")
+#else
+#define SOFIE_UNROLL
+#endif
+#else
+#define SOFIE_PORTABLE
 #if SOFIE_GEN_REFERENCE
 #define SOFIE_INLINE inline
 #define SOFIE_INLINE_LAMBDA
@@ -25,5 +38,6 @@
 #define SOFIE_INLINE_LAMBDA
 #define SOFIE_NOINLINE
 #define SOFIE_UNROLL
+#endif
 #endif
 #endif

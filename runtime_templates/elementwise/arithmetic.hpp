@@ -22,7 +22,7 @@ inline constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, b
 
 /// As an unsigned type too wide to be promoted to int, so that overflow is defined.
 template <class T>
-constexpr auto wrapping(T x) {
+SOFIE_PORTABLE constexpr auto wrapping(T x) {
   // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here
   return static_cast<std::conditional_t<sizeof(T) <= 4, std::uint32_t, std::uint64_t>>(x);
 }

@@ -10,12 +10,12 @@
 namespace sofie_runtime::fn {
 
 template <double (*function)(double)>
-SOFIE_NOINLINE void replace_each(int count, float* x) {
+SOFIE_PORTABLE SOFIE_NOINLINE void replace_each(int count, float* x) {
   for (int i = 0; i < count; ++i) x[i] = static_cast<float>(function(x[i]));
 }
 
 template <double (*function)(double, double)>
-SOFIE_NOINLINE void replace_each(int count, float* x, const float* y) {
+SOFIE_PORTABLE SOFIE_NOINLINE void replace_each(int count, float* x, const float* y) {
   for (int i = 0; i < count; ++i) x[i] = static_cast<float>(function(x[i], y[i]));
 }
 

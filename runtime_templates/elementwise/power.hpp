@@ -11,7 +11,7 @@ namespace power_detail {
 
 /// A negative exponent gives the truncated quotient, which is 0 unless the base is 1 or -1.
 template <class T>
-T integer_pow(T base, T exponent) {
+SOFIE_PORTABLE T integer_pow(T base, T exponent) {
   if constexpr (std::is_signed_v<T>) {
     if (exponent < 0 && base != 1 && base != -1) return 0;
   }
@@ -24,9 +24,9 @@ T integer_pow(T base, T exponent) {
 }
 
 /// fmod is exact, so every library gives the same bits.
-inline double truncated_remainder(double a, double b) { return std::fmod(a, b); }
+SOFIE_PORTABLE inline double truncated_remainder(double a, double b) { return std::fmod(a, b); }
 
-inline double floored_remainder(double a, double b) {
+SOFIE_PORTABLE inline double floored_remainder(double a, double b) {
   const double rest = std::fmod(a, b);
   if (rest == 0) return std::copysign(0.0, b);
   return (rest < 0) != (b < 0) ? rest + b : rest;

@@ -7,8 +7,8 @@ namespace sofie_runtime {
 
 /// `exclusive` leaves each element out of its own total, so the first total is `neutral`.
 template <class T, class Combine>
-void accumulate_along(Range items, const T* x, T* y, Index extent, Index inner, bool exclusive, bool reverse, T neutral,
-                      Combine combine) {
+SOFIE_PORTABLE void accumulate_along(Range items, const T* x, T* y, Index extent, Index inner, bool exclusive,
+                                     bool reverse, T neutral, Combine combine) {
   if (extent == 0) return;
   const Index step = reverse ? -inner : inner, lag = exclusive ? step : 0;
   for (Index item = items.first; item < items.last; ++item) {
@@ -22,13 +22,15 @@ void accumulate_along(Range items, const T* x, T* y, Index extent, Index inner, 
 }
 
 template <class T>
-void cumulative_sum(Range items, const T* x, T* y, Index extent, Index inner, Index exclusive, Index reverse) {
+SOFIE_PORTABLE void cumulative_sum(Range items, const T* x, T* y, Index extent, Index inner, Index exclusive,
+                                   Index reverse) {
   accumulate_along(items, x, y, extent, inner, exclusive != 0, reverse != 0, T{0},
                    [](T a, T b) { return fn::add(a, b); });
 }
 
 template <class T>
-void cumulative_product(Range items, const T* x, T* y, Index extent, Index inner, Index exclusive, Index reverse) {
+SOFIE_PORTABLE void cumulative_product(Range items, const T* x, T* y, Index extent, Index inner, Index exclusive,
+                                       Index reverse) {
   accumulate_along(items, x, y, extent, inner, exclusive != 0, reverse != 0, T{1},
                    [](T a, T b) { return fn::multiply(a, b); });
 }

@@ -27,7 +27,7 @@ template <class T>
 inline constexpr Key<T> highest_key = key_of_zero<T> + infinity_bits<T> + 1;
 
 template <class T>
-Key<T> key_of(T x, bool nan_is_highest) {
+SOFIE_PORTABLE Key<T> key_of(T x, bool nan_is_highest) {
   const auto bits = bit_cast<Key<T>>(x);
   const Key<T> magnitude = bits & (key_of_zero<T> - 1), sign = 0 - bits / key_of_zero<T>;
   if (magnitude > infinity_bits<T>) return nan_is_highest ? highest_key<T> : 0;
@@ -55,8 +55,8 @@ inline constexpr Index block_rows = 64;
 /// Walks one group for a block of rows, and gives the rows of the leaves that they reach. Inlined, it runs out of
 /// registers under gcc.
 template <class K>
-SOFIE_NOINLINE void walk(const K* keys, Index rows, Index columns, const K* nodes, const std::int32_t* group,
-                         std::uint32_t (*reached)[group_size]) {
+SOFIE_PORTABLE SOFIE_NOINLINE void walk(const K* keys, Index rows, Index columns, const K* nodes,
+                                        const std::int32_t* group, std::uint32_t (*reached)[group_size]) {
   for (const auto* end = reached + rows; reached != end; ++reached, keys += columns) {
     std::size_t at[group_size];
     SOFIE_UNROLL
@@ -83,8 +83,8 @@ SOFIE_NOINLINE void walk(const K* keys, Index rows, Index columns, const K* node
 /// Items are rows: x[rows, features] -> keys[rows, columns]. A column's source is twice its feature, plus 1 if NaN is
 /// to be highest.
 template <class T>
-void tree_keys(Range rows, const T* x, const std::int32_t* sources, trees::Key<T>* keys, Index features,
-               Index columns) {
+SOFIE_PORTABLE void tree_keys(Range rows, const T* x, const std::int32_t* sources, trees::Key<T>* keys, Index features,
+                              Index columns) {
   for (Index row = rows.first; row < rows.last; ++row) {
     for (Index c = 0; c < columns; ++c) {
       keys[row * columns + c] = trees::key_of(x[row * features + (sources[c] >> 1)], (sources[c] & 1) != 0);
@@ -95,13 +95,13 @@ void tree_keys(Range rows, const T* x, const std::int32_t* sources, trees::Key<T
 /// Items are rows: keys[rows, columns] -> scores[rows, targets], each the sum or the maximum of its leaves.
 /// A leaf has `width` values, for consecutive scores.
 template <bool maximum, class K, class T>
-void tree_scores(Range rows, const K* keys, const K* nodes, const std::int32_t* groups, const T* leaves, T* scores,
-                 Index columns, Index group_count, Index width, Index targets) {
+SOFIE_PORTABLE void tree_scores(Range rows, const K* keys, const K* nodes, const std::int32_t* groups, const T* leaves,
+                                T* scores, Index columns, Index group_count, Index width, Index targets) {
   using namespace trees;
   for (Index first = rows.first; first < rows.last; first += block_rows) {
     const Index last = lesser(first + block_rows, rows.last);
     for (Index i = first * targets; i < last * targets; ++i) {
-      scores[i] = maximum ? -std::numeric_limits<T>::infinity() : 0;
+      scores[i] = maximum ? -infinity_of<T> : 0;
     }
     for (const std::int32_t* group = groups; group != groups + group_count * group_fields; group += group_fields) {
       std::uint32_t reached[block_rows][group_size];

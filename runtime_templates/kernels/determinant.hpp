@@ -7,7 +7,7 @@ namespace sofie_runtime {
 namespace determinant_detail {
 
 /// The row, from k on, with the largest entry in column k. A NaN counts as largest, so that it reaches the result.
-inline Index pivot_row(const double* a, Index n, Index k) {
+SOFIE_PORTABLE inline Index pivot_row(const double* a, Index n, Index k) {
   Index best = k;
   for (Index i = k + 1; i < n; ++i) {
     if (std::isnan(a[i * n + k]) || std::fabs(a[i * n + k]) > std::fabs(a[best * n + k])) best = i;
@@ -16,7 +16,7 @@ inline Index pivot_row(const double* a, Index n, Index k) {
 }
 
 /// Destroys the matrix.
-inline double eliminate(double* a, Index n) {
+SOFIE_PORTABLE inline double eliminate(double* a, Index n) {
   double result = 1;
   for (Index k = 0; k < n; ++k) {
     double* const top = a + k * n;
@@ -39,7 +39,7 @@ inline double eliminate(double* a, Index n) {
 }  // namespace determinant_detail
 
 /// An item is one n-by-n matrix. `scratch` is as large as `matrices`.
-inline void determinant(Range items, const double* matrices, double* results, double* scratch, Index n) {
+SOFIE_PORTABLE inline void determinant(Range items, const double* matrices, double* results, double* scratch, Index n) {
   for (Index item = items.first; item < items.last; ++item) {
     const Index start = item * n * n;
     for (Index i = start; i < start + n * n; ++i) scratch[i] = matrices[i];

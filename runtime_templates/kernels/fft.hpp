@@ -12,20 +12,20 @@ struct Complex {
   double re, im;
 };
 
-inline Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
-inline Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
-inline Complex operator*(Complex a, Complex b) {
+SOFIE_PORTABLE inline Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+SOFIE_PORTABLE inline Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+SOFIE_PORTABLE inline Complex operator*(Complex a, Complex b) {
   return {mul(a.re, b.re) - mul(a.im, b.im), mul(a.re, b.im) + mul(a.im, b.re)};
 }
 
-inline Complex load(const double* numbers, Index i) { return {numbers[2 * i], numbers[2 * i + 1]}; }
-inline void store(double* numbers, Index i, Complex z) {
+SOFIE_PORTABLE inline Complex load(const double* numbers, Index i) { return {numbers[2 * i], numbers[2 * i + 1]}; }
+SOFIE_PORTABLE inline void store(double* numbers, Index i, Complex z) {
   numbers[2 * i] = z.re;
   numbers[2 * i + 1] = z.im;
 }
 
 /// 4 if it divides n, otherwise the smallest prime that does.
-inline Index next_radix(Index n) {
+SOFIE_PORTABLE inline Index next_radix(Index n) {
   if (n % 4 == 0) return 4;
   for (Index p = 2; p * p <= n; ++p) {
     if (n % p == 0) return p;
@@ -34,7 +34,8 @@ inline Index next_radix(Index n) {
 }
 
 /// A pass splits each of `stride` interleaved transforms into `radix` shorter ones.
-inline void pass_of_any(const double* from, double* to, const double* roots, Index n, Index stride, Index radix) {
+SOFIE_PORTABLE inline void pass_of_any(const double* from, double* to, const double* roots, Index n, Index stride,
+                                       Index radix) {
   const Index part = n / radix;
   for (Index block = 0; block < part; block += stride) {
     for (Index r = 0; r < radix; ++r) {
@@ -52,7 +53,7 @@ inline void pass_of_any(const double* from, double* to, const double* roots, Ind
 }
 
 /// As `pass_of_any`. The fourth roots of unity need no multiplication.
-inline void pass_of_four(const double* from, double* to, const double* roots, Index n, Index stride) {
+SOFIE_PORTABLE inline void pass_of_four(const double* from, double* to, const double* roots, Index n, Index stride) {
   const Index part = n / 4;
   const bool clockwise = load(roots, part).im < 0;
   for (Index block = 0; block < part; block += stride) {
@@ -73,7 +74,8 @@ inline void pass_of_four(const double* from, double* to, const double* roots, In
 
 /// An item is one signal of n complex numbers. `roots` are the n powers of exp(-2 pi i / n), or their conjugates for
 /// the inverse transform, which is not scaled. `scratch` is as large as `signals`.
-inline void fft(Range items, const double* signals, const double* roots, double* spectra, double* scratch, Index n) {
+SOFIE_PORTABLE inline void fft(Range items, const double* signals, const double* roots, double* spectra,
+                               double* scratch, Index n) {
   for (Index item = items.first; item < items.last; ++item) {
     double* const spectrum = spectra + 2 * n * item;
     const double* from = signals + 2 * n * item;

@@ -6,14 +6,14 @@
 namespace sofie_runtime {
 
 /// The position of `key` among the ascending `keys[first, last)`, or `missing`.
-inline Index find_key(Index key, const Index* keys, Index first, Index last, Index missing) {
+SOFIE_PORTABLE inline Index find_key(Index key, const Index* keys, Index first, Index last, Index missing) {
   if (first == last) return missing;
   for (Index size = last - first; size > 1; size -= size / 2) first += keys[first + size / 2] <= key ? size / 2 : 0;
   return keys[first] == key ? first : missing;
 }
 
 /// Items are elements of x. Gives the position of each among `count` ascending keys, or `count` if it is not there.
-inline void look_up(Range items, const Index* x, const Index* keys, Index* positions, Index count) {
+SOFIE_PORTABLE inline void look_up(Range items, const Index* x, const Index* keys, Index* positions, Index count) {
   for (Index i = items.first; i < items.last; ++i) positions[i] = find_key(x[i], keys, 0, count, count);
 }
 
@@ -22,8 +22,9 @@ inline void look_up(Range items, const Index* x, const Index* keys, Index* posit
 ///
 /// Node 0 is the root. The children of node i are those from `children[i]` up to `children[i + 1]`, in order of the
 /// `keys` that lead to them. Reaching node i counts in `columns[i]`, unless that is negative.
-inline void count_ngrams(Range rows, const Index* tokens, const Index* children, const Index* keys,
-                         const Index* columns, float* counts, Index length, Index width, Index longest_stride) {
+SOFIE_PORTABLE inline void count_ngrams(Range rows, const Index* tokens, const Index* children, const Index* keys,
+                                        const Index* columns, float* counts, Index length, Index width,
+                                        Index longest_stride) {
   for (Index i = rows.first * width; i < rows.last * width; ++i) counts[i] = 0;
   for (Index row = rows.first; row < rows.last; ++row) {
     for (Index stride = 1; stride <= lesser(longest_stride, length); ++stride) {

@@ -6,11 +6,6 @@
 
 namespace sofie_runtime {
 
-/// One factor and one offset per column, or neither.
-struct Affine {
-  const float *scale = nullptr, *bias = nullptr;
-};
-
 namespace normalize_detail {
 
 struct Kernel {

@@ -7,10 +7,6 @@
 
 namespace sofie_runtime {
 
-struct ReducedAxis {
-  Index length, jump;
-};
-
 namespace reduce_detail {
 
 template <class R>

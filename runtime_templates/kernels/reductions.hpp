@@ -8,6 +8,16 @@
 
 namespace sofie_runtime {
 
+/// `length` elements that lie `jump` apart.
+struct ReducedAxis {
+  Index length, jump;
+};
+
+/// What follows a normalisation: one factor and one offset per column, or neither.
+struct Affine {
+  const float *scale = nullptr, *bias = nullptr;
+};
+
 struct Sum {
   template <class T>
   static constexpr T identity = 0;
@@ -67,7 +77,7 @@ SOFIE_INLINE T combine_elements(T a, T b) {
 }
 
 /// Long sums are taken in about sqrt(n) chunks, so that they do not drift.
-constexpr Index chunk_length(Index length) {
+SOFIE_PORTABLE constexpr Index chunk_length(Index length) {
   Index chunk = 64;
   while (chunk * chunk < length) chunk *= 2;
   return chunk;

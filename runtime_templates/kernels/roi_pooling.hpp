@@ -3,8 +3,6 @@
 // An item is one region. Images are [batch, height, width, channels], and results [regions, rows, columns, channels].
 #pragma once
 
-#include <limits>
-
 #include "runtime_templates/simd/scalar.hpp"
 
 namespace sofie_runtime {
@@ -23,16 +21,16 @@ template <class T>
 class Samples {
  public:
   /// With `per_bin` 0, there is about one sample per pixel.
-  Samples(T origin, T size, Index bins, Index per_bin, Index extent)
+  SOFIE_PORTABLE Samples(T origin, T size, Index bins, Index per_bin, Index extent)
       : origin_(origin), bin_size_(size / static_cast<T>(bins)), per_bin_(per_bin), extent_(extent) {
     constexpr T most = 4096;  // Bounds the time that an absurd region takes.
     if (per_bin == 0 && bin_size_ > 0) per_bin_ = static_cast<Index>(bin_size_ < most ? std::ceil(bin_size_) : most);
   }
 
-  Index per_bin() const { return per_bin_; }
+  SOFIE_PORTABLE Index per_bin() const { return per_bin_; }
 
   /// A sample up to one pixel outside the image moves to its edge.
-  Blend<T> at(Index bin, Index sample) const {
+  SOFIE_PORTABLE Blend<T> at(Index bin, Index sample) const {
     const T within_bin = mul(static_cast<T>(sample) + T(0.5), bin_size_) / static_cast<T>(per_bin_);
     const T x = origin_ + mul(static_cast<T>(bin), bin_size_) + within_bin;
     if (extent_ == 0 || !(x >= -1 && x <= static_cast<T>(extent_))) return {false, {0, 0}, {0, 0}};
@@ -47,13 +45,14 @@ class Samples {
 };
 
 template <class T>
-T larger(T best, T x) {
+SOFIE_PORTABLE T larger(T best, T x) {
   return x > best || std::isnan(x) ? x : best;
 }
 
 /// Adds the four weighted corners of a sample to a bin, or keeps the largest.
 template <class T>
-void take_sample(const T* image, Index width, Index channels, Blend<T> y, Blend<T> x, bool takes_maximum, T* bin) {
+SOFIE_PORTABLE void take_sample(const T* image, Index width, Index channels, Blend<T> y, Blend<T> x, bool takes_maximum,
+                                T* bin) {
   if (!y.inside || !x.inside) {
     for (Index c = 0; takes_maximum && c < channels; ++c) bin[c] = larger(bin[c], T(0));
     return;
@@ -69,7 +68,7 @@ void take_sample(const T* image, Index width, Index channels, Blend<T> y, Blend<
 }
 
 /// The pixels of one of the `bins` bins between two pixels, both included, that lie within the image.
-inline Range covered_pixels(Index first, Index last, Index bin, Index bins, Index extent) {
+SOFIE_PORTABLE inline Range covered_pixels(Index first, Index last, Index bin, Index bins, Index extent) {
   const float bin_size = static_cast<float>(greater(last - first + 1, 1)) / static_cast<float>(bins);
   const auto start = static_cast<Index>(std::floor(mul(static_cast<float>(bin), bin_size)));
   const auto end = static_cast<Index>(std::ceil(mul(static_cast<float>(bin + 1), bin_size)));
@@ -80,15 +79,16 @@ inline Range covered_pixels(Index first, Index last, Index bin, Index bins, Inde
 
 /// Each bin is the average or maximum of bilinear samples. A box is x, y, width and height.
 template <class T>
-void roi_align(Range items, const T* images, const T* boxes, const Index* image_indices, T* results, Index height,
-               Index width, Index channels, Index rows, Index columns, Index samples_per_bin, Index takes_maximum) {
+SOFIE_PORTABLE void roi_align(Range items, const T* images, const T* boxes, const Index* image_indices, T* results,
+                              Index height, Index width, Index channels, Index rows, Index columns,
+                              Index samples_per_bin, Index takes_maximum) {
   for (Index item = items.first; item < items.last; ++item) {
     const T* const image = images + image_indices[item] * height * width * channels;
     const T* const box = boxes + 4 * item;
     const roi_detail::Samples<T> ys(box[1], box[3], rows, samples_per_bin, height);
     const roi_detail::Samples<T> xs(box[0], box[2], columns, samples_per_bin, width);
     const Index count = ys.per_bin() * xs.per_bin();
-    const T start = takes_maximum != 0 && count > 0 ? -std::numeric_limits<T>::infinity() : 0;
+    const T start = takes_maximum != 0 && count > 0 ? -infinity_of<T> : 0;
     const T divisor = takes_maximum != 0 ? 1 : static_cast<T>(greater(count, 1));
 
     for (Index place = 0; place < rows * columns; ++place) {
@@ -107,8 +107,8 @@ void roi_align(Range items, const T* images, const T* boxes, const Index* image_
 
 /// Each bin is the maximum of whole pixels, or 0 if it has none. A box is the x and y of its first and last pixel.
 template <class T>
-void roi_maximum(Range items, const T* images, const std::int32_t* boxes, const Index* image_indices, T* results,
-                 Index height, Index width, Index channels, Index rows, Index columns) {
+SOFIE_PORTABLE void roi_maximum(Range items, const T* images, const std::int32_t* boxes, const Index* image_indices,
+                                T* results, Index height, Index width, Index channels, Index rows, Index columns) {
   for (Index item = items.first; item < items.last; ++item) {
     const T* const image = images + image_indices[item] * height * width * channels;
     const std::int32_t* const box = boxes + 4 * item;
@@ -117,7 +117,7 @@ void roi_maximum(Range items, const T* images, const std::int32_t* boxes, const 
       const Range xs = roi_detail::covered_pixels(box[0], box[2], place % columns, columns, width);
       const bool empty = ys.first >= ys.last || xs.first >= xs.last;
       T* const bin = results + (item * rows * columns + place) * channels;
-      for (Index c = 0; c < channels; ++c) bin[c] = empty ? 0 : -std::numeric_limits<T>::infinity();
+      for (Index c = 0; c < channels; ++c) bin[c] = empty ? 0 : -infinity_of<T>;
       for (Index y = ys.first; y < ys.last; ++y) {
         for (Index x = xs.first; x < xs.last; ++x) {
           const T* const pixel = image + (y * width + x) * channels;

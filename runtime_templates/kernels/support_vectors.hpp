@@ -24,14 +24,16 @@ struct SquaredDistances {
 
 /// Items are rows: x[rows, features], points[features, count] -> y[rows, count], summed in the order of the features.
 /// Expanding the square would make this a matrix product, but would cancel just where points are close.
-inline void squared_distances(Range rows, const float* x, const float* points, float* y, Index features, Index count) {
+SOFIE_PORTABLE inline void squared_distances(Range rows, const float* x, const float* points, float* y, Index features,
+                                             Index count) {
   dispatch<SquaredDistances>(best_isa(), rows, x, points, y, features, count);
 }
 
 /// Items are rows. From `wins[rows, pairs]`, the chance that class i beats class j for each i < j, finds the
 /// probabilities `p[rows, classes]` that minimise p'Qp: the second method of Wu, Lin and Weng (2004). It takes the
 /// steps of LIBSVM and stops where that does, since the tolerance is loose. `scratch` is [rows, classes + 1, classes].
-inline void couple_pairs(Range rows, const float* wins, float* probabilities, float* scratch, Index classes) {
+SOFIE_PORTABLE inline void couple_pairs(Range rows, const float* wins, float* probabilities, float* scratch,
+                                        Index classes) {
   constexpr int most_sweeps = 100;
   const float tolerance = 0.005F / static_cast<float>(classes);
   for (Index row = rows.first; row < rows.last; ++row) {

@@ -6,7 +6,8 @@
 namespace sofie_runtime {
 
 /// One item. `positions` has room for `size` elements, of which the first `*count` are the result, in order.
-inline void true_positions(Range items, const std::uint8_t* mask, Index* positions, Index* count, Index size) {
+SOFIE_PORTABLE inline void true_positions(Range items, const std::uint8_t* mask, Index* positions, Index* count,
+                                          Index size) {
   if (items.first == items.last) return;
   Index found = 0;
   for (Index i = 0; i < size; ++i) {

@@ -1,15 +1,19 @@
 // The distinct rows of a matrix. Rows are ordered as words are, and NaN is one value, above all others.
 #pragma once
 
+#if SOFIE_GEN_CUDA
+#include "runtime_templates/kernels/heap.hpp"
+#else
 #include <algorithm>
 
 #include "runtime_templates/core/base.hpp"
+#endif
 
 namespace sofie_runtime {
 
 /// Negative, zero or positive.
 template <class T>
-int compare_rows(const T* a, const T* b, Index width) {
+SOFIE_PORTABLE int compare_rows(const T* a, const T* b, Index width) {
   for (Index i = 0; i < width; ++i) {
     if (a[i] == b[i]) continue;
     const bool a_is_nan = a[i] != a[i], b_is_nan = b[i] != b[i];  // NOLINT(misc-redundant-expression)
@@ -24,15 +28,21 @@ int compare_rows(const T* a, const T* b, Index width) {
 /// Row i gets the number `numbers[i]`. For each number below `*count`, `firsts` has the first such row and `repeats`
 /// how many there are. `order` is scratch memory. All four have room for `rows` elements.
 template <class T>
-void unique_rows(Range items, const T* x, Index* firsts, Index* numbers, Index* repeats, Index* count, Index* order,
-                 Index rows, Index width, Index sorted) {
+SOFIE_PORTABLE void unique_rows(Range items, const T* x, Index* firsts, Index* numbers, Index* repeats, Index* count,
+                                Index* order, Index rows, Index width, Index sorted) {
   if (items.first == items.last) return;
   const auto compare = [&](Index a, Index b) { return compare_rows(x + a * width, x + b * width, width); };
   for (Index i = 0; i < rows; ++i) order[i] = i;
-  std::sort(order, order + rows, [&](Index a, Index b) {
+  const auto precedes = [&](Index a, Index b) {
     const int sign = compare(a, b);
     return sign != 0 ? sign < 0 : a < b;
-  });
+  };
+#if SOFIE_GEN_CUDA
+  build_heap(order, rows, precedes);
+  heap_to_sorted(order, rows, precedes);
+#else
+  std::sort(order, order + rows, precedes);
+#endif
 
   // Until a row has its number, it names the first row equal to it, which either order visits earlier.
   for (Index i = 0; i < rows; ++i) {

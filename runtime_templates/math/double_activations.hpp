@@ -8,7 +8,7 @@ namespace sofie_runtime {
 namespace math_detail {
 
 /// erfc(x) e^(x^2), for 0.5 <= x <= 28.5.
-inline double scaled_erfc(double x) {
+SOFIE_PORTABLE inline double scaled_erfc(double x) {
   return horner((x - 3) / (x + 3),
                 {0.6265040291348648,     -0.06781055306229068,    -0.023781147176725317,   0.06482257935139218,
                  -0.05963683170766029,   0.03415401367151902,     -0.011885257459063192,   0.001264695916617817,
@@ -22,16 +22,16 @@ inline double scaled_erfc(double x) {
 }  // namespace math_detail
 
 /// Within 2.5 ulp, and never outside [0, 1].
-inline double sigmoid(double x) {
+SOFIE_PORTABLE inline double sigmoid(double x) {
   const double e = exp(-abs(x));
   return (x < 0 ? e : 1) / (1 + e);
 }
 
 /// log(1 + e^x), within 2 ulp.
-inline double softplus(double x) { return maximum(x, 0.0) + log1p(exp(-abs(x))); }
+SOFIE_PORTABLE inline double softplus(double x) { return maximum(x, 0.0) + log1p(exp(-abs(x))); }
 
 /// Within 2 ulp, and never outside [-1, 1].
-inline double erf(double x) {
+SOFIE_PORTABLE inline double erf(double x) {
   using namespace math_detail;
   const double a = minimum(abs(x), 6.0), square = mul(a, a);
   if (a >= 1) return copysign(1 - mul(exp(-square), scaled_erfc(a)), x);
@@ -42,7 +42,7 @@ inline double erf(double x) {
 }
 
 /// x Phi(x), within 6 ulp, also in the negative tail.
-inline double gelu(double x) {
+SOFIE_PORTABLE inline double gelu(double x) {
   using namespace math_detail;
   const double z = mul(x, 0.7071067811865476);
   if (!(z < -0.5)) return mul(mul(0.5, x), 1 + erf(z));

@@ -5,20 +5,20 @@
 
 namespace sofie_runtime {
 
-inline double abs(double x) { return std::fabs(x); }
-inline double copysign(double magnitude, double sign) { return std::copysign(magnitude, sign); }
-inline bool is_nan(double x) { return std::isnan(x); }
-inline bool is_inf(double x) { return std::isinf(x); }
-inline double round_even(double x) { return std::nearbyint(x); }
-inline double floor(double x) { return std::floor(x); }
-inline double ceil(double x) { return std::ceil(x); }
-inline double trunc(double x) { return std::trunc(x); }
+SOFIE_PORTABLE inline double abs(double x) { return std::fabs(x); }
+SOFIE_PORTABLE inline double copysign(double magnitude, double sign) { return std::copysign(magnitude, sign); }
+SOFIE_PORTABLE inline bool is_nan(double x) { return std::isnan(x); }
+SOFIE_PORTABLE inline bool is_inf(double x) { return std::isinf(x); }
+SOFIE_PORTABLE inline double round_even(double x) { return std::nearbyint(x); }
+SOFIE_PORTABLE inline double floor(double x) { return std::floor(x); }
+SOFIE_PORTABLE inline double ceil(double x) { return std::ceil(x); }
+SOFIE_PORTABLE inline double trunc(double x) { return std::trunc(x); }
 
 /// Zeros and NaN are returned as they are.
-inline double sign(double x) { return x > 0 || x < 0 ? copysign(1.0, x) : x; }
+SOFIE_PORTABLE inline double sign(double x) { return x > 0 || x < 0 ? copysign(1.0, x) : x; }
 
 /// NaN if either is NaN, and `a` if they are equal.
-inline double maximum(double a, double b) { return b > a || is_nan(b) ? b : a; }
-inline double minimum(double a, double b) { return b < a || is_nan(b) ? b : a; }
+SOFIE_PORTABLE inline double maximum(double a, double b) { return b > a || is_nan(b) ? b : a; }
+SOFIE_PORTABLE inline double minimum(double a, double b) { return b < a || is_nan(b) ? b : a; }
 
 }  // namespace sofie_runtime

@@ -11,7 +11,7 @@ namespace math_detail {
 inline constexpr Pair ln2{0x1.62e42fefa4p-1, -0x1.8432a1b0e2634p-43};
 
 /// x 2^n, for |n| <= 2044.
-inline double scaled(double x, int n) {
+SOFIE_PORTABLE inline double scaled(double x, int n) {
   const auto power = [](int k) { return bit_cast<double>(static_cast<std::uint64_t>(k + 1023) << 52); };
   return mul(mul(x, power(n / 2)), power(n - n / 2));
 }
@@ -23,7 +23,7 @@ struct Exponential {
 };
 
 /// For |x| <= 1000.
-inline Exponential split_exp(Pair x) {
+SOFIE_PORTABLE inline Exponential split_exp(Pair x) {
   const double n = nearest_whole(mul(x.high, 1.4426950408889634));
   const auto [r, lost] = exact_sum(opaque(x.high - mul(n, ln2.high)), x.low - mul(n, ln2.low));
   const double tail =
@@ -34,7 +34,7 @@ inline Exponential split_exp(Pair x) {
 }
 
 /// e^x 2^shift
-inline double exp_of_pair(Pair x, int shift = 0) {
+SOFIE_PORTABLE inline double exp_of_pair(Pair x, int shift = 0) {
   if (is_nan(x.high)) return x.high;
   if (abs(x.high) > 1000) return x.high > 0 ? infinity : 0;
   const Exponential e = split_exp(x);
@@ -43,7 +43,7 @@ inline double exp_of_pair(Pair x, int shift = 0) {
 }
 
 /// For a positive finite x. Good to some 64 bits, which pow needs.
-inline Pair log_as_pair(double x) {
+SOFIE_PORTABLE inline Pair log_as_pair(double x) {
   // x = 2^n m, with m between sqrt(1/2) and sqrt(2).
   const bool subnormal = x < 0x1p-1022;
   const auto bits = bit_cast<std::int64_t>(subnormal ? mul(x, 0x1p52) : x);
@@ -67,7 +67,7 @@ inline Pair log_as_pair(double x) {
 }
 
 /// a^b for a >= 0 and b other than 0; neither is NaN.
-inline double pow_of_nonnegative(double a, double b) {
+SOFIE_PORTABLE inline double pow_of_nonnegative(double a, double b) {
   if (a == 1) return 1;
   if (a == 0 || is_inf(a) || abs(b) > 0x1p64) return (a > 1) == (b > 0) ? infinity : 0;
   return exp_of_pair(times(log_as_pair(a), {b, 0}));
@@ -76,10 +76,10 @@ inline double pow_of_nonnegative(double a, double b) {
 }  // namespace math_detail
 
 /// Within 1 ulp.
-inline double exp(double x) { return math_detail::exp_of_pair({x, 0}); }
+SOFIE_PORTABLE inline double exp(double x) { return math_detail::exp_of_pair({x, 0}); }
 
 /// Within 1.5 ulp.
-inline double expm1(double x) {
+SOFIE_PORTABLE inline double expm1(double x) {
   using namespace math_detail;
   if (x == 0) return x;
   if (!(abs(x) < 40)) return exp(x) - 1;
@@ -89,14 +89,14 @@ inline double expm1(double x) {
 }
 
 /// Within 1 ulp.
-inline double log(double x) {
+SOFIE_PORTABLE inline double log(double x) {
   using namespace math_detail;
   if (x > 0) return is_inf(x) ? x : log_as_pair(x).high;
   return x == 0 ? -infinity : not_a_number;
 }
 
 /// Within 1 ulp.
-inline double log1p(double x) {
+SOFIE_PORTABLE inline double log1p(double x) {
   using namespace math_detail;
   if (abs(x) < 0x1p-30) return x - mul(mul(x, x), 0.5);
   if (!(x > -1) || is_inf(x)) return log(1 + x);
@@ -106,7 +106,7 @@ inline double log1p(double x) {
 
 /// Within 1.5 ulp, and exact where a whole power is a double. The exponents -1 to 4 take a shortcut, which makes
 /// pow(a, 2) equal to a * a and leaves pow(a, 4) within 2 ulp.
-inline double pow(double a, double b) {
+SOFIE_PORTABLE inline double pow(double a, double b) {
   if (b == 2) return mul(a, a);
   if (b == 3) return mul(mul(a, a), a);
   if (b == 4) return mul(mul(a, a), mul(a, a));

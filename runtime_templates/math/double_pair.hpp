@@ -22,7 +22,7 @@ SOFIE_INLINE double horner(double x, const double (&c)[size]) {
 }
 
 /// For |x| < 2^51.
-inline double nearest_whole(double x) { return opaque(opaque(x + 0x1.8p52) - 0x1.8p52); }
+SOFIE_PORTABLE inline double nearest_whole(double x) { return opaque(opaque(x + 0x1.8p52) - 0x1.8p52); }
 
 /// high + low, where low is much the smaller.
 struct Pair {
@@ -30,30 +30,30 @@ struct Pair {
 };
 
 /// For |a| >= |b|, or a = 0.
-inline Pair ordered_sum(double a, double b) {
+SOFIE_PORTABLE inline Pair ordered_sum(double a, double b) {
   const double sum = opaque(a + b);
   return {sum, opaque(b - opaque(sum - a))};
 }
 
-inline Pair exact_sum(double a, double b) {
+SOFIE_PORTABLE inline Pair exact_sum(double a, double b) {
   const double sum = opaque(a + b), part = opaque(sum - a);
   return {sum, opaque(a - opaque(sum - part)) + opaque(b - part)};
 }
 
 /// Two halves of 26 bits, whose products are exact.
-inline Pair halves(double x) {
+SOFIE_PORTABLE inline Pair halves(double x) {
   const auto high = bit_cast<double>((bit_cast<std::uint64_t>(x) + (1U << 26)) >> 27 << 27);
   return {high, opaque(x - high)};
 }
 
 /// Dekker's product, exact unless it overflows or underflows.
-inline Pair exact_product(double a, double b) {
+SOFIE_PORTABLE inline Pair exact_product(double a, double b) {
   const Pair x = halves(a), y = halves(b);
   const double product = mul(a, b), rest = opaque(mul(x.high, y.high) - product);
   return {product, opaque(opaque(rest + mul(x.high, y.low)) + mul(x.low, y.high)) + mul(x.low, y.low)};
 }
 
-inline Pair times(Pair a, Pair b) {
+SOFIE_PORTABLE inline Pair times(Pair a, Pair b) {
   const Pair product = exact_product(a.high, b.high);
   return {product.high, product.low + (mul(a.high, b.low) + mul(a.low, b.high))};
 }

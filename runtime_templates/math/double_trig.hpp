@@ -16,7 +16,7 @@ struct Angle {
 };
 
 /// Payne and Hanek's method: multiplies by just those 192 bits of 2/pi that neither give whole turns nor vanish.
-inline Angle reduce_huge_angle(double x) {
+SOFIE_PORTABLE inline Angle reduce_huge_angle(double x) {
   static constexpr std::uint32_t two_over_pi[] = {
       0x00000000, 0x00000000, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599, 0x3c439041,
       0xfe5163ab, 0xdebbc561, 0xb7246e3a, 0x424dd2e0, 0x06492eea, 0x09d1921c, 0xfe1deb1c, 0xb129a73e,
@@ -53,7 +53,7 @@ inline Angle reduce_huge_angle(double x) {
 }
 
 /// For x >= 0. Infinity and NaN give NaN.
-inline Angle reduce_angle(double x) {
+SOFIE_PORTABLE inline Angle reduce_angle(double x) {
   if (x < 0.785) return {0, {x, 0}};
   if (!(x < 0x1p20)) return x < infinity ? reduce_huge_angle(x) : Angle{0, {not_a_number, 0}};
   // pi/2 in pieces of 33 bits, whose products with n are exact.
@@ -63,7 +63,7 @@ inline Angle reduce_angle(double x) {
   return {static_cast<unsigned>(n), {fine.high, coarse.low + fine.low - mul(n, 0x1.b839a252049c1p-104)}};
 }
 
-inline double sin_near_zero(Pair r) {
+SOFIE_PORTABLE inline double sin_near_zero(Pair r) {
   const double z = mul(r.high, r.high);
   const double tail =
       horner(z, {-0.16666666666666666, 0.008333333333333331, -0.0001984126984126506, 2.755731921933466e-06,
@@ -71,7 +71,7 @@ inline double sin_near_zero(Pair r) {
   return r.high + (mul(mul(z, r.high), tail) + mul(r.low, 1 - mul(0.5, z)));
 }
 
-inline double cos_near_zero(Pair r) {
+SOFIE_PORTABLE inline double cos_near_zero(Pair r) {
   const double z = mul(r.high, r.high);
   const double tail = horner(z, {0.041666666666666664, -0.0013888888888887395, 2.480158729876295e-05,
                                  -2.755731727031051e-07, 2.087614597263508e-09, -1.1382611119025631e-11});
@@ -79,13 +79,13 @@ inline double cos_near_zero(Pair r) {
   return head.high + (head.low + (mul(mul(z, z), tail) - mul(r.high, r.low)));
 }
 
-inline double sin_in_quadrant(unsigned quadrant, Pair r) {
+SOFIE_PORTABLE inline double sin_in_quadrant(unsigned quadrant, Pair r) {
   const double y = quadrant % 2 == 0 ? sin_near_zero(r) : cos_near_zero(r);
   return quadrant % 4 < 2 ? y : -y;
 }
 
 /// base + atan t, for |t| <= 1/2.
-inline double plus_atan(Pair base, double t) {
+SOFIE_PORTABLE inline double plus_atan(Pair base, double t) {
   const double z = mul(t, t);
   const double tail = horner(
       z, {-0.3333333333333333, 0.19999999999999488, -0.14285714285599188, 0.11111111100917376, -0.09090908620322523,
@@ -98,19 +98,19 @@ inline double plus_atan(Pair base, double t) {
 }  // namespace math_detail
 
 /// Within 1 ulp.
-inline double sin(double x) {
+SOFIE_PORTABLE inline double sin(double x) {
   const auto [quadrant, r] = math_detail::reduce_angle(abs(x));
   return math_detail::sin_in_quadrant(quadrant + (std::signbit(x) ? 2 : 0), r);
 }
 
 /// Within 1 ulp.
-inline double cos(double x) {
+SOFIE_PORTABLE inline double cos(double x) {
   const auto [quadrant, r] = math_detail::reduce_angle(abs(x));
   return math_detail::sin_in_quadrant(quadrant + 1, r);
 }
 
 /// Within 2.5 ulp.
-inline double tan(double x) {
+SOFIE_PORTABLE inline double tan(double x) {
   const auto [quadrant, r] = math_detail::reduce_angle(abs(x));
   const double sine = math_detail::sin_near_zero(r), cosine = math_detail::cos_near_zero(r);
   const double y = quadrant % 2 == 0 ? sine / cosine : -cosine / sine;
@@ -118,7 +118,7 @@ inline double tan(double x) {
 }
 
 /// Within 1.5 ulp.
-inline double atan(double x) {
+SOFIE_PORTABLE inline double atan(double x) {
   using namespace math_detail;
   const double a = abs(x);
   if (a < 0.5) return copysign(plus_atan({0, 0}, a), x);
@@ -127,14 +127,14 @@ inline double atan(double x) {
 }
 
 /// Within 3 ulp.
-inline double asin(double x) {
+SOFIE_PORTABLE inline double asin(double x) {
   const double a = abs(x);
   if (a > 1) return math_detail::not_a_number;
   return atan(x / std::sqrt(a < 0.5 ? 1 - mul(a, a) : mul(1 - a, 1 + a)));
 }
 
 /// Within 2.5 ulp.
-inline double acos(double x) {
+SOFIE_PORTABLE inline double acos(double x) {
   return abs(x) > 1 ? math_detail::not_a_number : mul(2.0, atan(std::sqrt((1 - x) / (1 + x))));
 }
 

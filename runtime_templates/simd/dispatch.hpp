@@ -4,17 +4,27 @@
 // SOFIE_INLINE too, and take vectors by const reference.
 #pragma once
 
-#if SOFIE_GEN_REFERENCE
 #include "runtime_templates/simd/scalar.hpp"
-#else
+#if !SOFIE_GEN_CUDA
+#if !SOFIE_GEN_REFERENCE
 #include "runtime_templates/simd/neon.hpp"
 #include "runtime_templates/simd/x86.hpp"
+#endif
 #endif
 
 namespace sofie_runtime {
 
 enum class Isa { baseline, avx2, avx512 };
 
+#if SOFIE_GEN_CUDA
+/// A CUDA thread is one lane.
+SOFIE_INLINE Isa best_isa() { return Isa::baseline; }
+
+template <class Kernel, class... Args>
+SOFIE_INLINE void dispatch(Isa /*isa*/, Args... args) {
+  Scalar::call<Kernel>(args...);
+}
+#else
 /// Asks the CPU itself, since ROOT's interpreter cannot link __builtin_cpu_supports.
 inline Isa detect_isa() {
 #if !SOFIE_GEN_REFERENCE
@@ -67,5 +77,6 @@ SOFIE_INLINE void dispatch([[maybe_unused]] Isa isa, Args... args) {
 #endif
 #endif
 }
+#endif
 
 }  // namespace sofie_runtime

@@ -9,6 +9,24 @@
 
 namespace sofie_runtime {
 
+#if SOFIE_GEN_CUDA
+/// nvcc never reorders, and fuses only the products that are not written as below.
+template <class T>
+SOFIE_INLINE T opaque(T x) {
+  return x;
+}
+
+#if defined(__CUDA_ARCH__) || !defined(__NVCC__)
+SOFIE_INLINE float mul(float a, float b) { return __fmul_rn(a, b); }
+SOFIE_INLINE double mul(double a, double b) { return __dmul_rn(a, b); }
+SOFIE_INLINE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+#else
+// The host's pass over the same text, which computes no results.
+SOFIE_INLINE float mul(float a, float b) { return a * b; }
+SOFIE_INLINE double mul(double a, double b) { return a * b; }
+SOFIE_INLINE float multiply_add(float a, float b, float c) { return std::fma(a, b, c); }
+#endif
+#else
 /// Returns its argument, which the compiler then cannot contract with the next addition.
 template <class T>
 T opaque(T x) {
@@ -51,6 +69,7 @@ inline float multiply_add(float a, float b, float c) {
   return reproducible ? emulated_fma(a, b, c) : mul(a, b) + c;
 #endif
 }
+#endif
 
 struct Scalar {
   static constexpr int lanes = 1, registers = 16;
@@ -59,60 +78,62 @@ struct Scalar {
   float raw;
 
   Scalar() = default;
-  Scalar(float x) : raw(x) {}
+  SOFIE_PORTABLE Scalar(float x) : raw(x) {}
 
-  static Scalar from_bits(std::uint32_t bits) { return bit_cast<float>(bits); }
-  static Scalar load(const float* p) { return *p; }
-  static Scalar load(const float* p, Index count) { return count > 0 ? *p : 0.0F; }
-  static Mask first_lanes(Index count) { return count > 0; }
-  static Scalar lane_numbers() { return 0.0F; }
-  void store(float* p) const { *p = raw; }
-  void store(float* p, Index count) const {
+  SOFIE_PORTABLE static Scalar from_bits(std::uint32_t bits) { return bit_cast<float>(bits); }
+  SOFIE_PORTABLE static Scalar load(const float* p) { return *p; }
+  SOFIE_PORTABLE static Scalar load(const float* p, Index count) { return count > 0 ? *p : 0.0F; }
+  SOFIE_PORTABLE static Mask first_lanes(Index count) { return count > 0; }
+  SOFIE_PORTABLE static Scalar lane_numbers() { return 0.0F; }
+  SOFIE_PORTABLE void store(float* p) const { *p = raw; }
+  SOFIE_PORTABLE void store(float* p, Index count) const {
     if (count > 0) *p = raw;
   }
-  float first() const { return raw; }
-  std::uint32_t bits() const { return bit_cast<std::uint32_t>(raw); }
+  SOFIE_PORTABLE float first() const { return raw; }
+  SOFIE_PORTABLE std::uint32_t bits() const { return bit_cast<std::uint32_t>(raw); }
 
   template <class Kernel, class... Args>
-  static void call(Args... args) {
+  SOFIE_PORTABLE static void call(Args... args) {
     Kernel::template run<Scalar>(args...);
   }
 };
 
-inline Scalar operator+(Scalar a, Scalar b) { return a.raw + b.raw; }
-inline Scalar operator-(Scalar a, Scalar b) { return a.raw - b.raw; }
-inline Scalar operator*(Scalar a, Scalar b) { return mul(a.raw, b.raw); }
-inline Scalar operator/(Scalar a, Scalar b) { return opaque(a.raw / b.raw); }
-inline Scalar operator-(Scalar a) { return -a.raw; }
-inline Scalar fma(Scalar a, Scalar b, Scalar c) { return multiply_add(a.raw, b.raw, c.raw); }
-inline Scalar sqrt(Scalar a) { return std::sqrt(a.raw); }
-inline Scalar pinned(Scalar a) { return opaque(a.raw); }
+SOFIE_PORTABLE inline Scalar operator+(Scalar a, Scalar b) { return a.raw + b.raw; }
+SOFIE_PORTABLE inline Scalar operator-(Scalar a, Scalar b) { return a.raw - b.raw; }
+SOFIE_PORTABLE inline Scalar operator*(Scalar a, Scalar b) { return mul(a.raw, b.raw); }
+SOFIE_PORTABLE inline Scalar operator/(Scalar a, Scalar b) { return opaque(a.raw / b.raw); }
+SOFIE_PORTABLE inline Scalar operator-(Scalar a) { return -a.raw; }
+SOFIE_PORTABLE inline Scalar fma(Scalar a, Scalar b, Scalar c) { return multiply_add(a.raw, b.raw, c.raw); }
+SOFIE_PORTABLE inline Scalar sqrt(Scalar a) { return std::sqrt(a.raw); }
+SOFIE_PORTABLE inline Scalar pinned(Scalar a) { return opaque(a.raw); }
 
-inline bool operator<(Scalar a, Scalar b) { return a.raw < b.raw; }
-inline bool operator<=(Scalar a, Scalar b) { return a.raw <= b.raw; }
-inline bool operator>(Scalar a, Scalar b) { return a.raw > b.raw; }
-inline bool operator>=(Scalar a, Scalar b) { return a.raw >= b.raw; }
-inline bool operator==(Scalar a, Scalar b) { return a.raw == b.raw; }
-inline bool operator!=(Scalar a, Scalar b) { return a.raw != b.raw; }
-inline bool both(bool a, bool b) { return a && b; }
-inline bool either(bool a, bool b) { return a || b; }
-inline unsigned lane_bits(bool mask) { return mask ? 1 : 0; }
-inline Scalar select(bool mask, Scalar yes, Scalar no) { return mask ? yes : no; }
-inline Scalar at_least(Scalar x, Scalar low) { return low.raw > x.raw ? low : x; }
-inline Scalar at_most(Scalar x, Scalar high) { return high.raw < x.raw ? high : x; }
+SOFIE_PORTABLE inline bool operator<(Scalar a, Scalar b) { return a.raw < b.raw; }
+SOFIE_PORTABLE inline bool operator<=(Scalar a, Scalar b) { return a.raw <= b.raw; }
+SOFIE_PORTABLE inline bool operator>(Scalar a, Scalar b) { return a.raw > b.raw; }
+SOFIE_PORTABLE inline bool operator>=(Scalar a, Scalar b) { return a.raw >= b.raw; }
+SOFIE_PORTABLE inline bool operator==(Scalar a, Scalar b) { return a.raw == b.raw; }
+SOFIE_PORTABLE inline bool operator!=(Scalar a, Scalar b) { return a.raw != b.raw; }
+SOFIE_PORTABLE inline bool both(bool a, bool b) { return a && b; }
+SOFIE_PORTABLE inline bool either(bool a, bool b) { return a || b; }
+SOFIE_PORTABLE inline unsigned lane_bits(bool mask) { return mask ? 1 : 0; }
+SOFIE_PORTABLE inline Scalar select(bool mask, Scalar yes, Scalar no) { return mask ? yes : no; }
+SOFIE_PORTABLE inline Scalar at_least(Scalar x, Scalar low) { return low.raw > x.raw ? low : x; }
+SOFIE_PORTABLE inline Scalar at_most(Scalar x, Scalar high) { return high.raw < x.raw ? high : x; }
 
-inline int store_chosen(Scalar x, unsigned bits, float* p) {
+SOFIE_PORTABLE inline int store_chosen(Scalar x, unsigned bits, float* p) {
   *p = x.raw;
   return static_cast<int>(bits);
 }
 
-inline Scalar bits_and(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() & b.bits()); }
-inline Scalar bits_or(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() | b.bits()); }
-inline Scalar bits_xor(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() ^ b.bits()); }
-inline Scalar bits_add(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() + b.bits()); }
-inline Scalar bits_sub(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() - b.bits()); }
-inline Scalar bits_shift_left(Scalar a, int n) { return Scalar::from_bits(a.bits() << n); }
-inline Scalar bits_shift_right(Scalar a, int n) { return bit_cast<float>(bit_cast<std::int32_t>(a.raw) >> n); }
-inline Scalar bits_to_number(Scalar a) { return static_cast<float>(bit_cast<std::int32_t>(a.raw)); }
+SOFIE_PORTABLE inline Scalar bits_and(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() & b.bits()); }
+SOFIE_PORTABLE inline Scalar bits_or(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() | b.bits()); }
+SOFIE_PORTABLE inline Scalar bits_xor(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() ^ b.bits()); }
+SOFIE_PORTABLE inline Scalar bits_add(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() + b.bits()); }
+SOFIE_PORTABLE inline Scalar bits_sub(Scalar a, Scalar b) { return Scalar::from_bits(a.bits() - b.bits()); }
+SOFIE_PORTABLE inline Scalar bits_shift_left(Scalar a, int n) { return Scalar::from_bits(a.bits() << n); }
+SOFIE_PORTABLE inline Scalar bits_shift_right(Scalar a, int n) {
+  return bit_cast<float>(bit_cast<std::int32_t>(a.raw) >> n);
+}
+SOFIE_PORTABLE inline Scalar bits_to_number(Scalar a) { return static_cast<float>(bit_cast<std::int32_t>(a.raw)); }
 
 }  // namespace sofie_runtime

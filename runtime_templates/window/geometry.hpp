@@ -12,8 +12,8 @@ struct Axis {
   Index positions = 1, taps = 1, stride = 1, dilation = 1, pad = 0;
 
   /// May lie outside the image.
-  Index pixel(Index position, Index tap) const { return position * stride + tap * dilation - pad; }
-  bool contains(Index pixel) const { return pixel >= 0 && pixel < extent; }
+  SOFIE_PORTABLE Index pixel(Index position, Index tap) const { return position * stride + tap * dilation - pad; }
+  SOFIE_PORTABLE bool contains(Index pixel) const { return pixel >= 0 && pixel < extent; }
   /// The length that this many positions read.
   Index reach(Index count) const { return (count - 1) * stride + (taps - 1) * dilation + 1; }
 };
@@ -24,8 +24,8 @@ struct Window {
   Index batch_stride, channels, channel_stride;
   Axis axes[3];
 
-  Index taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
-  Index line_positions() const { return axes[1].positions * axes[2].positions; }
+  SOFIE_PORTABLE Index taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
+  SOFIE_PORTABLE Index line_positions() const { return axes[1].positions * axes[2].positions; }
 
   /// Calls `f(row, image offset, p0, p1, p2)` for each position of the lines.
   template <class F>
