@@ -20,7 +20,7 @@ from pathlib import Path
 from tools.harness.arrays import compare
 from tools.harness.backends import Evaluated, Job, Runner, compile_together
 from tools.harness.cases import Case, add_case_options, selected_cases
-from tools.harness.commands import ROOT, Compiler, Failure
+from tools.harness.commands import QUICK_FLAGS, ROOT, Compiler, Failure
 
 EXPECTED_REFUSALS = ROOT / "tests/expected_refusals.txt"
 MOST_HEADERS_PER_SOURCE = 100
@@ -76,7 +76,7 @@ def parse_options() -> argparse.Namespace:
     add_case_options(parser)
     parser.add_argument("--gen-flags", type=shlex.split, default=[], help="for sofie-gen, as in --gen-flags=--blas")
     parser.add_argument("--cxx", default="g++", help="the C++ compiler")
-    parser.add_argument("--cxxflags", type=shlex.split, default=Compiler.flags, help="as in --cxxflags='-O2 -Werror'")
+    parser.add_argument("--cxxflags", type=shlex.split, default=QUICK_FLAGS, help="as in --cxxflags='-O2 -Werror'")
     parser.add_argument("--evaluator", action="store_true", help="run the compiler's evaluator and compile nothing")
     parser.add_argument("--jobs", "-j", type=int, default=1, help="processes at once; 0 for one per core")
     return parser.parse_args()

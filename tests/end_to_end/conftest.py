@@ -29,7 +29,7 @@ import pytest
 
 from tests.end_to_end.support import BuiltModel, Model, assert_failure
 from tools.harness.backends import Evaluated, Job, compile_together
-from tools.harness.commands import Compiler, Failure, generate
+from tools.harness.commands import QUICK_FLAGS, Compiler, Failure, generate
 from tools.harness.shim import Signature, element_type, graph_inputs
 
 
@@ -65,7 +65,7 @@ def module_runners(request, tmp_path_factory):
     for path, flags in {"tuned": (), "reference": ("--reference",), "blas": ("--blas",)}.items():
         chosen = [model for model in models if path != "blas" or model.blas]
         jobs = [Job(files[m], Signature.declared(m.proto), flags + m.flags, repeatable=not m.random) for m in chosen]
-        compiler = Compiler(flags=(*Compiler.flags, "-Wall", "-Wextra", "-Wpedantic", "-Werror"))
+        compiler = Compiler(flags=(*QUICK_FLAGS, "-Wall", "-Wextra", "-Wpedantic", "-Werror"))
         for model, runner in zip(chosen, compile_together(jobs, compiler, tmp_path_factory.mktemp(path)), strict=True):
             runners[model][path] = runner
     return runners
