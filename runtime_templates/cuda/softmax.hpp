@@ -1,0 +1,33 @@
+// Softmax along rows, with the arguments and the bits of kernels/softmax.hpp. y may be x.
+#pragma once
+
+#include "runtime_templates/cuda/rows.hpp"
+#include "runtime_templates/math/exp.hpp"
+#include "runtime_templates/math/log.hpp"
+
+namespace sofie_runtime::gpu {
+
+template <bool logarithm>
+struct SoftmaxRow {
+  Rows<float> y;
+  Rows<const float> x;
+
+  template <class Threads>
+  __device__ void operator()(const Threads& threads, Index row) const {
+    const float* const from = x[row];
+    const Scalar peak = threads.template fold<Maximum>([&](Index i) { return Scalar(from[i]); });
+    // Taking each power twice is cheaper than storing it.
+    const auto power = [&](Index i) { return exp_of_nonpositive(Scalar(from[i]) - peak); };
+    const Scalar total = threads.template fold<Sum>(power);
+    const Scalar factor = logarithm ? sofie_runtime::log(total) : Scalar(1.0F) / total;
+    threads.for_each(
+        [&](Index i) { y[row][i] = (logarithm ? Scalar(from[i]) - peak - factor : power(i) * factor).raw; });
+  }
+};
+
+template <bool logarithm>
+void softmax(cudaStream_t stream, Index rows, Index length, Rows<float> y, Rows<const float> x) {
+  if (length > 0) for_each_row(stream, rows, length, SoftmaxRow<logarithm>{y, x});
+}
+
+}  // namespace sofie_runtime::gpu

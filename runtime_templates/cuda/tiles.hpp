@@ -1,0 +1,179 @@
+// The matrix product that every dense layer and convolution comes down to, with the bits of product/tiles.hpp.
+//
+// A block makes one tile of the result, and each thread keeps a part of it in registers. Both operands pass through
+// shared memory in slabs of some depth; while one pair of slabs is multiplied, the next is on its way. Each result is
+// one chain of fused multiply-adds in order of depth, so the choice of tile changes no bit.
+#pragma once
+
+#include "runtime_templates/cuda/batch.hpp"
+#include "runtime_templates/cuda/slabs.hpp"
+#include "runtime_templates/product/finish.hpp"
+
+namespace sofie_runtime::gpu {
+
+namespace tile_detail {
+
+/// One direction of a tile. A thread's lines come in runs that lie far apart, so that a warp's vector loads from
+/// shared memory fall into different banks.
+template <int block_lines, int thread_lines>
+struct Side {
+  static constexpr int lines = block_lines, mine = thread_lines, threads = lines / mine, run = mine < 4 ? mine : 4;
+
+  __device__ static int line(int thread, int i) { return i / run * threads * run + thread * run + i % run; }
+
+  __device__ static void read(float (&to)[mine], const float* slab_row, int thread) {
+    SOFIE_UNROLL
+    for (int i = 0; i < mine; i += run) {
+      if constexpr (run == 4) {
+        unpack(to + i, *reinterpret_cast<const float4*>(slab_row + line(thread, i)));
+      } else {
+        to[i] = slab_row[line(thread, i)];
+      }
+    }
+  }
+};
+
+template <int rows, int columns, int slab_depth, int thread_rows, int thread_columns>
+struct Tile {
+  using Down = Side<rows, thread_rows>;
+  using Across = Side<columns, thread_columns>;
+  static constexpr int depth = slab_depth, threads = Down::threads * Across::threads;
+};
+
+using Large = Tile<128, 128, 8, 8, 8>;
+using Tall = Tile<128, 64, 16, 8, 4>;
+using Square = Tile<64, 64, 16, 4, 4>;
+using Narrow = Tile<128, 16, 16, 4, 4>;
+using Small = Tile<8, 32, 64, 1, 1>;
+
+template <class Left>
+struct Job {
+  Left a;
+  MatrixLines b;
+  int depth;
+  Rows<float> y;
+  Finish finish;
+  Batch batch;
+  unsigned tiles_down, tiles_across;
+};
+
+/// The calling block's share of a job.
+struct Place {
+  Index row, column;
+  Offsets offsets;
+};
+
+template <class T, class Left>
+__device__ __forceinline__ Place place_of_block(const Job<Left>& job) {
+  const unsigned band = blockIdx.x / job.tiles_across;
+  return {Index{band % job.tiles_down} * T::Down::lines, Index{blockIdx.x % job.tiles_across} * T::Across::lines,
+          job.batch.offsets(band / job.tiles_down)};
+}
+
+template <class T>
+using Sums = float[T::Down::mine][T::Across::mine];
+
+template <class T>
+__device__ __forceinline__ void accumulate(Sums<T>& sums, const Slab<T::Down::lines, T::depth>& a,
+                                           const Slab<T::Across::lines, T::depth>& b, int depth_left) {
+  const int down = threadIdx.x / T::Across::threads, across = threadIdx.x % T::Across::threads;
+  constexpr int steps = 8;
+  SOFIE_UNROLL
+  for (int first = 0; first < T::depth; first += steps) {
+    if (first > 0 && first >= depth_left) break;
+    SOFIE_UNROLL
+    for (int k = first; k < first + steps; ++k) {
+      float left[T::Down::mine], right[T::Across::mine];
+      T::Down::read(left, a.at[k], down);
+      T::Across::read(right, b.at[k], across);
+      SOFIE_UNROLL
+      for (int i = 0; i < T::Down::mine; ++i) {
+        SOFIE_UNROLL
+        for (int j = 0; j < T::Across::mine; ++j) sums[i][j] = __fmaf_rn(left[i], right[j], sums[i][j]);
+      }
+    }
+  }
+}
+
+template <class T, class Left>
+__device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left>& job, const Place& place) {
+  const int down = threadIdx.x / T::Across::threads, across = threadIdx.x % T::Across::threads;
+  constexpr int run = T::Across::run;
+  Finish finish = job.finish;
+  if (finish.bias != nullptr) finish.bias += place.offsets.bias;
+  if (finish.addend.data != nullptr) finish.addend.data += place.offsets.addend;
+  SOFIE_UNROLL
+  for (int j = 0; j < T::Across::mine; j += run) {
+    const Index column = place.column + T::Across::line(across, j);
+    const int count = static_cast<int>(lesser(job.b.count - column, run));
+    Scalar bias[run];
+    SOFIE_UNROLL
+    for (int c = 0; c < run; ++c) bias[c] = c < count ? finish.bias_at<Scalar>(column + c, 1) : Scalar(0.0F);
+    SOFIE_UNROLL
+    for (int i = 0; i < T::Down::mine; ++i) {
+      const Index row = place.row + T::Down::line(down, i);
+      if (row >= job.a.count) break;
+      float results[4] = {};
+      SOFIE_UNROLL
+      for (int c = 0; c < run; ++c)
+        if (c < count) results[c] = finish.after_bias(Scalar(sums[i][j + c]) + bias[c], row, column + c, 1).raw;
+      store_quad(job.y[row] + place.offsets.y + column, results, count);
+    }
+  }
+}
+
+template <class T, class Left>
+__global__ void __launch_bounds__(T::threads, 2) product_kernel(const __grid_constant__ Job<Left> job) {
+  __shared__ Slab<T::Down::lines, T::depth> a_slabs[2];
+  __shared__ Slab<T::Across::lines, T::depth> b_slabs[2];
+  const Place place = place_of_block<T>(job);
+  typename Left::template Reader<T::Down::lines, T::depth, T::threads> a(job.a, place.offsets.a, place.row);
+  MatrixLines::Reader<T::Across::lines, T::depth, T::threads> b(job.b, place.offsets.b, place.column);
+  const bool has_rows = place.row + T::Down::line(threadIdx.x / T::Across::threads, 0) < job.a.count;
+
+  Sums<T> sums = {};
+  a.fetch(job.a, 0, job.depth);
+  b.fetch(job.b, 0, job.depth);
+  // One barrier is enough: a slab is written again only two turns later, after the barrier in between.
+  for (int k = 0, turn = 0; k < job.depth; k += T::depth, turn ^= 1) {
+    a.deliver(job.a, a_slabs[turn]);
+    b.deliver(job.b, b_slabs[turn]);
+    __syncthreads();
+    if (k + T::depth < job.depth) {
+      a.fetch(job.a, k + T::depth, job.depth);
+      b.fetch(job.b, k + T::depth, job.depth);
+    }
+    if (has_rows) accumulate<T>(sums, a_slabs[turn], b_slabs[turn], job.depth - k);
+  }
+  store<T>(sums, job, place_of_block<T>(job));
+}
+
+/// Declines if the tile makes fewer blocks than `least_blocks`, or if a quarter of its work would be wasted.
+template <class T, class Left>
+bool try_tile(cudaStream_t stream, Job<Left>& job, Index least_blocks) {
+  const Index down = ceil_div(job.a.count, T::Down::lines), across = ceil_div(job.b.count, T::Across::lines);
+  const Index blocks = down * across * job.batch.size();
+  const bool is_wasteful =
+      4 * job.a.count * greater(job.b.count, 16) <= 3 * down * T::Down::lines * across * T::Across::lines;
+  if (least_blocks > 0 && (blocks < least_blocks || is_wasteful)) return false;
+  job.tiles_down = static_cast<unsigned>(down);
+  job.tiles_across = static_cast<unsigned>(across);
+  launch(stream, blocks, T::threads, product_kernel<T, Left>, job);
+  return true;
+}
+
+}  // namespace tile_detail
+
+/// y = finish(a b), where `a` is MatrixLines or WindowLines. The addend may be y.
+template <class Left>
+void multiply_tiles(cudaStream_t stream, ProductShape shape, Rows<float> y, const Left& a, Grid<const float> b,
+                    const Finish& finish, const Batch& batch) {
+  using namespace tile_detail;
+  Job<Left> job{a, MatrixLines(b.data, shape.columns, b.step, b.stride), as_int(shape.depth), y, finish, batch, 0, 0};
+  // The largest tile that still gives a GPU of about 128 multiprocessors enough to do. These limits are estimates.
+  if (try_tile<Large>(stream, job, 240) || try_tile<Tall>(stream, job, 120) || try_tile<Square>(stream, job, 48))
+    return;
+  if (!try_tile<Narrow>(stream, job, 64)) try_tile<Small>(stream, job, 0);
+}
+
+}  // namespace sofie_runtime::gpu
