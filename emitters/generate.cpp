@@ -1,5 +1,8 @@
 #include "emitters/generate.hpp"
 
+#include <deque>
+#include <limits>
+
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/print.hpp"
 #include "compiler/onnx/fingerprint.hpp"
@@ -26,12 +29,40 @@ bool needs_weight_file(const std::vector<Node*>& parameters, WeightStorage stora
   return storage == WeightStorage::safetensors || (storage == WeightStorage::automatic && bytes > embedding_limit);
 }
 
+/// Makes constants, which passes may read and fold, of the parameters with up to this many elements.
+void embed_parameters(const Graph& graph, std::int64_t most_elements = std::numeric_limits<std::int64_t>::max()) {
+  for (Node* node : parameters_of(graph))
+    if (const Tensor value = node->as<op::Parameter>()->value; value.size() <= most_elements)
+      node->op = op::Constant{value};
+}
+
+/// The model, or one of its derivatives, ready to be written.
+struct Function {
+  std::unique_ptr<Graph> graph;
+  Program program{};
+
+  /// Returns why rewrites declined.
+  std::vector<std::string> compile(const Options& options, bool embeds, std::optional<Derivative> derivative = {}) {
+    const Target target{options.kernels == Kernels::tuned, options.kernels == Kernels::reference, options.reproducible,
+                        options.threads};
+    // Folding a large weight would put a second, transposed or scaled copy of it into a header with derivatives.
+    constexpr std::int64_t small = 64;
+    if (embeds) options.derivatives ? embed_parameters(*graph, small) : embed_parameters(*graph);
+    if (derivative) differentiate(*graph, *derivative, target);
+    std::vector<std::string> declined = optimise(*graph, target);
+    if (embeds) embed_parameters(*graph);
+    program = plan(*graph, target);
+    return declined;
+  }
+};
+
 }  // namespace
 
 Generated generate(const onnx::Model& model, const Options& options) {
   if (options.reproducible && options.kernels == Kernels::blas)
     throw unsupported("results cannot be reproducible with BLAS, which sums in an order of its own");
-  const std::unique_ptr<Graph> graph = onnx::import_model(model, options.import);
+  Function run{onnx::import_model(model, options.import)};
+  const Graph* const graph = run.graph.get();
   if (graph->main.results.empty()) throw invalid("the graph has no outputs");
 
   Generated generated;
@@ -45,16 +76,20 @@ Generated generate(const onnx::Model& model, const Options& options) {
         tensors.emplace_back(safetensors_key(parameter.key), parameter.value);
     fingerprint = onnx::fingerprint(model, names);
     generated.weight_file = safetensors_bytes(tensors, {{"sofie_gen_fingerprint", fingerprint}});
-  } else {
-    for (Node* node : parameters) node->op = op::Constant{Tensor(node->as<op::Parameter>()->value)};
   }
 
-  const Target target{options.kernels == Kernels::tuned, options.kernels == Kernels::reference, options.reproducible,
-                      options.threads};
-  generated.declined = optimise(*graph, target);
+  generated.declined = run.compile(options, fingerprint.empty());
   generated.ir = to_string(*graph);
-  const Program program = plan(*graph, target);
-  Unit unit(*graph, program, options, fingerprint);
+  Unit unit(*graph, run.program, options, fingerprint);
+  std::deque<Function> derivatives;
+  for (const Derivative derivative : all_derivatives) {
+    if (!options.derivatives) break;
+    Function& function = derivatives.emplace_back(Function{onnx::import_model(model, options.import)});
+    function.compile(options, fingerprint.empty(), derivative);
+    share_memory(run.program, function.program);
+    unit.derivatives[derivative] = std::make_unique<Unit>(*function.graph, function.program, unit);
+    generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(*function.graph));
+  }
   generated.header = write_header(unit);
   return generated;
 }

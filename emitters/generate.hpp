@@ -24,6 +24,7 @@ struct Options {
   bool reproducible = false, threads = false, profile = false;
   onnx::ImportOptions import{};
   Device device = Device::cpu;
+  bool derivatives = false;
 };
 
 struct Generated {

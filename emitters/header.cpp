@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/hash.hpp"
+#include "emitters/derivatives.hpp"
 #include "emitters/describe.hpp"
 #include "emitters/model.hpp"
 
@@ -26,11 +27,7 @@ std::string model_text(Unit& unit) {
   out.line("using rt::BFloat16;");
   out.line("using rt::Float16;");
   out.blank();
-  out.open("struct Outputs");
-  for (const Interface::Port& output : unit.interface.outputs)
-    out.line("{} {};", port_type("Output", output), output.identifier);
-  out.close("};");
-  out.blank();
+  write_outputs(out, unit.interface);
   write_model(out, unit);
   write_session(out, unit);
   if (unit.constants.has_bytes()) {
@@ -60,6 +57,7 @@ std::string write_header(Unit& unit) {
   out.paste(model);
   out.line("}}  // namespace model_{}\n}}  // namespace {}\n", version, name);
   out.line("namespace TMVA_{0} = {0};\n", name);
+  write_clad_derivatives(out, unit, "model_" + version);
   for (const std::string& macro : macros) out.line("#pragma pop_macro(\"{}\")", macro);
   out.paste(unit.runtime.closing());
   out.line("#endif");

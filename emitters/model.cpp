@@ -23,8 +23,11 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.line("explicit Weights({});", file);
   out.blank();
   int count = 0;
-  for (const Buffer& buffer : unit.program.buffers)
-    if (buffer.kind == Buffer::Kind::weight) out.line("{}* w{};", cpp_type(buffer.dtype), count++);
+  for (const Buffer& buffer : unit.program.buffers) {
+    if (buffer.kind != Buffer::Kind::weight) continue;
+    out.line("{}* w{};", cpp_type(buffer.dtype), buffer.slot);
+    ++count;
+  }
   if (count > 0) out.line("{}::Memory memory[{}];", unit.target_namespace(), count);
   out.close("};");
   out.blank();
@@ -61,7 +64,7 @@ void write_workspace(CodeWriter& out, RoutineWriter& run) {
   const std::string scratch = write_lifetimes(out, "scratch", unit.program.run.scratch);
   out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), scratch);
   run.write_threads(out);
-  out.line("{}::OutputMemory outputs[{}];", unit.target_namespace(), unit.program.outputs.size());
+  out.line("{}::OutputMemory outputs[{}];", unit.target_namespace(), unit.program.output_slots());
   if (unit.is_random) {
     unit.runtime.require("session/random_keys.hpp");
     out.line("rt::RandomKeys random;");
@@ -88,8 +91,9 @@ void write_input_checks(RoutineWriter& run, const Strings& arguments) {
                    ");");
   }
   if (!inputs.empty())
-    for (std::size_t i = 0; i < run.unit().program.outputs.size(); ++i)
-      run.out().list(fmt::format("workspace.outputs[{}].protect({{", i), pointers, "});");
+    for (const int output : run.unit().program.outputs)
+      run.out().list(fmt::format("workspace.outputs[{}].protect({{", run.unit().program.buffers[output].slot), pointers,
+                     "});");
 }
 
 void write_entry(RoutineWriter& run, const Strings& parts) {
@@ -118,6 +122,22 @@ void write_entry(RoutineWriter& run, const Strings& parts) {
   out.close();
 }
 
+std::unique_ptr<RoutineWriter> write_run(CodeWriter& out, Unit& unit) {
+  std::unique_ptr<RoutineWriter> writer = make_routine_writer(unit, unit.options.profile);
+  RoutineWriter& run = *writer;
+  write_entry(run, run.write(unit.program.run.steps));
+  out.line("/// One run of the model.");
+  out.open("struct Run");
+  out.line("Run(const Weights& shared, Workspace& own) : weights(shared), workspace(own) {{}}");
+  out.blank();
+  out.line("const Weights& weights;");
+  out.line("Workspace& workspace;");
+  out.line("{}::Arena& scratch = workspace.scratch;", unit.target_namespace());
+  out.line("{}::Worker& worker = workspace.threads.first();", unit.target_namespace());
+  write_members(out, run);
+  return writer;
+}
+
 }  // namespace
 
 std::unique_ptr<RoutineWriter> make_routine_writer(Unit& unit, bool is_timed) {
@@ -128,27 +148,34 @@ std::string port_type(std::string_view kind, const Interface::Port& port) {
   return fmt::format("rt::{}<{}, {}>", kind, cpp_type(port.type.dtype), port.type.shape.size());
 }
 
+void write_outputs(CodeWriter& out, const Interface& interface) {
+  out.open("struct Outputs");
+  for (const Interface::Port& output : interface.outputs)
+    out.line("{} {};", port_type("Output", output), output.identifier);
+  out.close("};");
+  out.blank();
+}
+
 void write_model(CodeWriter& out, Unit& unit) {
   for (const char* file : {"core/half.hpp", "session/tensors.hpp", "session/worker.hpp", "session/rehearsal.hpp"})
     unit.runtime.require(file);
   if (unit.options.reproducible) unit.runtime.require("session/float_mode.hpp");
+  if (!unit.derivatives.empty()) unit.runtime.require("session/adjoints.hpp");
   if (unit.has_weight_file()) unit.runtime.require("session/shared_weights.hpp");
 
   CodeWriter structs;
   write_weights(structs, unit);
-  const std::unique_ptr<RoutineWriter> writer = make_routine_writer(unit, unit.options.profile);
-  RoutineWriter& run = *writer;
-  write_entry(run, run.write(unit.program.run.steps));
-  write_workspace(structs, run);
-  structs.line("/// One run of the model.");
-  structs.open("struct Run");
-  structs.line("Run(const Weights& shared, Workspace& own) : weights(shared), workspace(own) {{}}");
-  structs.blank();
-  structs.line("const Weights& weights;");
-  structs.line("Workspace& workspace;");
-  structs.line("{}::Arena& scratch = workspace.scratch;", unit.target_namespace());
-  structs.line("{}::Worker& worker = workspace.threads.first();", unit.target_namespace());
-  write_members(structs, run);
+  // The Workspace comes first, but depends on what the runs turn out to need.
+  CodeWriter runs;
+  const std::unique_ptr<RoutineWriter> writer = write_run(runs, unit);
+  for (const auto& [derivative, part] : unit.derivatives) {
+    runs.line("namespace {} {{\n", name_of(derivative));
+    write_outputs(runs, part->interface);
+    write_run(runs, *part);
+    runs.line("}}  // namespace {}\n", name_of(derivative));
+  }
+  write_workspace(structs, *writer);
+  structs.paste(runs.text());
 
   out.line("namespace detail {{");
   out.blank();

@@ -5,6 +5,9 @@
 
 namespace sofie {
 
+/// The struct Outputs.
+void write_outputs(CodeWriter& out, const Interface& interface);
+
 /// The namespace `detail`: the weights and their loading, a Session's memory, and a run.
 void write_model(CodeWriter& out, Unit& unit);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "emitters/derivatives.hpp"
 #include "emitters/model.hpp"
 
 namespace sofie {
@@ -194,6 +195,7 @@ void write_session(CodeWriter& out, const Unit& unit) {
   out.list("return detail::Run(*weights_, workspace_)(", arguments, ");");
   close_function(out);
   write_infer(out, unit.interface);
+  write_derivative_methods(out, unit);
   write_controls(out, unit);
   out.paste(" private:\n");
   out.list("friend void doInfer(", do_infer_parameters, ");");

@@ -1,6 +1,10 @@
 // What the writers of one header share.
 #pragma once
 
+#include <map>
+#include <memory>
+
+#include "compiler/derivatives/differentiate.hpp"
 #include "emitters/functions.hpp"
 #include "emitters/generate.hpp"
 #include "emitters/interface.hpp"
@@ -10,9 +14,29 @@
 
 namespace sofie {
 
+/// What a header has once, however many functions it has.
+struct Pools {
+  explicit Pools(const Options& with_options) : options(with_options) {}
+
+  const Options& options;
+  RuntimeText runtime{
+      {{"REFERENCE", options.kernels == Kernels::reference}, {"REPRODUCIBLE", options.reproducible}, {"CUDA", false}}};
+  Functions functions{runtime};
+  WeightStore constants;
+  Strings timed_steps;
+  bool is_random = false;
+};
+
 struct Unit {
   Unit(const Graph& of_graph, const Program& of_program, const Options& with_options, std::string with_fingerprint)
       : graph(of_graph), program(of_program), options(with_options), fingerprint(std::move(with_fingerprint)) {}
+  /// For another function in the header of `model`, whose program shares its memory.
+  Unit(const Graph& of_graph, const Program& of_program, const Unit& model)
+      : graph(of_graph),
+        program(of_program),
+        options(model.options),
+        fingerprint(model.fingerprint),
+        pools(model.pools) {}
 
   bool has_weight_file() const { return !fingerprint.empty(); }
   bool is_cuda() const { return options.device == Device::cuda; }
@@ -25,12 +49,14 @@ struct Unit {
   std::string fingerprint;  ///< Of the weight file, if there is one.
 
   Interface interface { graph };
-  RuntimeText runtime{
-      {{"REFERENCE", options.kernels == Kernels::reference}, {"REPRODUCIBLE", options.reproducible}, {"CUDA", false}}};
-  Functions functions{runtime};
-  WeightStore constants;
-  Strings timed_steps;
-  bool is_random = false;
+  std::map<Derivative, std::unique_ptr<Unit>> derivatives;
+
+  std::shared_ptr<Pools> pools = std::make_shared<Pools>(options);
+  RuntimeText& runtime = pools->runtime;
+  Functions& functions = pools->functions;
+  WeightStore& constants = pools->constants;
+  Strings& timed_steps = pools->timed_steps;
+  bool& is_random = pools->is_random;
 };
 
 }  // namespace sofie

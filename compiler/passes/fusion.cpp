@@ -17,13 +17,22 @@ bool does_float_arithmetic(const Expr& expr) {
                      [](const Expr::Term& term) { return term.type == DType::f32 && term.fn > Fn::bit_cast; });
 }
 
+bool could_finish_product(Value x) {
+  const auto is_open = [](Value y) {
+    return y.uses() == 1 && (made_by<op::MatMul>(y) || made_by<op::Conv>(y) || could_finish_product(y));
+  };
+  return match(x, Fn::add, is_open) || match(x, Fn::at_least, is_open) || match(x, Fn::at_most, is_open);
+}
+
 Rewrite fuse_maps(Node& node, Context& context) {
-  const auto* consumer = node.as<op::Map>();
+  const auto is_spared = [&](Value x) { return context.target.spares_finishes && could_finish_product(x); };
+  const auto* consumer = is_spared(node.result()) ? nullptr : node.as<op::Map>();
   for (std::size_t i = 0; consumer && i < node.inputs.size(); ++i) {
     const Value between = node.inputs[i];
     const auto* producer = made_by<op::Map>(between);
     // Work on weights alone is done only once.
     if (!producer || !context.is_private(between) || is_live(between) != is_live(node.result())) continue;
+    if (is_spared(between)) continue;
 
     Expr expr;
     Values inputs;

@@ -6,9 +6,14 @@
 
 namespace sofie {
 
-std::vector<std::string> optimise(Graph& graph, const Target& target) {
-  std::set<std::string> reasons;
-  const auto pass = [&](std::initializer_list<Rules> families) {
+namespace {
+
+struct Passes {
+  Graph& graph;
+  Target target;
+  std::set<std::string> reasons{};
+
+  void operator()(std::initializer_list<Rules> families) {
     // Every pass also tidies up after itself.
     Rules all;
     for (const Rules& family : {rules::constants(), rules::views(), rules::expressions()})
@@ -17,16 +22,34 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
     reasons.merge(rewrite(graph, target, all));
     schedule(graph);
     verify(graph);
-  };
+  }
+};
 
-  verify(graph);
-  schedule(graph);
+/// What these leave is differentiated, so they must make no operator or field that compiler/derivatives does not know.
+void simplify(Passes& pass) {
+  verify(pass.graph);
+  schedule(pass.graph);
   pass({rules::long_forms()});
   pass({rules::layouts(), rules::windows()});
   pass({rules::layouts(), rules::shared_products()});
+}
+
+}  // namespace
+
+std::vector<std::string> optimise(Graph& graph, const Target& target) {
+  Passes pass{graph, target};
+  simplify(pass);
   pass({rules::layouts(), rules::decompositions(), rules::finishes()});
   pass({rules::layouts(), rules::fusion()});
-  return {reasons.begin(), reasons.end()};
+  return {pass.reasons.begin(), pass.reasons.end()};
+}
+
+void simplify_for_derivatives(Graph& graph, const Target& target) {
+  Passes pass{graph, target};
+  pass.target.spares_finishes = true;
+  simplify(pass);
+  pass({rules::layouts(), rules::fusion()});
+  pass({rules::ranked_values()});
 }
 
 }  // namespace sofie

@@ -12,4 +12,8 @@ namespace sofie {
 /// Returns why rules that nearly applied did not.
 std::vector<std::string> optimise(Graph& graph, const Target& target);
 
+/// Leaves the form that is best to differentiate: products have no finish yet, but each activation is one map. So is
+/// each batch normalisation, which `optimise` then cannot fold into a product, where it would round differently.
+void simplify_for_derivatives(Graph& graph, const Target& target);
+
 }  // namespace sofie

@@ -15,5 +15,6 @@ Rules shared_products();
 Rules finishes();
 Rules decompositions();
 Rules fusion();
+Rules ranked_values();
 
 }  // namespace sofie::rules

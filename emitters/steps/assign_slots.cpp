@@ -49,8 +49,17 @@ class Timeline {
 
 }  // namespace
 
+void assign_slots(Program& program, Routine& routine) {
+  routine.scratch.clear();
+  for_each_step(routine.steps, [&](const Step& step) {
+    for (const View& view : step.outputs)
+      if (Buffer& buffer = program.buffers[view.buffer]; buffer.kind == Buffer::Kind::scratch) buffer.slot = -1;
+  });
+  Timeline(program, routine).visit(routine.steps);
+}
+
 void assign_slots(Program& program) {
-  for (Routine* routine : {&program.prepare, &program.run}) Timeline(program, *routine).visit(routine->steps);
+  for (Routine* routine : {&program.prepare, &program.run}) assign_slots(program, *routine);
   int weights = 0;
   for (Buffer& buffer : program.buffers)
     if (buffer.kind == Buffer::Kind::weight) buffer.slot = weights++;

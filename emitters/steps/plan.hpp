@@ -8,8 +8,11 @@ namespace sofie {
 
 /// The program points into the graph.
 Program plan(const Graph& graph, const Target& target);
+/// Moves the guest's `prepare` into the host's, but for what that makes already, and gives the guest's tensors slots
+/// in the host's workspace. Only one of the two may run at a time.
+void share_memory(Program& host, Program& guest);
 
-// Its stages, in order.
+// The stages of `plan`, in order.
 
 /// Gives each node its steps and each result its layout. What depends on weights alone goes into `prepare`.
 Program lower(const Graph& graph, const Target& target);
@@ -21,5 +24,7 @@ void work_in_place(Program& program, Steps& steps);
 void merge_axes(Step& step);
 void form_regions(Program& program, Steps& steps, const Target& target);
 void assign_slots(Program& program);
+/// Numbers the scratch tensors of one routine, afresh if it has changed.
+void assign_slots(Program& program, Routine& routine);
 
 }  // namespace sofie

@@ -91,6 +91,9 @@ struct Program {
   std::vector<Buffer> buffers;
   Routine prepare, run;
   std::vector<int> outputs;  ///< Buffers.
+  int guest_outputs = 0;     ///< Of the programs that share its memory.
+
+  int output_slots() const { return static_cast<int>(outputs.size()) + guest_outputs; }
 
   int add(Buffer buffer) {
     buffers.push_back(std::move(buffer));

@@ -94,6 +94,8 @@ class HeaderOptions {
     app.add_flag("--reproducible", command_.options.reproducible, "The same bits on every CPU and compiler")
         ->excludes(blas);
     app.add_flag("--threads", command_.options.threads, "Add set_threads and set_parallel_for");
+    app.add_flag("--grad", command_.options.derivatives,
+                 "Add pullback, pushforward, value_and_gradient and hessian_vector_product");
     app.add_flag("--profile", command_.options.profile, "Add a timer to each step, and profile_report");
     app.add_option("--weights", weights_,
                    fmt::format("auto embeds up to {} MiB, and otherwise writes NAME.safetensors beside the header",
