@@ -1,39 +1,36 @@
 """Compiles generated headers into a program, for CPUs that only an emulator has."""
 
-import ctypes
 from collections.abc import Sequence
 from pathlib import Path
 
 from tools.harness.arrays import Array
 from tools.harness.commands import Compiler, call
-from tools.harness.shim import Signature, Tensor, entry_points, source_text
+from tools.harness.shim import Signature, entry_points, source_text
+from tools.harness.tensors import pack_tensors, unpack_tensors
+
+
+def program_text(models: dict[str, Signature], main: str = "shim::run_program", stream: str = "") -> str:
+    """`main` gets the table of models and the program's arguments."""
+    table = ", ".join(f"{{create_{name}, run_{name}, {len(s.outputs)}}}" for name, s in models.items())
+    return (
+        source_text({name: entry_points(name, signature, stream=stream) for name, signature in models.items()})
+        + '#include "tools/harness/program.hpp"\n'
+        + f"const shim::Model models[] = {{{table}}};\n"
+        + f"int main(int, char** argv) {{ return {main}(models, argv); }}\n"
+    )
 
 
 class Program:
     def __init__(self, compiler: Compiler, models: dict[str, Signature], file: Path):
         """`models` are named after their headers, which lie in the folder of `file`."""
         self._models, self._file = models, file
-        table = ", ".join(f"{{create_{name}, run_{name}, {len(s.outputs)}}}" for name, s in models.items())
         source = file.with_suffix(".cpp")
-        source.write_text(
-            source_text({name: entry_points(name, signature) for name, signature in models.items()})
-            + '#include "tools/harness/program.hpp"\n'
-            + f"const shim::Model models[] = {{{table}}};\n"
-            + "int main(int, char** argv) { return shim::run_program(models, argv); }\n"
-        )
+        source.write_text(program_text(models))
         compiler.link([compiler.compile(source)], file, "-static", "-pthread")
 
     def run(self, name: str, inputs: Sequence[Array], emulator: Sequence[str] = ()) -> list[Array]:
         input_file, output_file = self._file.with_suffix(".in"), self._file.with_suffix(".out")
-        input_file.write_bytes(b"".join(bytes(Tensor.viewing(array)) + array.tobytes() for array in inputs))
+        input_file.write_bytes(pack_tensors(inputs))
         position = str(list(self._models).index(name))
         call("threw", [*emulator, self._file, position, input_file, output_file], self._file.parent)
-
-        contents, offset, outputs = ctypes.create_string_buffer(output_file.read_bytes()), 0, []
-        for dtype in self._models[name].outputs:
-            tensor = Tensor.from_buffer_copy(contents, offset)
-            offset += ctypes.sizeof(tensor)
-            tensor.data = ctypes.addressof(contents) + offset
-            outputs.append(tensor.to_array(dtype))
-            offset += outputs[-1].nbytes
-        return outputs
+        return unpack_tensors(output_file.read_bytes(), self._models[name].outputs)

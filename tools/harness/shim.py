@@ -1,7 +1,6 @@
 """Compiles generated headers into a shared library, and calls their Sessions through it."""
 
 import ctypes
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,7 @@ from onnx.helper import tensor_dtype_to_np_dtype
 
 from tools.harness.arrays import Array, DType
 from tools.harness.commands import Compiler, Failure
-
-MAX_RANK = 16
+from tools.harness.tensors import Tensor
 
 CPP_TYPES = {"float32": "float", "float64": "double", "bool": "std::uint8_t"} | {
     f"{sign}int{bits}": f"std::{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -32,7 +30,7 @@ extern "C" const char* create_{name}(void** handle) try {{
 extern "C" const char* run_{name}(void* handle, [[maybe_unused]] const shim::Tensor* in, shim::Tensor* out,
                                   long repeats) try {{
   while (repeats--) {{
-    const auto& [{outputs}] = static_cast<SOFIE_{name}::Session*>(handle)->run({inputs});
+    const auto& [{outputs}] = static_cast<SOFIE_{name}::Session*>(handle)->{call}{inputs});
     {describe}
     __asm__ volatile("" ::: "memory");
   }}
@@ -69,8 +67,11 @@ class Signature:
         return cls([(array.dtype, array.ndim) for array in inputs], [array.dtype for array in outputs])
 
 
-def entry_points(name: str, signature: Signature, setup: str = "") -> str:
-    """The C++ through which `Session` calls the header `name`. `setup` may use the pointer `session`."""
+def entry_points(name: str, signature: Signature, setup: str = "", stream: str = "") -> str:
+    """The C++ through which `Session` calls the header `name`. `setup` may use the pointer `session`.
+
+    With a `stream`, it calls `run_device`.
+    """
 
     def argument(i: int, dtype: DType, rank: int) -> str:
         element = CPP_TYPES.get(dtype.name)
@@ -82,6 +83,7 @@ def entry_points(name: str, signature: Signature, setup: str = "") -> str:
     return ENTRY_POINTS.format(
         name=name,
         setup=setup,
+        call=f"run_device({stream}{', ' if signature.inputs else ''}" if stream else "run(",
         inputs=", ".join(argument(i, *declared) for i, declared in enumerate(signature.inputs)),
         outputs=", ".join(f"y{i}" for i in outputs),
         describe=" ".join(f"shim::describe(y{i}, out[{i}]);" for i in outputs),
@@ -98,32 +100,6 @@ def build_library(compiler: Compiler, text: str, library: Path, link_flags: Sequ
     source = library.with_suffix(".cpp")
     source.write_text(text)
     return compiler.link([compiler.compile(source, "-fPIC")], library, "-shared", *link_flags)
-
-
-class Tensor(ctypes.Structure):
-    """shim::Tensor."""
-
-    _fields_ = [
-        ("data", ctypes.c_void_p),
-        ("kind", ctypes.c_int64),
-        ("item_size", ctypes.c_int64),
-        ("rank", ctypes.c_int64),
-        ("shape", ctypes.c_int64 * MAX_RANK),
-    ]
-
-    @classmethod
-    def viewing(cls, array: Array) -> Self:
-        shape = (ctypes.c_int64 * MAX_RANK)(*array.shape)
-        return cls(array.ctypes.data, ord(array.dtype.kind), array.itemsize, array.ndim, shape)
-
-    def to_array(self, declared: DType) -> Array:
-        """C++ does not tell bool from uint8, nor one two-byte float from the other; the declared type does."""
-        code = f"{chr(self.kind)}{self.item_size}"
-        stands_for = {"bool": "u1", "float16": "V2", "bfloat16": "V2"}
-        dtype = declared if stands_for.get(declared.name) == code else np.dtype(code)
-        shape = tuple(self.shape[: self.rank])
-        size = math.prod(shape) * self.item_size
-        return np.frombuffer(ctypes.string_at(self.data, size) if size else b"", dtype).reshape(shape)
 
 
 class Session:

@@ -39,7 +39,11 @@ def files_by_flags(build_dir: Path) -> dict[Flags, list[Path]]:
         # catch_main.cpp holds nothing but Catch2's own implementation.
         if not file.is_relative_to(build_dir) and file.name != "catch_main.cpp":
             groups[portable_flags(entry["command"])].append(file)
-    groups[("-std=c++17", f"-I{ROOT}")] += (ROOT / "runtime_templates").rglob("*.hpp")
+    stand_in = ROOT / "tools/cuda_on_cpu"
+    groups[("-std=c++17", f"-I{ROOT}")] += stand_in.glob("*.cpp")
+    for header in (ROOT / "runtime_templates").rglob("*.hpp"):
+        cuda = ("-DSOFIE_GEN_CUDA=1", "-isystem", str(stand_in / "include"), "-include", "cuda_runtime.h")
+        groups[("-std=c++17", f"-I{ROOT}", *(cuda if header.parent.name == "cuda" else ()))].append(header)
     groups[("-std=c++17", "-isystem", str(build_dir / "demo"))] += (ROOT / "models").glob("*.cpp")
     return groups
 
