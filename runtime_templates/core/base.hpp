@@ -1,4 +1,4 @@
-// What every other part of the runtime needs: the index type, the exception and bit casts.
+// What every other part of the runtime needs: the index type, failures and bit casts.
 #pragma once
 
 #include <cstddef>
@@ -6,10 +6,9 @@
 #include <cstring>
 #include <initializer_list>
 #include <limits>
-#include <stdexcept>
 #include <string>
 
-#include "runtime_templates/core/macros.hpp"
+#include "runtime_templates/core/error.hpp"
 
 namespace sofie_runtime {
 
@@ -47,13 +46,6 @@ struct Grid {
 
   SOFIE_PORTABLE T& operator()(Index row, Index column) const { return data[row * stride + column * step]; }
 };
-
-/// Everything that a Session throws for a bad input or a bad weight file.
-struct Error : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-[[noreturn]] SOFIE_NOINLINE inline void fail(const std::string& message) { throw Error(message); }
 
 /// Each "{}" in the message stands for one of the facts.
 [[noreturn]] SOFIE_NOINLINE inline void fail(const char* message, std::initializer_list<Index> facts = {}) {

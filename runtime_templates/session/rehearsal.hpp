@@ -25,13 +25,11 @@ class Zeros {
   T* data_;
 };
 
+/// Zeros need not be valid input, so this is done only where a failure can be ignored. Later runs then take the memory
+/// that they need.
 template <class Run>
 void rehearse(const Run& run) {
-  try {
-    run();
-  } catch (const Error&) {
-    // Zeros need not be valid input. Later runs then take the memory that they need.
-  }
+  if (has_exceptions) attempt(run);
 }
 
 }  // namespace sofie_runtime

@@ -17,12 +17,12 @@ class ThreadPool {
  public:
   /// The caller counts as one of the threads.
   explicit ThreadPool(int count) {
-    try {
+    const std::exception_ptr error = attempt([&] {
       for (int i = 1; i < count; ++i) threads_.emplace_back([this, i] { serve(i); });
-    } catch (...) {
-      stop();
-      throw;
-    }
+    });
+    if (!error) return;
+    stop();
+    std::rethrow_exception(error);
   }
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;

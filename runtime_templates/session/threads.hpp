@@ -46,13 +46,13 @@ class Threads {
     std::mutex mutex;
     std::exception_ptr error;
     const auto task = [&](int i) {
-      try {
+      const std::exception_ptr own = attempt([&] {
         check_float_mode();
         sofie_runtime::for_row_blocks(worker(i), {i * share, lesser(rows, (i + 1) * share)}, blocking, body);
-      } catch (...) {
-        const std::lock_guard<std::mutex> lock(mutex);
-        error = std::current_exception();
-      }
+      });
+      if (!own) return;
+      const std::lock_guard<std::mutex> lock(mutex);
+      error = own;
     };
     run(tasks, std::cref(task));
     if (error) std::rethrow_exception(error);

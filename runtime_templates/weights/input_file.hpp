@@ -25,7 +25,7 @@ class InputFile {
   void open(const std::string& path) {
     file_ = std::fopen(path.c_str(), "rb");
     const long end = file_ && std::fseek(file_, 0, SEEK_END) == 0 ? std::ftell(file_) : -1;
-    if (end < 0) throw Error(std::string("cannot open it: ") + std::strerror(errno));
+    if (end < 0) fail(std::string("cannot open it: ") + std::strerror(errno));
     size_ = static_cast<std::uint64_t>(end);
   }
 
@@ -35,7 +35,7 @@ class InputFile {
     if (bytes == 0) return;
     if (std::fseek(file_, static_cast<long>(offset), SEEK_SET) != 0 ||
         std::fread(destination, 1, bytes, file_) != bytes)
-      throw Error(std::string("cannot read it: ") + (std::feof(file_) ? "it ends early" : std::strerror(errno)));
+      fail(std::string("cannot read it: ") + (std::feof(file_) ? "it ends early" : std::strerror(errno)));
   }
 
   /// Tells apart files that differ by accident; it is not cryptographic.

@@ -10,12 +10,12 @@
 
 namespace sofie_runtime {
 
-/// Every member throws Error if the text is not what was asked for.
+/// Every member fails if the text is not what was asked for.
 class JsonReader {
  public:
   /// `text` must outlive the reader.
   explicit JsonReader(const std::string& text) : text_(text) {
-    if (!is_utf8(text)) throw Error("the JSON is not valid UTF-8");
+    if (!is_utf8(text)) fail("the JSON is not valid UTF-8");
   }
 
   /// `member(key)` must read or skip each member's value.
@@ -45,7 +45,7 @@ class JsonReader {
     expect("\"");
     std::string result;
     while (!accept_one_of("\"")) {
-      if (static_cast<unsigned char>(peek()) < 0x20) fail("the end of the string");
+      if (static_cast<unsigned char>(peek()) < 0x20) refuse("the end of the string");
       if (accept_one_of("\\"))
         append_utf8(result, read_escape());
       else
@@ -58,11 +58,11 @@ class JsonReader {
     skip_space();
     std::size_t digit = at_;
     skip_integer();
-    if (is_one_of(".eE")) fail("an unsigned integer");
+    if (is_one_of(".eE")) refuse("an unsigned integer");
     std::uint64_t number = 0;
     for (; digit < at_; ++digit) {
       const auto value = static_cast<std::uint64_t>(text_[digit] - '0');
-      if (number > (UINT64_MAX - value) / 10) fail("a number below 2^64");
+      if (number > (UINT64_MAX - value) / 10) refuse("a number below 2^64");
       number = number * 10 + value;
     }
     return number;
@@ -78,7 +78,7 @@ class JsonReader {
   }
 
   void skip_value(int depth = 0) {
-    if (depth > 128) fail("less nesting");
+    if (depth > 128) refuse("less nesting");
     if (accept("null") || accept("true") || accept("false")) return;
     if (peek() == '{')
       read_object([&](const std::string&) { skip_value(depth + 1); });
@@ -92,12 +92,12 @@ class JsonReader {
 
   void expect_end() {
     skip_space();
-    if (at_ != text_.size()) fail("the end");
+    if (at_ != text_.size()) refuse("the end");
   }
 
  private:
-  [[noreturn]] void fail(const char* expected) const {
-    throw Error(std::string("expected ") + expected + " at byte " + std::to_string(at_) + " of the JSON");
+  [[noreturn]] void refuse(const char* expected) const {
+    fail(std::string("expected ") + expected + " at byte " + std::to_string(at_) + " of the JSON");
   }
 
   /// Zero at the end, which matches nothing.
@@ -111,7 +111,7 @@ class JsonReader {
   }
 
   void expect(const char* token) {
-    if (!accept(token)) fail(token);
+    if (!accept(token)) refuse(token);
   }
 
   void skip_space() {
@@ -119,7 +119,7 @@ class JsonReader {
   }
 
   void skip_digits() {
-    if (!is_one_of("0123456789")) fail("a digit");
+    if (!is_one_of("0123456789")) refuse("a digit");
     while (is_one_of("0123456789")) ++at_;
   }
 
@@ -139,7 +139,7 @@ class JsonReader {
   std::uint32_t read_hex() {
     std::uint32_t code = 0;
     for (int i = 0; i < 4; ++i, ++at_) {
-      if (!is_one_of("0123456789abcdefABCDEF")) fail("a hexadecimal digit");
+      if (!is_one_of("0123456789abcdefABCDEF")) refuse("a hexadecimal digit");
       code = code * 16 + static_cast<std::uint32_t>(peek() <= '9' ? peek() - '0' : (peek() | 0x20) - 'a' + 10);
     }
     return code;
@@ -150,11 +150,11 @@ class JsonReader {
     const char* const letters = "\"\\/bfnrt";
     const char* const meanings = "\"\\/\b\f\n\r\t";
     if (is_one_of(letters)) return static_cast<std::uint32_t>(meanings[std::strchr(letters, text_[at_++]) - letters]);
-    if (!accept_one_of("u")) fail("an escape sequence");
+    if (!accept_one_of("u")) refuse("an escape sequence");
     const std::uint32_t high = read_hex();
     if (!is_surrogate(high)) return high;
     const std::uint32_t low = accept_one_of("\\") && accept_one_of("u") ? read_hex() : 0;
-    if (high >= 0xdc00 || low < 0xdc00 || low >= 0xe000) fail("a surrogate pair");
+    if (high >= 0xdc00 || low < 0xdc00 || low >= 0xe000) refuse("a surrogate pair");
     return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
   }
 

@@ -19,49 +19,40 @@ namespace sofie_runtime {
 class SafetensorsFile {
  public:
   explicit SafetensorsFile(const std::string& path) : place_("weight file '" + path + "'") {
-    try {
+    within(place_, [&] {
       file_.open(path);
       parse_header(read_header());
       check_tiling();
       index_names();
-    } catch (const Error& error) {
-      fail(place_, error.what());
-    }
+    });
   }
 
   /// A file without a fingerprint passes, so that weights can be saved from Python.
   void expect_fingerprint(const char* fingerprint) const {
     if (has_fingerprint_ && fingerprint_ != fingerprint)
-      fail(place_, "it was written for another model (its fingerprint is " + fingerprint_ + ", this header's is " +
-                       fingerprint + "); generate the header and the weights together");
+      fail(place_ + ": it was written for another model (its fingerprint is " + fingerprint_ + ", this header's is " +
+           fingerprint + "); generate the header and the weights together");
   }
 
   /// Copies a tensor, which must have this type ("F32", "I64", ...) and this shape.
   void read(const std::string& name, const char* dtype, std::initializer_list<Index> shape, void* destination) {
-    try {
+    within(place_ + ": " + tensor_place(name), [&] {
       const Entry& entry = find(name);
       const Numbers expected(shape.begin(), shape.end());
       if (entry.dtype != dtype || entry.shape != expected)
-        throw Error("it is " + describe(entry.dtype, entry.shape) + ", but the model needs " +
-                    describe(dtype, expected));
+        fail("it is " + describe(entry.dtype, entry.shape) + ", but the model needs " + describe(dtype, expected));
       const std::uint64_t size = entry.end - entry.begin;
       file_.read(data_start_ + entry.begin, size, destination);
       // The format allows any byte as a bool, but kernels rely on 0 and 1.
       auto* const bytes = static_cast<unsigned char*>(destination);
       if (entry.dtype == "BOOL")
         for (std::uint64_t i = 0; i < size; ++i) bytes[i] = bytes[i] != 0;
-    } catch (const Error& error) {
-      fail(place_ + ": " + tensor_place(name), error.what());
-    }
+    });
   }
 
   /// Of every byte of the file.
   std::uint64_t content_hash() {
-    try {
-      return file_.hash();
-    } catch (const Error& error) {
-      fail(place_, error.what());
-    }
+    return within(place_, [&] { return file_.hash(); });
   }
 
  private:
@@ -73,7 +64,6 @@ class SafetensorsFile {
     std::uint64_t begin = 0, end = 0;
   };
 
-  [[noreturn]] static void fail(const std::string& place, const std::string& what) { throw Error(place + ": " + what); }
   static std::string tensor_place(const std::string& name) { return "tensor '" + name + "'"; }
 
   static std::string describe(std::string text, const Numbers& shape) {
@@ -95,26 +85,26 @@ class SafetensorsFile {
                  {"F8_E5M2FNUZ", 8}, {"F4", 4},   {"F6_E2M3", 6}, {"F6_E3M2", 6}};
     for (const auto& type : types)
       if (dtype == type.name) return type.bits;
-    throw Error("unknown dtype '" + dtype + "'");
+    fail("unknown dtype '" + dtype + "'");
   }
 
   static void check_size(const Entry& entry) {
     std::uint64_t bits = bits_of(entry.dtype);
     const std::string type = describe(entry.dtype, entry.shape);
     for (const std::uint64_t extent : entry.shape) {
-      if (extent != 0 && bits > UINT64_MAX / extent) throw Error(type + " is too large");
+      if (extent != 0 && bits > UINT64_MAX / extent) fail(type + " is too large");
       bits *= extent;
     }
-    if (bits % 8 != 0) throw Error(type + " is not a whole number of bytes");
+    if (bits % 8 != 0) fail(type + " is not a whole number of bytes");
     if (entry.end < entry.begin || entry.end - entry.begin != bits / 8)
-      throw Error(type + " does not have the size of its data_offsets");
+      fail(type + " does not have the size of its data_offsets");
   }
 
   std::string read_header() {
-    if (file_.size() < 8) throw Error("it is too short for a safetensors file");
+    if (file_.size() < 8) fail("it is too short for a safetensors file");
     std::uint64_t length = 0;
     file_.read(0, 8, &length);
-    if (length > 100000000 || length > file_.size() - 8) throw Error("it is truncated, or not a safetensors file");
+    if (length > 100000000 || length > file_.size() - 8) fail("it is truncated, or not a safetensors file");
     std::string header(length, ' ');
     file_.read(8, length, header.data());
     data_start_ = 8 + length;
@@ -122,7 +112,7 @@ class SafetensorsFile {
   }
 
   static void note_key(bool& seen, const std::string& key) {
-    if (seen) throw Error("'" + key + "' is given twice");
+    if (seen) fail("'" + key + "' is given twice");
     seen = true;
   }
 
@@ -137,12 +127,10 @@ class SafetensorsFile {
       }
       Entry& entry = entries_.emplace_back();
       entry.name = key;
-      try {
+      within(tensor_place(key), [&] {
         parse_entry(json, entry);
         check_size(entry);
-      } catch (const Error& error) {
-        fail(tensor_place(key), error.what());
-      }
+      });
     });
     json.expect_end();
   }
@@ -171,7 +159,7 @@ class SafetensorsFile {
         json.skip_value();
       }
     });
-    if (!has_dtype || !has_shape || offsets.size() != 2) throw Error("it needs a dtype, a shape and two data_offsets");
+    if (!has_dtype || !has_shape || offsets.size() != 2) fail("it needs a dtype, a shape and two data_offsets");
     entry.begin = offsets[0];
     entry.end = offsets[1];
   }
@@ -195,17 +183,18 @@ class SafetensorsFile {
     const std::uint64_t data_size = file_.size() - data_start_;
     std::uint64_t covered = 0;
     for (const Entry* entry : index_) {
-      if (entry->begin != covered) fail(tensor_place(entry->name), "its data leaves a gap or overlaps other data");
-      if (entry->end > data_size) fail(tensor_place(entry->name), "the file is truncated before the end of its data");
+      if (entry->begin != covered) fail(tensor_place(entry->name) + ": its data leaves a gap or overlaps other data");
+      if (entry->end > data_size)
+        fail(tensor_place(entry->name) + ": the file is truncated before the end of its data");
       covered = entry->end;
     }
-    if (covered != data_size) throw Error("it has bytes after the last tensor");
+    if (covered != data_size) fail("it has bytes after the last tensor");
   }
 
   void index_names() {
     sort_index([](const void* a, const void* b) { return entry_at(a).name.compare(entry_at(b).name); });
     for (std::size_t i = 1; i < index_.size(); ++i)
-      if (index_[i]->name == index_[i - 1]->name) fail(tensor_place(index_[i]->name), "it is given twice");
+      if (index_[i]->name == index_[i - 1]->name) fail(tensor_place(index_[i]->name) + ": it is given twice");
   }
 
   const Entry& find(const std::string& name) const {
@@ -214,7 +203,7 @@ class SafetensorsFile {
     };
     const void* found =
         index_.empty() ? nullptr : std::bsearch(&name, index_.data(), index_.size(), sizeof(void*), compare);
-    if (!found) throw Error("it is missing");
+    if (!found) fail("it is missing");
     return entry_at(found);
   }
 
