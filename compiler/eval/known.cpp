@@ -4,11 +4,11 @@
 
 #include "compiler/eval/evaluate.hpp"
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/limits.hpp"
 
 namespace sofie {
 namespace {
 
-constexpr double most_bytes = 1 << 30;
 constexpr double most_symbolic_elements = 64;
 /// A constant list, such as the sizes of a Split, may be longer than one that is followed symbol by symbol.
 constexpr double most_constant_dims = 4096;
@@ -124,7 +124,7 @@ std::optional<Tensor> Known::compute(Value value) {
 void Known::compute_node(Node& node) {
   for (const Value& result : node.results()) tensors_[result] = std::nullopt;
   const auto fits = [](const Type& type) {
-    return has_at_most(type, most_bytes / static_cast<double>(size_of(type.dtype)));
+    return has_at_most(type, static_cast<double>(limits::constant_bytes) / static_cast<double>(size_of(type.dtype)));
   };
   if (!node.is<op::Constant>() && !node.is<op::Parameter>() && !std::ranges::all_of(node.types, fits)) return;
 

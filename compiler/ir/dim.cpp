@@ -9,6 +9,7 @@
 
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/hash.hpp"
+#include "compiler/ir/limits.hpp"
 
 namespace sofie {
 
@@ -76,6 +77,12 @@ Bounds operator+(Bounds a, Bounds b) {
     return x == loosest || y == loosest || __builtin_add_overflow(x, y, &result) ? loosest : result;
   };
   return {sum(a.low, b.low, unbounded.low), sum(a.high, b.high, unbounded.high)};
+}
+
+std::size_t factor_count(const Dim& dim) {
+  std::size_t count = 0;
+  for (const Dim::Term& term : dim.terms()) count += term.factors.size();
+  return count;
 }
 
 void collect_symbols(const Dim& dim, std::set<const Atom*>& seen, Dims& symbols) {
@@ -162,6 +169,8 @@ Dim operator+(const Dim& a, const Dim& b) {
 Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return checked_product(a.offset_, b.offset_);
   if (a == 1 || b == 1) return a == 1 ? b : a;
+  if (factor_count(a) * b.terms().size() + factor_count(b) * a.terms().size() > limits::size_factors)
+    throw unsupported("the formula for a size is too long").hint("fix some dimensions with --dim or --shape");
   std::vector<Dim::Term> terms;
   for (const Dim::Term& y : b.terms()) terms.push_back({checked_product(a.offset_, y.coefficient), y.factors});
   for (const Dim::Term& x : a.terms()) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/limits.hpp"
 #include "compiler/ir/overloaded.hpp"
 
 namespace sofie {
@@ -12,6 +13,13 @@ namespace {
 
 bool all_constant(const Dims& dims) {
   return std::all_of(dims.begin(), dims.end(), [](const Dim& dim) { return dim.is_constant(); });
+}
+
+void check_shape(const Shape& shape) {
+  if (shape.size() > limits::rank)
+    throw unsupported("a tensor would have {} axes, and the most is {}", shape.size(), limits::rank);
+  for (const Dim& extent : shape)
+    if (extent.bounds().high < 0) throw invalid("a tensor would have the shape {}", to_string(shape));
 }
 
 }  // namespace
@@ -81,9 +89,9 @@ Values Node::results() {
 }
 
 Node& Graph::create(Op op, Values inputs, std::vector<Type> types) {
-  for (const Type& type : types)
-    for (const Dim& extent : type.shape)
-      if (extent.bounds().high < 0) throw invalid("a tensor would have the shape {}", to_string(type.shape));
+  if (node_count() >= limits::operations)
+    throw unsupported("the model takes more than {} operations to compile", limits::operations);
+  for (const Type& type : types) check_shape(type.shape);
   std::vector<int> uses(types.size());
   nodes_.push_back(
       {this, node_count(), std::move(op), std::move(inputs), std::move(types), Stage::run, origins, std::move(uses)});

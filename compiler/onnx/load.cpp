@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/onnx/foreign_formats.hpp"
 #include "compiler/onnx/newer_fields.hpp"
 #include "compiler/onnx/sort_nodes.hpp"
 #include "compiler/onnx/tensor_proto.hpp"
@@ -173,6 +174,14 @@ Model read_model(const ::onnx::ModelProto& proto, const Folder& folder) {
   return model;
 }
 
+/// A pipe cannot be read again, and gives zeros.
+std::string first_bytes(std::ifstream& file) {
+  file.clear();
+  std::string bytes(1024, '\0');
+  if (file.seekg(0)) bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
+  return bytes;
+}
+
 }  // namespace
 
 Model load_model(const std::filesystem::path& path) {
@@ -180,11 +189,9 @@ Model load_model(const std::filesystem::path& path) {
     throw invalid("this is a folder, not an ONNX model");
   std::ifstream file(path, std::ios::binary);
   if (!file) throw invalid("cannot open the file: {}", std::strerror(errno));
-  if (file.peek() == std::ifstream::traits_type::eof()) throw invalid("this is not an ONNX model: the file is empty");
   ::onnx::ModelProto proto;
-  if (!proto.ParseFromIstream(&file))
-    throw invalid("this is not an ONNX model, or it is corrupt or truncated")
-        .hint("check that it was copied in full, and that it is not a Git LFS pointer");
+  if (file.peek() == std::ifstream::traits_type::eof() || !proto.ParseFromIstream(&file))
+    throw not_a_model(first_bytes(file));
   return read_model(proto, path.parent_path());
 }
 

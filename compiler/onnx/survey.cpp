@@ -1,16 +1,32 @@
 #include "compiler/onnx/survey.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
+#include "compiler/ir/limits.hpp"
 #include "compiler/onnx/registry.hpp"
 #include "compiler/onnx/scope.hpp"
 
 namespace sofie::onnx {
 namespace {
 
-/// As in ONNX's checker.
-constexpr std::size_t deepest_call = 100;
+/// Of a graph or function, once everything in it is inlined.
+struct Size {
+  std::int64_t nodes = 0;
+  int nesting = 0;
+
+  void include(const Size& inner) {
+    nodes += inner.nodes;
+    nesting = std::max(nesting, inner.nesting);
+    if (nodes > limits::nodes)
+      throw unsupported("the model has more than {} nodes, with its functions inlined", limits::nodes);
+  }
+};
+
+void check_nesting(int depth) {
+  if (depth > limits::nesting)
+    throw unsupported("functions and subgraphs are nested more than {} deep", limits::nesting);
+}
 
 /// A newer opset may change what an operator means without changing how it looks.
 void check_opset(const Opsets& opsets, const std::string& domain) {
@@ -30,37 +46,46 @@ class Survey {
   const std::map<std::string, int>& missing() const { return missing_; }
 
  private:
-  void visit(const Graph& graph, const Opsets& opsets) {
+  Size visit(const Graph& graph, const Opsets& opsets) {
+    check_nesting(depth_++);
+    Size size;
     for (const NodeData& node : graph.nodes) {
       check_opset(opsets, node.domain);
-      visit(node.attributes, opsets);
+      size.include({1, 0});
+      size.include(visit(node.attributes, opsets));
       if (const Function* function = find_function(model_, node))
-        visit(*function);
+        size.include(visit(*function));
       else if (!registry().find(node.domain, node.op_type))
         ++missing_[node.domain.empty() ? node.op_type : node.domain + "." + node.op_type];
     }
+    check_nesting(--depth_ + size.nesting);
+    return {size.nodes, size.nesting + 1};
   }
 
-  void visit(const Attributes& attributes, const Opsets& opsets) {
+  Size visit(const Attributes& attributes, const Opsets& opsets) {
+    Size size;
     for (const auto& [name, attribute] : attributes)
-      if (const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&attribute)) visit(**subgraph, opsets);
+      if (const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&attribute))
+        size.include(visit(**subgraph, opsets));
+    return size;
   }
 
-  void visit(const Function& function) {
+  Size visit(const Function& function) {
     if (std::find(calls_.begin(), calls_.end(), &function) != calls_.end())
       throw invalid("the function '{}' calls itself, which ONNX forbids", function.name);
-    if (calls_.size() == deepest_call) throw unsupported("functions are nested more than {} deep", deepest_call);
-    if (!visited_.insert(&function).second) return;
+    if (const auto found = sizes_.find(&function); found != sizes_.end()) return found->second;
     calls_.push_back(&function);
-    visit(function.defaults, function.opsets);
-    visit(function.body, function.opsets);
+    Size size = visit(function.defaults, function.opsets);
+    size.include(visit(function.body, function.opsets));
     calls_.pop_back();
+    return sizes_[&function] = size;
   }
 
   const Model& model_;
   std::map<std::string, int> missing_;
   std::vector<const Function*> calls_;
-  std::set<const Function*> visited_;
+  std::map<const Function*, Size> sizes_;
+  int depth_ = 0;
 };
 
 }  // namespace

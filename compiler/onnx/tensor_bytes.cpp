@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/limits.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -104,8 +105,9 @@ Tensor make_dense(const Tensor& values, const Tensor& indices, const Ints& shape
     throw invalid("{0} sparse values need indices int64[{0}] or int64[{0},{1}], not {2}", count, shape.size(),
                   to_string(indices));
   const auto width = static_cast<std::int64_t>(size_of(values.dtype()));
-  if (dense_count * width > std::int64_t{1} << 32)
-    throw unsupported("sparse shape [{}] would take more than 4 GiB when dense", fmt::join(shape, ","));
+  if (dense_count * width > limits::constant_bytes)
+    throw unsupported("sparse shape [{}] would take more than {} bytes when dense", fmt::join(shape, ","),
+                      limits::constant_bytes);
 
   Tensor dense(values.dtype(), shape);
   const Ints extents = flat ? Ints{dense_count} : shape;
