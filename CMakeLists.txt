@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(sofie-gen VERSION 0.1.0 LANGUAGES CXX)
 
 option(SOFIE_GEN_TESTS "Build the C++ tests, which need Catch2" ON)
+option(SOFIE_GEN_FUZZERS "Build the libFuzzer programs, as tools/fuzz does" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
@@ -37,4 +38,8 @@ endif()
 if(SOFIE_GEN_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(SOFIE_GEN_FUZZERS)
+  add_subdirectory(tests/fuzz)
 endif()

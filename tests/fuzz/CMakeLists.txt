@@ -1,0 +1,8 @@
+# The libFuzzer programs. tools/fuzz configures them, with clang and the sanitizers, in a build folder of their own.
+
+foreach(name model weights)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+endforeach()
+target_link_libraries(model_fuzzer PRIVATE sofie)
+target_compile_features(weights_fuzzer PRIVATE cxx_std_17)

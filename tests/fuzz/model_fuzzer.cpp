@@ -1,0 +1,20 @@
+// Any bytes, as a model, give a header or are refused as invalid or unsupported. tools/fuzz runs this.
+#include "compiler/ir/error.hpp"
+#include "compiler/onnx/load.hpp"
+#include "emitters/generate.hpp"
+#include "tests/fuzz/input_file.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  sofie::Options options;
+  options.name = "fuzzed";
+  // The length chooses the options, so that an input stays a plain model.
+  if (size % 3 == 1) options.kernels = sofie::Kernels::reference;
+  if (size % 5 == 1) options.weights = sofie::WeightStorage::safetensors;
+  options.threads = size % 2 == 1;
+  try {
+    sofie::generate(sofie::onnx::load_model(as_file(data, size)), options);
+  } catch (const sofie::Error& error) {
+    if (error.kind() == sofie::Error::Kind::internal) throw;
+  }
+  return 0;
+}

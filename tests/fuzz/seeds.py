@@ -1,0 +1,29 @@
+"""Writes the first inputs of a fuzzer: python -m tests.fuzz.seeds model|weights FOLDER."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from tools.harness.cases import SUITE
+from tools.harness.commands import ROOT
+
+LARGEST_MODEL = 4096
+
+
+def write_models(folder):
+    for file in [*SUITE.rglob("model.onnx"), *(ROOT / "tests").rglob("model.onnx")]:
+        if file.stat().st_size <= LARGEST_MODEL:
+            shutil.copy(file, folder / f"{file.parent.name}.onnx")
+
+
+def write_weights(folder):
+    tensors = {"w": np.ones((2, 3), "f"), "mask": np.ones(5, bool), "count": np.array(7), "empty": np.ones((0, 4), "e")}
+    metadata = {"sofie_gen_fingerprint": "0123456789abcdef", "note": 'escapes: \n " \x01, and \u00e9 \U0001f600'}
+    safetensors.numpy.save_file(tensors, folder / "seed.safetensors", metadata)
+
+
+if __name__ == "__main__":
+    {"model": write_models, "weights": write_weights}[sys.argv[1]](Path(sys.argv[2]))
