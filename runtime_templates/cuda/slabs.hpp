@@ -83,7 +83,9 @@ struct MatrixLines {
     using Mine = Share<lines, depth, threads>;
 
    public:
-    __device__ Reader(const MatrixLines& x, Index offset, Index first_line) {
+    __device__ Reader(const MatrixLines& x, Index offset, Index first_line)
+        : is_whole_(first_line + lines <= x.count && x.jump == 1 && is_quad_aligned(x.data + offset) &&
+                    (x.along_depth ? x.line_step : x.depth_step) % 4 == 0) {
       SOFIE_UNROLL
       for (int i = 0; i < Mine::quads; ++i) {
         const Index line = first_line + Mine::line(i, x.along_depth);
@@ -94,6 +96,14 @@ struct MatrixLines {
 
     /// Slabs must be fetched in order.
     __device__ void fetch(const MatrixLines& x, int first, int whole_depth) {
+      if (is_whole_ && first + depth <= whole_depth) {
+        SOFIE_UNROLL
+        for (int i = 0; i < Mine::quads; ++i) {
+          if (Mine::exists(i)) held_[i] = __ldg(reinterpret_cast<const float4*>(next_[i]));
+          next_[i] += depth * x.depth_step;
+        }
+        return;
+      }
       SOFIE_UNROLL
       for (int i = 0; i < Mine::quads; ++i) {
         const int depth_left = whole_depth - first - Mine::k(i, x.along_depth);
@@ -116,6 +126,7 @@ struct MatrixLines {
     }
 
    private:
+    bool is_whole_;  ///< All the block's lines exist, and all its quads are aligned.
     const float* next_[Mine::quads];
     int lines_left_[Mine::quads];
     float4 held_[Mine::quads];

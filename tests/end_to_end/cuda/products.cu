@@ -173,6 +173,7 @@ void run_cases() {
     product_case(tiles, {252, 36, 60}, layout, layout, 30);
     product_case(tiles, {124, 52, 188}, layout, layout, 4);
     product_case(tiles, {1020, 35, 7}, layout, layout, 4);
+    product_case(tiles, {1020, 36, 16}, layout, layout, 4);
   }
   plain_product_case<double>({5, 9, 7});
   plain_product_case<std::int32_t>({5, 9, 7});
