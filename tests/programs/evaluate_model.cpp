@@ -1,18 +1,20 @@
-// evaluate_model [--print] MODEL.onnx INPUTS.safetensors OUTPUTS.safetensors
+// evaluate_model [--print] [--DERIVATIVE] MODEL.onnx INPUTS.safetensors OUTPUTS.safetensors
 //
 // Imports a model and runs it in the evaluator, which tests an importer without compiling any C++. The tensors in both
-// files are named "0", "1", ... --print shows the IR.
+// files are named "0", "1", ... --print shows the IR. --pullback and its kin run that derivative, optimised.
 #include <fmt/core.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "compiler/derivatives/differentiate.hpp"
 #include "compiler/eval/evaluate.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/print.hpp"
 #include "compiler/ir/verify.hpp"
 #include "compiler/onnx/import.hpp"
 #include "compiler/onnx/load.hpp"
+#include "compiler/passes/optimise.hpp"
 #include "emitters/safetensors.hpp"
 
 namespace {
@@ -58,12 +60,19 @@ void write_tensors(const std::string& path, const std::vector<Tensor>& tensors) 
 int main(int argc, char** argv) {
   std::vector<std::string> args(argv + 1, argv + argc);
   const bool print = std::erase(args, "--print") > 0;
+  std::optional<Derivative> derivative;
+  for (const Derivative each : all_derivatives)
+    if (std::erase(args, fmt::format("--{}", name_of(each))) > 0) derivative = each;
   if (args.size() != 3) {
-    fmt::print(stderr, "usage: evaluate_model [--print] MODEL.onnx INPUTS.safetensors OUTPUTS.safetensors\n");
+    fmt::print(stderr, "usage: evaluate_model [--print] [--DERIVATIVE] MODEL.onnx INPUTS OUTPUTS\n");
     return 2;
   }
   try {
     const auto graph = onnx::import_model(onnx::load_model(args[0]));
+    if (derivative) {
+      differentiate(*graph, *derivative, {});
+      optimise(*graph, {});
+    }
     if (print) fmt::print("{}", to_string(*graph));
     verify(*graph);
     write_tensors(args[2], evaluate(*graph, read_tensors(args[1])));

@@ -55,11 +55,12 @@ class Evaluated:
 
     model: Path
     folder: Path
+    flags: tuple[str, ...] = ()
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         input_file, output_file = self.folder / "inputs.safetensors", self.folder / "outputs.safetensors"
         safetensors.numpy.save_file({str(i): np.array(a, order="C") for i, a in enumerate(inputs)}, input_file)
-        call("refused", [EVALUATOR, self.model, input_file, output_file])
+        call("refused", [EVALUATOR, *self.flags, self.model, input_file, output_file])
         with safetensors.safe_open(output_file, "numpy") as file:
             return [file.get_tensor(str(i)) for i in range(len(file.keys()))]
 

@@ -67,7 +67,7 @@ class Signature:
         return cls([(array.dtype, array.ndim) for array in inputs], [array.dtype for array in outputs])
 
 
-def entry_points(name: str, signature: Signature, setup: str = "", stream: str = "") -> str:
+def entry_points(name: str, signature: Signature, setup: str = "", stream: str = "", method: str = "run") -> str:
     """The C++ through which `Session` calls the header `name`. `setup` may use the pointer `session`.
 
     With a `stream`, it calls `run_device`.
@@ -83,7 +83,7 @@ def entry_points(name: str, signature: Signature, setup: str = "", stream: str =
     return ENTRY_POINTS.format(
         name=name,
         setup=setup,
-        call=f"run_device({stream}{', ' if signature.inputs else ''}" if stream else "run(",
+        call=f"{method}_device({stream}{', ' if signature.inputs else ''}" if stream else f"{method}(",
         inputs=", ".join(argument(i, *declared) for i, declared in enumerate(signature.inputs)),
         outputs=", ".join(f"y{i}" for i in outputs),
         describe=" ".join(f"shim::describe(y{i}, out[{i}]);" for i in outputs),
