@@ -29,6 +29,12 @@ class Job:
     """For sofie-gen."""
     repeatable: bool = True
     """Whether a second run must give the same bits, as it does unless the model draws random numbers."""
+    threads: int = 0
+    """For `set_threads`, unless it is 0."""
+
+    @property
+    def setup(self) -> str:
+        return f"session->set_threads({self.threads});" if self.threads else ""
 
 
 class Runner(Protocol):
@@ -145,7 +151,7 @@ def compile_together(jobs: Sequence[Job], compiler: Compiler, folder: Path) -> l
 
     def build(names: list[str]) -> bool:
         """If the headers fail together, tries their halves to find the one at fault."""
-        text = source_text({name: entry_points(name, named[name].signature) for name in names})
+        text = source_text({name: entry_points(name, named[name].signature, named[name].setup) for name in names})
         link_flags = libraries([flag for name in names for flag in named[name].flags])
         try:
             library = build_library(compiler, text, folder / f"{names[0]}_{len(names)}.so", link_flags)

@@ -9,12 +9,15 @@ from tools.harness.arrays import Array
 from tools.harness.shim import graph_inputs
 
 
-def run_onnx_runtime(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Array]:
-    """Runs the model as it is written, without ONNX Runtime's own rewrites and without starting a thread."""
+def onnx_runtime_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+    """It runs the model as it is written, without ONNX Runtime's own rewrites and without starting a thread."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def run_onnx_runtime(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Array]:
     names = [value.name for value in graph_inputs(model)]
-    return list(session.run(None, dict(zip(names, inputs, strict=True))))
+    return list(onnx_runtime_session(model).run(None, dict(zip(names, inputs, strict=True))))

@@ -1,0 +1,29 @@
+"""A quick run of tools.random_graphs, and a check that it can see a fault."""
+
+import pytest
+
+from tools.harness.commands import QUICK_FLAGS, Compiler
+from tools.random_graphs.check import failures, shrink
+from tools.random_graphs.generate import random_graph
+
+pytestmark = pytest.mark.compiled
+
+COMPILER = Compiler(flags=QUICK_FLAGS)
+SEEDS = {"": range(20), "--reference": range(20), "--reproducible --threads --weights safetensors": range(20, 35)}
+
+
+@pytest.mark.parametrize("flags", SEEDS)
+def test_they_agree_with_onnx_runtime(flags):
+    found = failures([random_graph(seed) for seed in SEEDS[flags]], tuple(flags.split()), COMPILER)
+    assert {seed: str(failure) for seed, failure in zip(SEEDS[flags], found, strict=True) if failure} == {}
+
+
+def test_a_wrong_operator_is_found_and_isolated():
+    def relus(graph):
+        return [step.node for step in graph.steps if step.node.op_type == "Relu" and step.outputs[0] in graph.outputs]
+
+    graph = next(graph for graph in map(random_graph, range(500)) if relus(graph) and 3 < len(graph.steps) < 7)
+    relus(graph)[0].op_type = "Neg"
+    [failure] = failures([graph], ("--reference",), COMPILER)
+    assert failure.stage == "wrong"
+    assert [step.node.op_type for step in shrink(graph, failure, ("--reference",), COMPILER)[0].steps] == ["Neg"]

@@ -1,0 +1,1 @@
+"""A differential test: random graphs, compiled in several ways and compared with ONNX Runtime."""
