@@ -7,6 +7,7 @@
 #include "compiler/ir/print.hpp"
 #include "compiler/onnx/fingerprint.hpp"
 #include "compiler/passes/optimise.hpp"
+#include "emitters/c_interface.hpp"
 #include "emitters/header.hpp"
 #include "emitters/safetensors.hpp"
 #include "emitters/steps/plan.hpp"
@@ -75,6 +76,7 @@ Generated generate(const onnx::Model& model, const Options& options) {
       if (const op::Parameter& parameter = *node->as<op::Parameter>(); names.insert(parameter.key).second)
         tensors.emplace_back(safetensors_key(parameter.key), parameter.value);
     fingerprint = onnx::fingerprint(model, names);
+    generated.weight_file_name = options.name + ".safetensors";
     generated.weight_file = safetensors_bytes(tensors, {{"sofie_gen_fingerprint", fingerprint}});
   }
 
@@ -91,6 +93,7 @@ Generated generate(const onnx::Model& model, const Options& options) {
     generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(*function.graph));
   }
   generated.header = write_header(unit);
+  if (options.c_interface) generated.companions = write_c_interface(unit.interface, options);
   return generated;
 }
 

@@ -25,13 +25,21 @@ struct Options {
   onnx::ImportOptions import{};
   Device device = Device::cpu;
   bool derivatives = false;
+  bool c_interface = false;
+  std::string header_file{};  ///< As the C interface includes it, if that is not <name>.hxx.
+};
+
+struct File {
+  std::string name, bytes;
 };
 
 struct Generated {
   std::string header;
-  std::optional<std::string> weight_file;  ///< The bytes of <name>.safetensors, unless the weights are embedded.
-  std::string ir;                          ///< The graph after the passes.
-  std::vector<std::string> declined;       ///< Why rewrites that nearly applied did not.
+  std::optional<std::string> weight_file;  ///< The bytes of the weight file, unless the weights are embedded.
+  std::string weight_file_name;
+  std::vector<File> companions;       ///< Other files that belong beside the header.
+  std::string ir;                     ///< The graph after the passes.
+  std::vector<std::string> declined;  ///< Why rewrites that nearly applied did not.
 };
 
 Generated generate(const onnx::Model& model, const Options& options);

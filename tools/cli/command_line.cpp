@@ -97,6 +97,8 @@ class HeaderOptions {
     app.add_flag("--grad", command_.options.derivatives,
                  "Add pullback, pushforward, value_and_gradient and hessian_vector_product");
     app.add_flag("--profile", command_.options.profile, "Add a timer to each step, and profile_report");
+    app.add_flag("--c-interface", command_.options.c_interface,
+                 "Also write NAME_c.h and NAME_c.cpp, for C and Fortran");
     app.add_option("--weights", weights_,
                    fmt::format("auto embeds up to {} MiB, and otherwise writes NAME.safetensors beside the header",
                                embedding_limit >> 20))
@@ -120,6 +122,7 @@ class HeaderOptions {
     command.header = header_.empty() ? options.name + ".hxx" : header_;
     // Without its folder, so that the header does not depend on where the model lies.
     options.model_file = command.model.filename().string();
+    options.header_file = command.header.filename().string();
     if (reference_) options.kernels = Kernels::reference;
     if (blas_) options.kernels = Kernels::blas;
     if (weights_ == "embed") options.weights = WeightStorage::embed;

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <deque>
 #include <new>
 #include <system_error>
 
@@ -42,11 +43,18 @@ void execute(const GenerateHeader& command) {
   if (command.explain)
     for (const std::string& reason : generated.declined) fmt::print("{}\n", reason);
 
-  const fs::path weight_path = command.header.parent_path() / (command.options.name + ".safetensors");
+  const fs::path weight_path = command.header.parent_path() / generated.weight_file_name;
   if (generated.weight_file && weight_path == command.header)
     throw UsageError("the header would overwrite its weight file");
   StagedFile header(command.header, generated.header);
+  std::deque<StagedFile> companions;
+  for (const File& file : generated.companions) {
+    const fs::path path = command.header.parent_path() / file.name;
+    if (path == command.header) throw UsageError("the header would overwrite " + file.name);
+    companions.emplace_back(path, file.bytes);
+  }
   if (generated.weight_file) StagedFile(weight_path, *generated.weight_file).commit();
+  for (StagedFile& file : companions) file.commit();
   header.commit();
 
   if (generated.weight_file && command.options.weights == WeightStorage::automatic)

@@ -1,0 +1,150 @@
+#include "emitters/c_interface.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "compiler/ir/error.hpp"
+#include "emitters/code_writer.hpp"
+#include "emitters/runtime_files.hpp"
+
+namespace sofie {
+
+namespace {
+
+using Port = Interface::Port;
+
+constexpr std::size_t max_rank = 16;  // As SOFIE_MAX_RANK.
+
+struct Function {
+  std::string comment, result, name, parameters;
+  Strings body;
+};
+
+std::string type_constant(const Port& port) {
+  std::string name(name_of(port.type.dtype));
+  std::transform(name.begin(), name.end(), name.begin(), [](char c) { return c >= 'a' ? c - 'a' + 'A' : c; });
+  return "SOFIE_" + name;
+}
+
+Strings run_body(const Interface& interface) {
+  Strings lines{"return status_of([&] {", "  const auto result = not_null(session, \"the session\")->model.run("};
+  for (std::size_t i = 0; i < interface.inputs.size(); ++i) {
+    const Port& input = interface.inputs[i];
+    lines.back() += i == 0 ? "" : ",";
+    lines.push_back(fmt::format(
+        R"(      to_input<rt::Input<{0}, {1}>, {0}>(not_null(inputs, "inputs")[{2}], {3}, {4}, "{4}"))",
+        cpp_type(input.type.dtype), input.type.shape.size(), i, string_literal(input.name), type_constant(input)));
+  }
+  lines.back() += ");";
+  if (interface.inputs.empty()) lines.emplace_back("  static_cast<void>(inputs);");
+  // By position, since the members' names may be macros here.
+  Strings results;
+  for (std::size_t i = 0; i < interface.outputs.size(); ++i) results.push_back(fmt::format("y{}", i));
+  const std::string list = braced(results);
+  lines.push_back(fmt::format("  const auto& [{}] = result;", list.substr(1, list.size() - 2)));
+  for (std::size_t i = 0; i < results.size(); ++i)
+    lines.push_back(fmt::format(R"(  from_output({}, {}, not_null(outputs, "outputs")[{}]);)", results[i],
+                                type_constant(interface.outputs[i]), i));
+  lines.emplace_back("});");
+  return lines;
+}
+
+std::vector<Function> functions_of(const Interface& interface, const Options& options, const std::string& handle) {
+  const std::string session = handle + "* session";
+  std::vector<Function> functions{
+      {"A null weight_file is the default one. The result is null on failure. Use one session per thread.",
+       handle + "*",
+       "create",
+       "const char* weight_file",
+       {handle + "* session = nullptr;",
+        fmt::format("status_of([&] {{ session = new {}{{weight_file ? Session(weight_file) : Session(), {{}}}}; }});",
+                    handle),
+        "return session;"}},
+      {"A null session is ignored.", "void", "destroy", session, {"delete session;"}},
+      {fmt::format("Reads inputs[{}] and fills in outputs[{}], whose data is valid until the next run. 0 is success.",
+                   interface.inputs.size(), interface.outputs.size()),
+       "int", "run", session + ", const sofie_tensor* inputs, sofie_tensor* outputs", run_body(interface)},
+      {"Why this thread's last failed call failed.", "const char*", "error", "void", {"return last_error.c_str();"}},
+      {"The names, types and shapes of the inputs and outputs, as JSON.",
+       "const char*",
+       "signature",
+       "void",
+       {"return " + string_literal(signature_json(interface)) + ";"}}};
+  if (options.threads)
+    functions.push_back({"The count includes the caller's thread. 0 is success.",
+                         "int",
+                         "set_threads",
+                         session + ", int count",
+                         {"return status_of([&] { not_null(session, \"the session\")->model.set_threads(count); });"}});
+  if (options.profile)
+    functions.push_back({"A table of each step's time since the last such call, valid until the next.",
+                         "const char*",
+                         "profile",
+                         session,
+                         {"session->report = session->model.profile_report();", "session->model.reset_profile();",
+                          "return session->report.c_str();"}});
+  return functions;
+}
+
+void list_ports(CodeWriter& out, std::string_view array, const std::vector<Port>& ports) {
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].type.shape.size() > max_rank)
+      throw unsupported("'{}' has rank {}, but the C interface holds at most {}", ports[i].name,
+                        ports[i].type.shape.size(), max_rank);
+    out.line("//   {}[{}] is {}: {}", array, i, ports[i].identifier, comment_text(to_string(ports[i].type)));
+  }
+}
+
+}  // namespace
+
+std::string signature_json(const Interface& interface) {
+  using Json = nlohmann::ordered_json;
+  const auto describe = [](const std::vector<Port>& ports) {
+    Json list = Json::array();
+    for (const Port& port : ports) {
+      Json shape = Json::array();
+      for (const Dim& extent : port.type.shape)
+        shape.push_back(extent.is_constant() ? Json(*extent.constant()) : Json(to_string(extent)));
+      list.push_back({{"name", port.name}, {"type", name_of(port.type.dtype)}, {"shape", shape}});
+    }
+    return list;
+  };
+  const Json signature{{"inputs", describe(interface.inputs)}, {"outputs", describe(interface.outputs)}};
+  return signature.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+std::vector<File> write_c_interface(const Interface& interface, const Options& options) {
+  const bool is_cuda = options.device == Device::cuda;
+  const std::string prefix = "sofie_" + options.name + "_", handle = prefix + "session";
+  const std::string header_name = options.name + "_c.h", source_name = options.name + (is_cuda ? "_c.cu" : "_c.cpp");
+  const std::string included =
+      options.header_file.empty() ? options.name + (is_cuda ? ".cuh" : ".hxx") : options.header_file;
+
+  CodeWriter header, source;
+  header.line("// The C interface of {}, written by sofie-gen. Compile {} as C++17, and link it.",
+              comment_text(options.model_file), source_name);
+  list_ports(header, "inputs", interface.inputs);
+  list_ports(header, "outputs", interface.outputs);
+  header.line("#ifndef SOFIE_C_{0}\n#define SOFIE_C_{0}\n", options.name);
+  header.paste(runtime_files().at("runtime_templates/c/tensor.inc"));
+  header.line("\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
+  header.line("typedef struct {0} {0};\n", handle);
+
+  source.line("#include \"{}\"\n#include \"{}\"\n", header_name, included);
+  source.paste(runtime_files().at("runtime_templates/c/calls.inc"));
+  source.line("\nnamespace rt = SOFIE_{0}::rt;\nusing SOFIE_{0}::Session;\n", options.name);
+  source.line("struct {} {{\n  Session model;\n  std::string report;\n}};", handle);
+
+  for (const Function& function : functions_of(interface, options, handle)) {
+    const std::string head = fmt::format("{} {}{}({})", function.result, prefix, function.name, function.parameters);
+    header.line("// {}\n{};", function.comment, head);
+    source.blank();
+    source.open("{}", head);
+    for (const std::string& line : function.body) source.line("{}", line);
+    source.close();
+  }
+  header.line("\n#ifdef __cplusplus\n}}\n#endif\n#endif");
+  return {{header_name, header.text()}, {source_name, source.text()}};
+}
+
+}  // namespace sofie
