@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "emitters/cuda/read_backs.hpp"
+
 namespace sofie {
 
 namespace {
@@ -44,10 +46,29 @@ void write_example(CodeWriter& out, const Interface& interface, const Options& o
               "shape() and [], and is valid until the next call.");
 }
 
+void list_read_backs(CodeWriter& out, const Steps& steps) {
+  Strings places;
+  for_each_step(steps, [&](const Step& step) {
+    if (reads_back(step)) places.push_back(describe(step));
+  });
+  out.comment("", "");
+  out.comment("", std::string("session.run_device(stream, ...) does the same in device memory. ") +
+                      (places.empty() ? "It does not wait for the GPU, so a CUDA graph can capture it."
+                                      : "No CUDA graph can capture it, since it waits for a size or a condition at:"));
+  for (const std::string& place : places) out.comment("  - ", place);
+}
+
+std::string needs_of(const Options& options) {
+  const bool has_blas = options.kernels == Kernels::blas;
+  if (options.device == Device::cuda) return has_blas ? "the CUDA runtime and cuBLAS" : "the CUDA runtime";
+  return has_blas ? "a BLAS library" : "nothing else";
+}
+
 std::string flags_of(const Options& options) {
   std::string flags = options.kernels == Kernels::reference ? " --reference"
                       : options.kernels == Kernels::blas    ? " --blas"
                                                             : "";
+  if (options.device == Device::cuda) flags.insert(0, " --target cuda");
   for (const auto& [is_on, flag] : {std::pair{options.reproducible, " --reproducible"},
                                     {options.threads, " --threads"},
                                     {options.profile, " --profile"}})
@@ -76,8 +97,7 @@ void write_introduction(CodeWriter& out, const Interface& interface, const Progr
                         bool has_weight_file) {
   out.comment("", fmt::format("SOFIE_{}: {}, compiled by sofie-gen {}{}. Generate it again rather than editing it.",
                               options.name, comment_text(options.model_file), SOFIE_GEN_VERSION, flags_of(options)));
-  out.comment(
-      "", options.kernels == Kernels::blas ? "It needs C++17 and a BLAS library." : "It needs C++17 and nothing else.");
+  out.comment("", "It needs C++17 and " + needs_of(options) + ".");
   if (has_weight_file)
     out.comment("", fmt::format("A Session reads its weights from {}.safetensors, or from the file that it is given.",
                                 options.name));
@@ -86,6 +106,7 @@ void write_introduction(CodeWriter& out, const Interface& interface, const Progr
   list_ports(out, "Outputs:", interface.outputs);
   out.comment("", "");
   write_example(out, interface, options);
+  if (options.device == Device::cuda) list_read_backs(out, program.run.steps);
   out.comment("", "");
   out.comment("", "Steps, with the ONNX nodes that each comes from:");
   list_steps(out, program.run.steps, "  ");

@@ -95,6 +95,19 @@ const std::string& Functions::of(const Expr& expr, const std::vector<DType>& ope
   return entry->second;
 }
 
+const std::string& Functions::calling(const PortableKernel& kernel) {
+  const auto [entry, is_new] = callers_.try_emplace(kernel.name, fmt::format("Kernel{}", callers_.size() + 1));
+  if (!is_new) return entry->second;
+  runtime_.require("elementwise/arithmetic.hpp");  // Whatever defines functions names their namespace.
+  runtime_.require(kernel.header);
+  out_.open("struct {}", entry->second);
+  out_.line("template <class... Arguments>");
+  out_.line("SOFIE_INLINE static void apply(Arguments... arguments) {{ rt::{}(arguments...); }}", kernel.name);
+  out_.close("};");
+  out_.blank();
+  return entry->second;
+}
+
 void Functions::define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Form form) {
   runtime_.require("core/convert.hpp");
   for (const Term& term : expr.terms) runtime_.require("elementwise/" + header_for(term.fn, term.type) + ".hpp");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/ir/expr.hpp"
+#include "compiler/ir/portable_kernel.hpp"
 #include "emitters/code_writer.hpp"
 #include "emitters/runtime_text.hpp"
 
@@ -23,6 +24,8 @@ class Functions {
 
   /// The name of the struct.
   const std::string& of(const Expr& expr, const std::vector<DType>& operands, Form form);
+  /// The name of a struct whose `apply` calls the kernel, which may be a template.
+  const std::string& calling(const PortableKernel& kernel);
   const std::string& definitions() const { return out_.text(); }
 
  private:
@@ -30,6 +33,7 @@ class Functions {
 
   RuntimeText& runtime_;
   std::map<std::tuple<Expr, std::vector<DType>, Form>, std::string> names_;
+  std::map<std::string, std::string> callers_;
   CodeWriter out_;
 };
 

@@ -45,7 +45,7 @@ struct Function {
   /// Returns why rewrites declined.
   std::vector<std::string> compile(const Options& options, bool embeds, std::optional<Derivative> derivative = {}) {
     const Target target{options.kernels == Kernels::tuned, options.kernels == Kernels::reference, options.reproducible,
-                        options.threads};
+                        options.threads, options.device == Device::cuda};
     // Folding a large weight would put a second, transposed or scaled copy of it into a header with derivatives.
     constexpr std::int64_t small = 64;
     if (embeds) options.derivatives ? embed_parameters(*graph, small) : embed_parameters(*graph);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emitters/cpu/cpu_routine_writer.hpp"
+#include "emitters/cuda/cuda_routine_writer.hpp"
 
 namespace sofie {
 
@@ -36,6 +37,7 @@ void write_weights(CodeWriter& out, Unit& unit) {
   RoutineWriter& loader = *writer;
   const Strings parts = loader.write(unit.program.prepare.steps);
   loader.out().open("void run()");
+  loader.start_loading();
   for (const std::string& part : parts) loader.out().line("{}();", part);
   loader.finish_loading();
   loader.out().close();
@@ -63,14 +65,14 @@ void write_workspace(CodeWriter& out, RoutineWriter& run) {
   out.open("struct Workspace");
   const std::string scratch = write_lifetimes(out, "scratch", unit.program.run.scratch);
   out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), scratch);
-  run.write_threads(out);
+  run.write_workers(out);
   out.line("{}::OutputMemory outputs[{}];", unit.target_namespace(), unit.program.output_slots());
   if (unit.is_random) {
-    unit.runtime.require("session/random_keys.hpp");
-    out.line("rt::RandomKeys random;");
+    unit.require_for_target("random_keys.hpp");
+    out.line("{}::RandomKeys random;", unit.target_namespace());
   }
   if (unit.options.profile) {
-    unit.runtime.require("session/profile.hpp");
+    unit.require_for_target("profile.hpp");
     out.list("static constexpr const char* steps[] = {", unit.timed_steps, "};");
     out.line("{}::Profile profile{{steps, {}}};", unit.target_namespace(), unit.timed_steps.size());
   }
@@ -133,7 +135,8 @@ std::unique_ptr<RoutineWriter> write_run(CodeWriter& out, Unit& unit) {
   out.line("const Weights& weights;");
   out.line("Workspace& workspace;");
   out.line("{}::Arena& scratch = workspace.scratch;", unit.target_namespace());
-  out.line("{}::Worker& worker = workspace.threads.first();", unit.target_namespace());
+  out.line("{}::Worker& worker = workspace.{};", unit.target_namespace(),
+           unit.is_cuda() ? "worker" : "threads.first()");
   write_members(out, run);
   return writer;
 }
@@ -141,6 +144,7 @@ std::unique_ptr<RoutineWriter> write_run(CodeWriter& out, Unit& unit) {
 }  // namespace
 
 std::unique_ptr<RoutineWriter> make_routine_writer(Unit& unit, bool is_timed) {
+  if (unit.is_cuda()) return std::make_unique<CudaRoutineWriter>(unit, is_timed);
   return std::make_unique<CpuRoutineWriter>(unit, is_timed);
 }
 
@@ -157,8 +161,9 @@ void write_outputs(CodeWriter& out, const Interface& interface) {
 }
 
 void write_model(CodeWriter& out, Unit& unit) {
-  for (const char* file : {"core/half.hpp", "session/tensors.hpp", "session/worker.hpp", "session/rehearsal.hpp"})
-    unit.runtime.require(file);
+  for (const char* file : {"core/half.hpp", "session/tensors.hpp", "session/rehearsal.hpp"}) unit.runtime.require(file);
+  unit.require_for_target("worker.hpp");
+  if (unit.is_cuda()) unit.runtime.require("cuda/weights.hpp");
   if (unit.options.reproducible) unit.runtime.require("session/float_mode.hpp");
   if (!unit.derivatives.empty()) unit.runtime.require("session/adjoints.hpp");
   if (unit.has_weight_file()) unit.runtime.require("session/shared_weights.hpp");

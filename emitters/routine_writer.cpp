@@ -143,12 +143,17 @@ void RoutineWriter::write(const Step& step) {
   if (step.computes<op::If>()) return write_if(step);
   if (step.computes<op::Loop>()) return write_loop(step);
   write_kernel(step);
+  if (!step.outputs.empty()) write_timer(step);
+}
 
-  if (is_timed_ && !step.outputs.empty()) {
-    const std::string count = dim(operations(step));
-    out_.line("workspace.profile.finish({}, {}, {});", worker(), unit_.timed_steps.size(), count);
-    unit_.timed_steps.push_back(string_literal(describe(step)));
-  }
+void RoutineWriter::write_timer(const Step& step) {
+  if (!is_timed_) return;
+  Dim total = operations(step);
+  for (const Steps& block : step.blocks)
+    for (const Step& inner : block) total = total + operations(inner);
+  const std::string count = dim(total);
+  out_.line("workspace.profile.finish({}, {}, {});", worker(), unit_.timed_steps.size(), count);
+  unit_.timed_steps.push_back(string_literal(describe(step)));
 }
 
 void RoutineWriter::write(const action::Assign& assign) {
@@ -162,7 +167,7 @@ void RoutineWriter::write(const action::Assign& assign) {
 
 void RoutineWriter::write_if(const Step& step) {
   const std::set<int> before = taken_;
-  out_.open("if ({})", is_true(pointer(step.inputs[0])));
+  out_.open("if ({})", condition(step));
   write_block(step.blocks[0]);
   out_.close("} else {");
   out_.indent();
@@ -174,7 +179,7 @@ void RoutineWriter::write_if(const Step& step) {
 void RoutineWriter::write_loop(const Step& step) {
   const op::Loop& loop = *step.computes<op::Loop>();
   std::string limit = dim(loop.trips);
-  if (loop.conditional) limit += " && " + is_true(buffer(step.inputs[0].buffer));
+  if (loop.conditional) limit += " && " + condition(step);
   forget_dependents(step.defines());
   out_.open("for (Index {0} = 0; {0} < {1}; ++{0})", local_symbol(loop.iteration, "iteration"), limit);
   write_block(step.blocks[0]);

@@ -41,21 +41,23 @@ class RoutineWriter {
 
   // The target's share in the structs around the functions.
 
-  /// Declares the Workspace's member `threads`, which holds the workers.
-  virtual void write_threads(CodeWriter& workspace) = 0;
+  /// Declares the Workspace's member that holds the workers.
+  virtual void write_workers(CodeWriter& workspace) = 0;
   /// Follows the checks of the inputs.
   virtual void start_run() {}
   /// Leaves the outputs as the caller may read them.
   virtual void finish_run() = 0;
+  virtual void start_loading() {}
   virtual void finish_loading() {}
 
  protected:
   virtual void write_kernel(const Step& step) = 0;
   virtual void write_region(const Step& step) = 0;
-  /// A condition on the bool that `pointer` points to.
-  virtual std::string is_true(const std::string& pointer) = 0;
+  /// Of a branch or a conditional loop.
+  virtual std::string condition(const Step& step) = 0;
 
   void write_block(const Steps& steps);
+  void write_timer(const Step& step);
   void take_memory(const View& view);
   void in_scope(const std::function<void()>& body);
   /// Names a symbol whose variable the caller declares.

@@ -47,11 +47,12 @@ void write_constructors(CodeWriter& out, const Unit& unit) {
   if (unit.has_weight_file()) {
     out.line("Session() : Session({}) {{}}", string_literal(unit.options.name + ".safetensors"));
     out.line("explicit Session(const std::string& weight_file)");
-    out.line("    : weights_(rt::shared_weights<detail::Weights>(weight_file, \"{}\")) {{}}", unit.fingerprint);
+    out.line("    : weights_(rt::shared_weights<detail::Weights>(weight_file, \"{}\"{})) {{}}", unit.fingerprint,
+             unit.is_cuda() ? ", rt::gpu::current_device()" : "");
   } else {
     out.open("Session()");
-    out.line("static const detail::Weights weights;");
-    out.line("weights_ = &weights;");
+    if (!unit.is_cuda()) out.line("static const detail::Weights weights;");
+    out.line("weights_ = {};", unit.is_cuda() ? "rt::gpu::embedded_weights<detail::Weights>()" : "&weights");
     out.close();
     out.line("/// The weights are embedded, so the file is not read.");
     out.line("explicit Session(const std::string& /*weight_file*/) : Session() {{}}");
@@ -102,6 +103,22 @@ void write_infer(CodeWriter& out, const Interface& interface) {
   close_function(out);
 }
 
+void write_run_device(CodeWriter& out, const Interface& interface, Strings parameters, const Strings& arguments) {
+  Names names = interface.names;
+  const std::string stream = names.claim("stream");
+  parameters.insert(parameters.begin(), "cudaStream_t " + stream);
+  out.line(
+      "/// As `run`, with inputs and results in device memory. It only adds work to the stream, unless the top of");
+  out.line("/// this file says otherwise, and allocates only if a tensor is larger than before.");
+  open_function(out, "Outputs run_device", parameters);
+  out.line("const rt::gpu::OnStream {}(workspace_.worker, {});", names.claim("scope"), stream);
+  out.list("return run(", arguments, ");");
+  close_function(out);
+  out.line("/// Waits for the stream, and throws if a `run_device` has met an index that is out of range.");
+  out.line("void synchronize(cudaStream_t stream) {{ workspace_.worker.wait_for(stream); }}");
+  out.blank();
+}
+
 void write_controls(CodeWriter& out, const Unit& unit) {
   const auto method = [&](std::string_view comment, std::string_view definition) {
     out.line("/// {}", comment);
@@ -123,7 +140,8 @@ void write_controls(CodeWriter& out, const Unit& unit) {
   }
   out.line("/// What this Session holds for scratch tensors and results. The shared weights are not counted.");
   out.open("std::size_t memory_bytes() const");
-  out.line("std::size_t bytes = workspace_.scratch.size() + workspace_.threads.size();");
+  out.line("std::size_t bytes = workspace_.scratch.size() + workspace_.{}.size();",
+           unit.is_cuda() ? "worker" : "threads");
   out.line("for (const auto& output : workspace_.outputs) bytes += output.size();");
   out.line("return bytes;");
   close_function(out);
@@ -194,6 +212,7 @@ void write_session(CodeWriter& out, const Unit& unit) {
   open_function(out, "Outputs run", parameters);
   out.list("return detail::Run(*weights_, workspace_)(", arguments, ");");
   close_function(out);
+  if (unit.is_cuda()) write_run_device(out, unit.interface, parameters, arguments);
   write_infer(out, unit.interface);
   write_derivative_methods(out, unit);
   write_controls(out, unit);

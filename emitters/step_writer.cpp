@@ -45,6 +45,23 @@ std::string StepWriter::geometry(const Window& window, const View& image) {
   return braced(fields);
 }
 
+std::string StepWriter::lines(const Window& window) {
+  const Dim& rows = step_.outputs[0].shape[0];
+  const bool rows_are_images = step_.inputs[0].rank() == std::ssize(window) + 2;
+  return braced(writer_.dims(rows_are_images ? Dims{0, rows * window[0].positions}
+                                             : Dims{step_.first_row, step_.first_row + rows}));
+}
+
+std::string StepWriter::ranking(const op::TopK& op, const Step& step) {
+  const View &x = step.inputs[0], &values = step.outputs[0];
+  return braced({dim(x.shape[1]), dim(values.shape[1]), op.largest ? "true" : "false", rows(values),
+                 rows(step.outputs[1]), rows(x)});
+}
+
+std::string StepWriter::bad_index_message() const {
+  return string_literal(place_of(*step_.node) + ": the index {} is out of range for an axis of {} elements");
+}
+
 void StepWriter::write_requirement(const op::Require& op) {
   const Strings arguments{dim(op.condition), string_literal(place_of(*step_.node) + ": " + op.message),
                           braced(writer_.dims(op.facts))};

@@ -29,6 +29,11 @@ class StepWriter {
   }
   std::string finish(const op::Finish& finish, const Step& step, int row_axis);
   std::string geometry(const Window& window, const View& image);
+  std::string lines(const Window& window);
+  std::string pixels(const View& view) { return braced({pointer(view), dim(view.strides[1])}); }
+  /// Of a step with one outer axis.
+  std::string ranking(const op::TopK& op, const Step& step);
+  std::string bad_index_message() const;
   void write_requirement(const op::Require& op);
 
   const Step& step_;

@@ -19,8 +19,9 @@ struct Pools {
   explicit Pools(const Options& with_options) : options(with_options) {}
 
   const Options& options;
-  RuntimeText runtime{
-      {{"REFERENCE", options.kernels == Kernels::reference}, {"REPRODUCIBLE", options.reproducible}, {"CUDA", false}}};
+  RuntimeText runtime{{{"REFERENCE", options.kernels == Kernels::reference},
+                       {"REPRODUCIBLE", options.reproducible},
+                       {"CUDA", options.device == Device::cuda}}};
   Functions functions{runtime};
   WeightStore constants;
   Strings timed_steps;
@@ -40,8 +41,9 @@ struct Unit {
 
   bool has_weight_file() const { return !fingerprint.empty(); }
   bool is_cuda() const { return options.device == Device::cuda; }
-  /// Where the target's Memory, Arena, OutputMemory, Worker and Profile are.
+  /// Where the target's Memory, Arena, OutputMemory, Worker, RandomKeys and Profile are.
   std::string_view target_namespace() const { return is_cuda() ? "rt::gpu" : "rt"; }
+  void require_for_target(const std::string& file) { runtime.require((is_cuda() ? "cuda/" : "session/") + file); }
 
   const Graph& graph;
   const Program& program;

@@ -8,6 +8,7 @@ struct Target {
   bool plain_loops = false;    ///< Nothing is done for speed that would make the steps harder to follow.
   bool reproducible = false;   ///< No algorithm may be used that another target would not share.
   bool threads = false;
+  bool gpu = false;              ///< Its kernels read weights as they are, and each step is one launch.
   bool spares_finishes = false;  ///< Fusion leaves alone the sums and clamps that a product may yet take over.
 };
 

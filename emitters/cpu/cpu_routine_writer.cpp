@@ -4,7 +4,7 @@
 
 namespace sofie {
 
-void CpuRoutineWriter::write_threads(CodeWriter& workspace) {
+void CpuRoutineWriter::write_workers(CodeWriter& workspace) {
   const bool is_threaded = unit().options.threads;
   unit().runtime.require(is_threaded ? "session/threads.hpp" : "session/one_thread.hpp");
   const std::string blocks = write_lifetimes(workspace, "block", unit().program.run.blocks);
@@ -20,7 +20,7 @@ void CpuRoutineWriter::finish_run() {
 }
 
 void CpuRoutineWriter::with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body) {
-  for (; step.outer < rank; ++step.outer) for_each_view(step, [](View& view, bool) { view = view.with_axis(0, 1, 0); });
+  step = padded(std::move(step), rank);
   if (step.outer == rank) return body(step);
 
   const Dim index = Dim::symbol("i");

@@ -10,7 +10,7 @@ class CpuRoutineWriter final : public RoutineWriter {
   using RoutineWriter::RoutineWriter;
 
   std::string worker() const override { return in_region_ ? "block_worker" : "worker"; }
-  void write_threads(CodeWriter& workspace) override;
+  void write_workers(CodeWriter& workspace) override;
   void finish_run() override;
 
   /// Calls `body` with a step that has exactly `rank` outer axes, inside loops over any others.
@@ -19,7 +19,7 @@ class CpuRoutineWriter final : public RoutineWriter {
  private:
   void write_kernel(const Step& step) override;
   void write_region(const Step& step) override;
-  std::string is_true(const std::string& pointer) override { return "*(" + pointer + ") != 0"; }
+  std::string condition(const Step& step) override { return "*(" + pointer(step.inputs[0]) + ") != 0"; }
 
   bool in_region_ = false;
 };

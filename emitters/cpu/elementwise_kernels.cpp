@@ -25,12 +25,10 @@ void KernelWriter::write_copy() {
 }
 
 void KernelWriter::write(const op::CheckIndex& op) {
-  const std::string message =
-      string_literal(place_of(*step_.node) + ": the index {} is out of range for an axis of {} elements");
   with_outer_rank(2, [&](const Step& step) {
     const View &x = step.inputs[0], &y = step.outputs[0];
     call("kernels/indices.hpp", "check_indices<" + type(x) + ">",
-         {dim(y.shape[0]), dim(y.shape[1]), dim(op.extent), grid(y), grid(x), message});
+         {dim(y.shape[0]), dim(y.shape[1]), dim(op.extent), grid(y), grid(x), bad_index_message()});
   });
 }
 
@@ -96,11 +94,9 @@ void KernelWriter::write(const op::Reduce& op) {
 void KernelWriter::write(const op::TopK& op) {
   with_outer_rank(1, [&](const Step& step) {
     const View &x = step.inputs[0], &values = step.outputs[0];
-    const std::string ranking = braced({dim(x.shape[1]), dim(values.shape[1]), op.largest ? "true" : "false",
-                                        rows(values), rows(step.outputs[1]), rows(x)});
     if (is_tuned() && is_float(x) && values.shape[1] != 1)
-      return call("kernels/top_few.hpp", "top_few", {worker(), dim(x.shape[0]), ranking});
-    call("kernels/top_k.hpp", "top_k<" + type(x) + ">", {dim(x.shape[0]), ranking});
+      return call("kernels/top_few.hpp", "top_few", {worker(), dim(x.shape[0]), ranking(op, step)});
+    call("kernels/top_k.hpp", "top_k<" + type(x) + ">", {dim(x.shape[0]), ranking(op, step)});
   });
 }
 

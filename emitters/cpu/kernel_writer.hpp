@@ -57,8 +57,6 @@ class KernelWriter : StepWriter {
   void write(const op::Pool& op);
   void write(const op::Unfold& op);
   void write(const op::Fold& op);
-  std::string lines(const Window& window);
-  std::string pixels(const View& view) { return braced({pointer(view), dim(view.strides[1])}); }
 
   CpuRoutineWriter& routine_;
 };

@@ -14,14 +14,8 @@ void KernelWriter::write_pack() {
 }
 
 void KernelWriter::write(const op::MatMul& op) {
-  // If the right side changes along the last outer axis, each product has one row.
-  Step batch = step_;
-  if (batch.outer > 0 && batch.inputs[1].strides[batch.outer - 1] != 0) {
-    for_each_view(batch, [&](View& view, bool) { view = view.with_axis(batch.outer, 1, 0); });
-    ++batch.outer;
-  }
   const Kernels kernels = routine_.unit().options.kernels;
-  routine_.with_outer_rank(batch, 1, [&](const Step& step) {
+  routine_.with_outer_rank(with_product_rows(step_), 1, [&](const Step& step) {
     const View &a = step.inputs[0], &b = step.inputs[1], &y = step.outputs[0];
     const std::string shape = braced(routine_.dims({y.shape[0], a.shape[1], y.shape[1]}));
     if (is_float(y) && kernels == Kernels::tuned)
@@ -36,13 +30,6 @@ void KernelWriter::write(const op::MatMul& op) {
     call("product/through_blas.hpp",
          fmt::format("product_through<rt::{}Routines>", kernels == Kernels::blas ? "Blas" : "Reference"), arguments);
   });
-}
-
-std::string KernelWriter::lines(const Window& window) {
-  const Dim& rows = step_.outputs[0].shape[0];
-  const bool rows_are_images = step_.inputs[0].rank() == std::ssize(window) + 2;
-  return braced(routine_.dims(rows_are_images ? Dims{0, rows * window[0].positions}
-                                              : Dims{step_.first_row, step_.first_row + rows}));
 }
 
 void KernelWriter::write(const op::Conv& op) {

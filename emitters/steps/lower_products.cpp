@@ -50,7 +50,7 @@ void Lowering::lower(const op::MatMul& op) {
   const View& a = input(0);
   const Type& type = node_->types[0];
   const int outer = a.rank() - 1, batch_axes = input(1).rank() - 2;
-  const bool packs = target_.tuned_products && type.dtype == DType::f32;
+  const bool packs = target_.tuned_products && !target_.gpu && type.dtype == DType::f32;
   std::vector<View> inputs{a, shared_along(packs ? packed(input(1)) : input(1), type.shape, batch_axes, outer)};
   if (op.finish.has_bias) inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, 0, outer));
   if (op.finish.has_addend) inputs.push_back(with_contiguous_rows(input(static_cast<int>(inputs.size()))));
@@ -90,8 +90,8 @@ void Lowering::lower(const op::Conv& op) {
   const Dim depth = tap_count(op.window) * group_channels;
   if (is_depthwise(*node_))
     return slide(op.window, {with_contiguous_rows(reshaped(input(1), {depth, outputs}))}, op.finish);
-  View matrices = packed(reshaped(input(1), {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2}));
-  slide(op.window, {dense(matrices)}, op.finish);
+  const View matrices = reshaped(input(1), {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});
+  slide(op.window, {dense(target_.gpu ? matrices : packed(matrices))}, op.finish);
 }
 
 void Lowering::lower(const op::Pool& op) { slide(op.window, {}); }

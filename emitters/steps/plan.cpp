@@ -8,7 +8,12 @@ Program plan(const Graph& graph, const Target& target) {
   work_in_place(program, program.run.steps);
   for (Routine* routine : {&program.prepare, &program.run})
     for_each_step(routine->steps, [](Step& step) { merge_axes(step); });
-  if (!target.plain_loops || target.threads) form_regions(program, program.run.steps, target);
+  if (target.gpu) {
+    for (Routine* routine : {&program.prepare, &program.run}) fit_launches(program, routine->steps);
+    if (target.tuned_products) chain_layers(program, program.run.steps);
+  } else if (!target.plain_loops || target.threads) {
+    form_regions(program, program.run.steps, target);
+  }
   assign_slots(program);
   return program;
 }

@@ -23,6 +23,9 @@ void work_in_place(Program& program, Steps& steps);
 /// Merges outer axes wherever all of a step's views allow it.
 void merge_axes(Step& step);
 void form_regions(Program& program, Steps& steps, const Target& target);
+/// For a GPU, in place of `form_regions`.
+void fit_launches(Program& program, Steps& steps);
+void chain_layers(Program& program, Steps& steps);
 void assign_slots(Program& program);
 /// Numbers the scratch tensors of one routine, afresh if it has changed.
 void assign_slots(Program& program, Routine& routine);

@@ -13,6 +13,20 @@ Dims Step::defines() const {
   return does<action::Compute>() ? node->defines : Dims{};
 }
 
+Step padded(Step step, int outer) {
+  for (; step.outer < outer; ++step.outer)
+    for_each_view(step, [](View& view, bool) { view = view.with_axis(0, 1, 0); });
+  return step;
+}
+
+Step with_product_rows(Step step) {
+  // If the right side changes along the last outer axis, each product has one row.
+  if (step.outer > 0 && step.inputs[1].strides[step.outer - 1] == 0) return step;
+  for_each_view(step, [&](View& view, bool) { view = view.with_axis(step.outer, 1, 0); });
+  ++step.outer;
+  return step;
+}
+
 Dim operations(const Step& step) {
   if (!step.does<action::Compute>() || step.outputs.empty() || step.inputs.empty()) return 0;
   const Dim read = product(step.inputs[0].shape), written = product(step.outputs[0].shape);

@@ -120,6 +120,11 @@ void for_each_view(AnyStep& step, const F& visit) {
   for (auto& view : step.outputs) visit(view, true);
 }
 
+/// With at least that many outer axes. The new ones come first, and have the extent 1.
+Step padded(Step step, int outer);
+/// A product whose last outer axis is the rows of its matrices, and whose other outer axes are a batch.
+Step with_product_rows(Step step);
+
 /// Floating-point operations, counting a multiply-add as two and a function of an element as one.
 Dim operations(const Step& step);
 

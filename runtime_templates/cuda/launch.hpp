@@ -35,6 +35,13 @@ void launch(cudaStream_t stream, Index blocks, int threads, void (*kernel)(Param
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
 
+/// With at least `count` threads in all.
+template <class... Parameters, class... Arguments>
+void launch_threads(cudaStream_t stream, Index count, void (*kernel)(Parameters...), const Arguments&... arguments) {
+  const int threads = static_cast<int>(lesser(round_up(greater(count, 1), warp_size), 256));
+  launch(stream, ceil_div(count, threads), threads, kernel, arguments...);
+}
+
 /// The thread's number in the whole grid.
 __device__ inline Index thread_number() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
 
@@ -46,8 +53,7 @@ __global__ void for_each_kernel(Index count, Body body) {
 /// Calls `body(i)` on the device for each i below `count`, in a thread of its own.
 template <class Body>
 void for_each(cudaStream_t stream, Index count, const Body& body) {
-  const int threads = static_cast<int>(lesser(round_up(greater(count, 1), warp_size), 256));
-  launch(stream, ceil_div(count, threads), threads, for_each_kernel<Body>, count, body);
+  launch_threads(stream, count, for_each_kernel<Body>, count, body);
 }
 
 }  // namespace sofie_runtime::gpu

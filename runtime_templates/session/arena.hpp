@@ -15,12 +15,13 @@ struct Lifetime {
   int first, last;
 };
 
-class Arena {
+template <class Storage>
+class ArenaOf {
  public:
-  Arena(const Lifetime* lifetimes, int count) : lifetimes_(lifetimes), count_(count) {}
-  Arena(const Arena& other) : Arena(other.lifetimes_, other.count_) {}
-  Arena(Arena&&) noexcept = default;
-  Arena& operator=(Arena other) noexcept {
+  ArenaOf(const Lifetime* lifetimes, int count) : lifetimes_(lifetimes), count_(count) {}
+  ArenaOf(const ArenaOf& other) : ArenaOf(other.lifetimes_, other.count_) {}
+  ArenaOf(ArenaOf&&) noexcept = default;
+  ArenaOf& operator=(ArenaOf other) noexcept {
     slots_.swap(other.slots_);
     apart_.swap(other.apart_);
     shared_.swap(other.shared_);
@@ -46,7 +47,7 @@ class Arena {
   };
   struct Apart {
     int tensor;
-    Memory memory;
+    Storage memory;
   };
 
   Slot& slot(int tensor) { return slots_[static_cast<std::size_t>(tensor)]; }
@@ -65,8 +66,8 @@ class Arena {
       std::swap(apart_[i], apart_.back());
       apart_.pop_back();
     }
-    Memory memory;
-    void* const data = memory.take<char>(bytes);
+    Storage memory;
+    void* const data = memory.template take<char>(bytes);
     apart_.push_back({tensor, std::move(memory)});
     slot(tensor) = {data, bytes, greater(slot(tensor).wanted, round_up(bytes, cache_line))};
   }
@@ -99,7 +100,7 @@ class Arena {
       for (std::size_t i = placed.size() - 1; i > 0 && slot(placed[i - 1]).offset > slot(next).offset; --i)
         std::swap(placed[i - 1], placed[i]);
     }
-    char* const base = shared_.take<char>(total);
+    char* const base = shared_.template take<char>(total);
     for (Slot& each : slots_) each = {base + each.offset, each.wanted, each.wanted};
   }
 
@@ -107,7 +108,9 @@ class Arena {
   int count_;
   std::vector<Slot> slots_;
   std::vector<Apart> apart_;
-  Memory shared_;
+  Storage shared_;
 };
+
+using Arena = ArenaOf<Memory>;
 
 }  // namespace sofie_runtime

@@ -30,12 +30,19 @@ inline void check_float_mode() {
 
 /// Processors differ in the sign and payload of the NaNs that they make.
 template <class T>
-void unify_nans(T* data, Index count) {
+struct NanBits {
   using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t,
                                   std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>>;
-  constexpr int mantissa = sizeof(T) == 8 ? 52 : sizeof(T) == 4 ? 23 : std::is_same_v<T, Float16> ? 10 : 7;
-  constexpr Bits magnitude = static_cast<Bits>(~Bits{0}) >> 1, infinity = magnitude >> mantissa << mantissa;
-  const auto is_nan = [&](Index i) { return (bit_cast<Bits>(data[i]) & magnitude) > infinity; };
+  static constexpr int mantissa = sizeof(T) == 8 ? 52 : sizeof(T) == 4 ? 23 : std::is_same_v<T, Float16> ? 10 : 7;
+  static constexpr Bits magnitude = static_cast<Bits>(~Bits{0}) >> 1, infinity = magnitude >> mantissa << mantissa;
+
+  SOFIE_INLINE static bool is_nan(const T& x) { return (bit_cast<Bits>(x) & magnitude) > infinity; }
+  SOFIE_INLINE static T standard() { return bit_cast<T>(static_cast<Bits>(infinity | Bits{1} << (mantissa - 1))); }
+};
+
+template <class T>
+void unify_nans(T* data, Index count) {
+  const auto is_nan = [&](Index i) { return NanBits<T>::is_nan(data[i]); };
   // Compilers vectorise a search of fixed length.
   constexpr Index chunk = 32;
   for (Index first = 0; first < count; first += chunk) {
@@ -44,7 +51,7 @@ void unify_nans(T* data, Index count) {
       for (Index i = 0; i < chunk; ++i) found |= is_nan(first + i) ? 1 : 0;
     if (found == 0) continue;
     for (Index i = first; i < lesser(first + chunk, count); ++i)
-      if (is_nan(i)) data[i] = bit_cast<T>(static_cast<Bits>(infinity | Bits{1} << (mantissa - 1)));
+      if (is_nan(i)) data[i] = NanBits<T>::standard();
   }
 }
 

@@ -17,17 +17,27 @@ Index bytes_of(Index count) {
   return count * static_cast<Index>(sizeof(T));
 }
 
+struct HostHeap {
+  static void* allocate(std::size_t bytes) {
+    void* const data = ::operator new (bytes, std::align_val_t{cache_line}, std::nothrow);
+    if (data == nullptr) fail("there is not enough memory for {} bytes", {static_cast<Index>(bytes)});
+    return data;
+  }
+  static void release(void* data) { ::operator delete (data, std::align_val_t{cache_line}); }
+};
+
 /// It holds scratch data, so a copy starts out empty.
-class Memory {
+template <class Heap>
+class MemoryFrom {
  public:
-  Memory() = default;
-  Memory(const Memory& /*other*/) {}
-  Memory(Memory&& other) noexcept { swap(other); }
-  Memory& operator=(Memory other) noexcept {
+  MemoryFrom() = default;
+  MemoryFrom(const MemoryFrom& /*other*/) {}
+  MemoryFrom(MemoryFrom&& other) noexcept { swap(other); }
+  MemoryFrom& operator=(MemoryFrom other) noexcept {
     swap(other);
     return *this;
   }
-  ~Memory() { release(); }
+  ~MemoryFrom() { release(); }
 
   /// Room for `count` elements. Growing loses the contents.
   template <class T>
@@ -38,12 +48,12 @@ class Memory {
   }
 
   void release() {
-    if (data_ != nullptr) ::operator delete (data_, std::align_val_t{cache_line});
+    if (data_ != nullptr) Heap::release(data_);
     data_ = nullptr;
     size_ = -1;
   }
 
-  void swap(Memory& other) noexcept {
+  void swap(MemoryFrom& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
   }
@@ -56,13 +66,14 @@ class Memory {
  private:
   SOFIE_NOINLINE void grow(Index bytes) {
     release();
-    data_ = ::operator new (static_cast<std::size_t>(bytes), std::align_val_t{cache_line}, std::nothrow);
-    if (data_ == nullptr) fail("there is not enough memory for {} bytes", {bytes});
+    data_ = Heap::allocate(static_cast<std::size_t>(bytes));
     size_ = bytes;
   }
 
   void* data_ = nullptr;
   Index size_ = -1;  // So that even an empty tensor gets an address.
 };
+
+using Memory = MemoryFrom<HostHeap>;
 
 }  // namespace sofie_runtime

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <vector>
 
-#include "runtime_templates/session/worker.hpp"
+#include "runtime_templates/core/base.hpp"
 
 namespace sofie_runtime {
 
@@ -19,9 +19,13 @@ class Profile {
     last_ = Clock::now();
   }
 
-  /// Charges the time since the last call to `step`.
+  template <class Worker>
   void finish(const Worker& worker, int step, Index operations) {
-    if (worker.number != 0) return;
+    if (worker.number == 0) charge(step, operations);
+  }
+
+  /// Charges the time since the last call to `step`.
+  void charge(int step, Index operations) {
     const Clock::time_point now = Clock::now();
     Total& total = totals_[static_cast<std::size_t>(step)];
     total.seconds += std::chrono::duration<double>(now - last_).count();

@@ -1,7 +1,7 @@
 // The source of all randomness in a Session.
 #pragma once
 
-#include <cstdint>
+#include "runtime_templates/core/base.hpp"
 
 namespace sofie_runtime {
 
@@ -9,7 +9,7 @@ namespace sofie_runtime {
 struct RandomKeys {
   std::uint64_t state = 0;
 
-  std::uint64_t next() {
+  SOFIE_PORTABLE std::uint64_t next() {
     std::uint64_t key = state += 0x9e3779b97f4a7c15;
     key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
     key = (key ^ key >> 27) * 0x94d049bb133111eb;

@@ -10,11 +10,12 @@
 namespace sofie_runtime {
 
 /// Files are told apart by their contents, so one that has been rewritten is loaded anew. The weights are freed with
-/// their last Session.
+/// their last Session. Each GPU has its own.
 template <class Weights>
-std::shared_ptr<const Weights> shared_weights(const std::string& path, const char* fingerprint) {
+std::shared_ptr<const Weights> shared_weights(const std::string& path, const char* fingerprint, int device = 0) {
   struct Loaded {
     std::uint64_t hash;
+    int device;
     std::weak_ptr<const Weights> weights;
   };
   static std::mutex mutex;
@@ -27,11 +28,11 @@ std::shared_ptr<const Weights> shared_weights(const std::string& path, const cha
   Loaded* vacant = nullptr;
   for (Loaded& entry : loaded) {
     auto weights = entry.weights.lock();
-    if (weights && entry.hash == hash) return weights;
+    if (weights && entry.hash == hash && entry.device == device) return weights;
     if (!weights) vacant = &entry;
   }
   auto weights = std::make_shared<const Weights>(file);
-  (vacant != nullptr ? *vacant : loaded.emplace_back()) = {hash, weights};
+  (vacant != nullptr ? *vacant : loaded.emplace_back()) = {hash, device, weights};
   return weights;
 }
 

@@ -104,7 +104,8 @@ class Input {
 };
 
 /// The memory of one result. It is doubled only if the caller passes that result back in.
-class OutputMemory {
+template <class Storage>
+class OutputMemoryOf {
  public:
   void protect(std::initializer_list<const void*> inputs) {
     for (const void* input : inputs)
@@ -113,13 +114,15 @@ class OutputMemory {
 
   template <class T>
   T* take(Index count) {
-    return current_.take<T>(count);
+    return current_.template take<T>(count);
   }
 
   std::size_t size() const { return current_.size() + previous_.size(); }
 
  private:
-  Memory current_, previous_;
+  Storage current_, previous_;
 };
+
+using OutputMemory = OutputMemoryOf<Memory>;
 
 }  // namespace sofie_runtime

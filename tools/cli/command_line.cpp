@@ -84,14 +84,16 @@ class HeaderOptions {
  public:
   explicit HeaderOptions(CLI::App& app) {
     app.add_option("model", model_, "The ONNX file")->type_name("MODEL.onnx");
-    app.add_option("-o", header_, "The header to write (default: NAME.hxx)")->type_name("FILE");
+    app.add_option("-o", header_, "The header to write (default: NAME.hxx, or NAME.cuh for CUDA)")->type_name("FILE");
     name_option_ = app.add_option("--name", name_, "The namespace is SOFIE_NAME (default: from the model's file name)")
                        ->type_name("NAME");
-    app.add_option("--target", target_, "Where the code runs")->check(CLI::IsMember({"cpu"}))->option_text("cpu");
+    app.add_option("--target", target_, "Where the code runs")
+        ->check(CLI::IsMember({"cpu", "cuda"}))
+        ->option_text("cpu|cuda");
 
-    auto* blas = app.add_flag("--blas", blas_, "Call BLAS for matrix products");
+    auto* blas = app.add_flag("--blas", blas_, "Call BLAS, or cuBLAS, for matrix products");
     app.add_flag("--reference", reference_, "Plain loops in ISO C++, in place of the tuned kernels")->excludes(blas);
-    app.add_flag("--reproducible", command_.options.reproducible, "The same bits on every CPU and compiler")
+    app.add_flag("--reproducible", command_.options.reproducible, "The same bits on every CPU, compiler and GPU")
         ->excludes(blas);
     app.add_flag("--threads", command_.options.threads, "Add set_threads and set_parallel_for");
     app.add_flag("--grad", command_.options.derivatives,
@@ -119,7 +121,9 @@ class HeaderOptions {
     Options& options = command.options;
     command.model = model_;
     options.name = name_option_->count() > 0 ? checked_name(name_) : default_name(command.model);
-    command.header = header_.empty() ? options.name + ".hxx" : header_;
+    if (target_ == "cuda") options.device = Device::cuda;
+    if (target_ == "cuda" && options.threads) throw UsageError("--threads is for --target cpu");
+    command.header = header_.empty() ? options.name + (target_ == "cuda" ? ".cuh" : ".hxx") : header_;
     // Without its folder, so that the header does not depend on where the model lies.
     options.model_file = command.model.filename().string();
     options.header_file = command.header.filename().string();

@@ -1,0 +1,51 @@
+#include "emitters/cuda/cuda_routine_writer.hpp"
+
+#include "emitters/cuda/launch_writer.hpp"
+#include "emitters/cuda/read_backs.hpp"
+#include "emitters/describe.hpp"
+
+namespace sofie {
+
+void CudaRoutineWriter::write_workers(CodeWriter& workspace) { workspace.line("rt::gpu::Worker worker;"); }
+
+void CudaRoutineWriter::start_run() {
+  out().line("worker.start();");
+  // The inputs are the first buffers.
+  for (int i = 0; i < std::ssize(unit().interface.inputs); ++i) {
+    const std::string size = dim(unit().program.buffers[i].size);
+    out().line("{0} = worker.receive({0}, {1});", buffer(i), size);
+  }
+}
+
+void CudaRoutineWriter::finish_run() {
+  for (const int output : unit().program.outputs) {
+    const Buffer& memory = unit().program.buffers[output];
+    const std::string data = buffer(output), size = dim(memory.size);
+    if (unit().options.reproducible && is_float(memory.dtype)) launch("unify_nans.hpp", "unify_nans", {data, size});
+    out().line("{0} = worker.deliver({0}, {1});", data, size);
+  }
+  out().line("worker.finish();");
+}
+
+void CudaRoutineWriter::launch(const std::string& file, const std::string& function, Strings arguments) {
+  arguments.insert(arguments.begin(), "worker.stream");
+  call("cuda/" + file, "gpu::" + function, arguments);
+}
+
+void CudaRoutineWriter::write_kernel(const Step& step) { LaunchWriter(*this, step).write(); }
+
+/// The only regions are chains of dense layers.
+void CudaRoutineWriter::write_region(const Step& step) {
+  const Steps& layers = step.blocks[0];
+  for (const Step& layer : layers) out().comment("", describe(layer));
+  take_memory(layers.back().outputs[0]);
+  LaunchWriter(*this, step).write_chain();
+  write_timer(step);
+}
+
+std::string CudaRoutineWriter::condition(const Step& step) {
+  if (const std::optional<Dim> known = condition_from_sizes(step)) return dim(*known) + " != 0";
+  return fmt::format("*worker.read_back({}, 1) != 0", pointer(step.inputs[0]));
+}
+
+}  // namespace sofie

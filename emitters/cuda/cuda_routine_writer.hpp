@@ -1,0 +1,27 @@
+// Writes routines for CUDA: host code that works out sizes and launches kernels on the worker's stream.
+#pragma once
+
+#include "emitters/routine_writer.hpp"
+
+namespace sofie {
+
+class CudaRoutineWriter final : public RoutineWriter {
+ public:
+  using RoutineWriter::RoutineWriter;
+
+  void write_workers(CodeWriter& workspace) override;
+  void start_run() override;
+  void finish_run() override;
+  void start_loading() override { out().line("worker.start();"); }
+  void finish_loading() override { out().line("worker.finish();"); }
+
+  /// Calls a function of runtime_templates/cuda/`file` whose first argument is the stream.
+  void launch(const std::string& file, const std::string& function, Strings arguments);
+
+ private:
+  void write_kernel(const Step& step) override;
+  void write_region(const Step& step) override;
+  std::string condition(const Step& step) override;
+};
+
+}  // namespace sofie

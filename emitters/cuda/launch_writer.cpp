@@ -1,0 +1,70 @@
+// The sources, the checks and the portable kernels.
+#include "emitters/cuda/launch_writer.hpp"
+
+#include <algorithm>
+
+#include "emitters/safetensors.hpp"
+
+namespace sofie {
+
+void LaunchWriter::write() {
+  if (step_.does<action::Copy>()) return write_copy();
+  std::visit([this](const auto& op) { write(op); }, step_.node->op);
+}
+
+void LaunchWriter::write(const op::Constant& op) {
+  const std::size_t offset = routine_.unit().constants.embed(op.value);
+  launch("weights.hpp", "load_bytes",
+         {pointer(step_.outputs[0]), fmt::format("weight_bytes() + {}", offset),
+          fmt::format("{}", op.value.bytes().size())});
+}
+
+void LaunchWriter::write(const op::Parameter& op) {
+  launch("weights.hpp", "load_from_file",
+         {"file", string_literal(safetensors_key(op.key)), string_literal(safetensors_dtype(op.value.dtype())),
+          braced(routine_.dims(step_.node->types[0].shape)), pointer(step_.outputs[0])});
+}
+
+void LaunchWriter::write(const op::DimValues& op) {
+  // A kernel's arguments may take 4 KiB.
+  constexpr std::int64_t most_at_once = 256;
+  for (std::int64_t first = 0; first < std::ssize(op.values); first += most_at_once) {
+    View y = step_.outputs[0];
+    y.offset = y.offset + first;
+    const Dims values(op.values.begin() + first,
+                      op.values.begin() + std::min<std::int64_t>(first + most_at_once, std::ssize(op.values)));
+    launch("indices.hpp", "store", {pointer(y), braced(routine_.dims(values))});
+  }
+}
+
+void LaunchWriter::write(const op::Iota& /*op*/) {
+  launch("indices.hpp", "iota", {dim(step_.outputs[0].shape[0]), pointer(step_.outputs[0])});
+}
+
+void LaunchWriter::write(const op::RandomKey& /*op*/) {
+  routine_.unit().is_random = true;
+  routine_.out().line("workspace.random.draw(worker.stream, {});", pointer(step_.outputs[0]));
+}
+
+void LaunchWriter::write(const op::Kernel& op) {
+  Strings arguments{dim(op.items)};
+  for_each_view(step_, [&](const View& view, bool) { arguments.push_back(pointer(view)); });
+  for (const Dim& argument : op.arguments) arguments.push_back(dim(argument));
+
+  // These have too much work in one item for one thread, and so have kernels of their own.
+  const std::string& name = op.function.name;
+  if (name == "true_positions") return launch("true_positions.hpp", name, arguments);
+  if (name.starts_with("tree_scores")) return launch("decision_trees.hpp", name, arguments);
+  launch("portable.hpp", "for_each_item<" + routine_.unit().functions.calling(op.function) + ">", arguments);
+}
+
+void LaunchWriter::write(const op::ReadDims& /*op*/) {
+  const Dims& symbols = step_.node->defines;
+  if (symbols.empty()) return;
+  const std::string source = pointer(step_.inputs[0]), sizes = routine_.local("sizes");
+  routine_.out().line("const Index* const {} = worker.read_back({}, {});", sizes, source, symbols.size());
+  for (std::size_t i = 0; i < symbols.size(); ++i)
+    routine_.out().line("{} = {}[{}];", routine_.symbol(symbols[i]), sizes, i);
+}
+
+}  // namespace sofie

@@ -1,0 +1,71 @@
+// Chooses the CUDA kernel that does a step, and writes its launch. There is one function for each operator.
+//
+// A launch covers all of its step's outer axes. `fit_launches` has seen to it that no step has too many.
+#pragma once
+
+#include "emitters/cuda/cuda_routine_writer.hpp"
+#include "emitters/step_writer.hpp"
+
+namespace sofie {
+
+class LaunchWriter : StepWriter {
+ public:
+  LaunchWriter(CudaRoutineWriter& routine, const Step& step) : StepWriter(routine, step), routine_(routine) {}
+
+  void write();
+  /// For a region of dense layers.
+  void write_chain();
+
+ private:
+  // launch_writer.cpp
+
+  void write(const op::Constant& op);
+  void write(const op::Parameter& op);
+  void write(const op::DimValues& op);
+  void write(const op::Iota& op);
+  void write(const op::RandomKey& op);
+  void write(const op::Kernel& op);
+  void write(const op::ReadDims& op);
+  void write(const op::Require& op) { write_requirement(op); }
+  /// Views, concatenations and control flow have no kernel.
+  template <class Other>
+  void write(const Other& /*op*/) {
+    refuse();
+  }
+
+  void launch(const std::string& file, const std::string& function, const Strings& arguments) {
+    routine_.launch(file, function, arguments);
+  }
+
+  // elementwise_launches.cpp
+
+  void write_copy();
+  void write(const op::CheckIndex& op);
+  void write(const op::Gather& /*op*/) { write_gather(); }
+  void write(const op::GatherElements& /*op*/) { write_gather(); }
+  void write_gather();
+  void write(const op::Scatter& op) { write_scatter(op.reduction); }
+  void write(const op::ScatterElements& op) { write_scatter(op.reduction); }
+  void write_scatter(Reduction reduction);
+  void write(const op::Map& op);
+  void write(const op::Reduce& op);
+  void write(const op::TopK& op);
+  void write(const op::Softmax& op);
+  void write(const op::Normalize& op);
+  /// The Box of the step's outer axes, and a Strided over them.
+  std::string box(const Step& step);
+  std::string tensor(const Step& step, const View& view);
+
+  // product_launches.cpp
+
+  void write(const op::MatMul& op);
+  void write(const op::Conv& op);
+  void write(const op::Pool& op);
+  void write(const op::Unfold& op);
+  void write(const op::Fold& op);
+  std::string batch(const Step& product);
+
+  CudaRoutineWriter& routine_;
+};
+
+}  // namespace sofie

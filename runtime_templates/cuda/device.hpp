@@ -1,0 +1,95 @@
+// Finds the GPU, and holds what a Session needs of it once: a stream, and a flag for bad indices.
+#pragma once
+
+#include <memory>
+
+#include "runtime_templates/cuda/memory.hpp"
+
+namespace sofie_runtime::gpu {
+
+/// The calling thread's device. Throws if the machine has none.
+inline int current_device() {
+  int device = 0;
+  const cudaError_t status = cudaGetDevice(&device);
+  check(status, status == cudaErrorNoDevice             ? "find a GPU, which this model needs"
+                : status == cudaErrorInsufficientDriver ? "find a GPU driver that is new enough, which this model needs"
+                                                        : "find the current GPU");
+  return device;
+}
+
+/// One that never waits for the default stream.
+struct Stream {
+  Stream() { check(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), "create a stream"); }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { static_cast<void>(cudaStreamDestroy(handle)); }
+
+  cudaStream_t handle = nullptr;
+};
+
+/// An object that is made on first use, so that a copy gets one of its own. Every use must name the same type.
+class Lazy {
+ public:
+  Lazy() = default;
+  Lazy(const Lazy& /*other*/) {}
+  Lazy(Lazy&&) noexcept = default;
+  Lazy& operator=(Lazy other) noexcept {
+    object_.swap(other.object_);
+    return *this;
+  }
+
+  template <class T>
+  T& get() {
+    if (!object_) object_ = std::make_shared<T>();
+    return *static_cast<T*>(object_.get());
+  }
+
+ private:
+  std::shared_ptr<void> object_;
+};
+
+/// What a kernel leaves for the host in place of an exception. The first to be raised is kept.
+struct Fault {
+  unsigned is_raised;
+  Index message, index, extent;
+
+  __device__ void raise(Index its_message, Index its_index, Index its_extent) {
+    if (atomicExch(&is_raised, 1U) != 0) return;
+    message = its_message;
+    index = its_index;
+    extent = its_extent;
+  }
+};
+
+/// It lies in pinned memory, which kernels can write, so a run without faults spends nothing on it.
+class FaultFlag {
+ public:
+  Fault* on_device() {
+    if (memory_.size() == 0) *memory_.take<Fault>(1) = {};
+    void* address = nullptr;
+    check(cudaHostGetDevicePointer(&address, memory_.take<Fault>(1), 0), "map pinned memory");
+    return static_cast<Fault*>(address);
+  }
+
+  /// By which a kernel names the message. It has a "{}" for the index and one for the extent.
+  Index number_of(const char* message) {
+    std::size_t number = 0;
+    while (number < messages_.size() && messages_[number] != message) ++number;
+    if (number == messages_.size()) messages_.push_back(message);
+    return static_cast<Index>(number);
+  }
+
+  // No kernel may be running for these.
+
+  Fault lower() { return memory_.size() == 0 ? Fault{} : std::exchange(*memory_.take<Fault>(1), Fault{}); }
+  void report() {
+    const Fault fault = lower();
+    if (fault.is_raised != 0) fail(messages_[static_cast<std::size_t>(fault.message)], {fault.index, fault.extent});
+  }
+
+ private:
+  PinnedMemory memory_;
+  std::vector<const char*> messages_;
+};
+
+}  // namespace sofie_runtime::gpu

@@ -1,0 +1,40 @@
+// Puts weights on the device, once for each device that has a Session.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "runtime_templates/cuda/device.hpp"
+
+namespace sofie_runtime::gpu {
+
+/// CUDA has read pageable memory by the time that it returns, so the source need not outlive the call.
+inline void load_bytes(cudaStream_t stream, void* to, const char* from, Index count) {
+  transfer(stream, static_cast<char*>(to), from, count, cudaMemcpyHostToDevice);
+}
+
+template <class File, class T>
+void load_from_file(cudaStream_t stream, File& file, const char* name, const char* dtype,
+                    std::initializer_list<Index> shape, T* to) {
+  Index count = 1;
+  for (const Index extent : shape) count *= extent;
+  sofie_runtime::Memory memory;
+  T* const on_host = memory.take<T>(count);
+  file.read(name, dtype, shape, on_host);
+  transfer(stream, to, on_host, count, cudaMemcpyHostToDevice);
+}
+
+/// Those of the current device.
+template <class Weights>
+const Weights* embedded_weights() {
+  // Never destroyed, since the CUDA runtime may be gone before a static destructor runs.
+  static auto& by_device = *new std::vector<std::unique_ptr<const Weights>>;
+  static std::mutex mutex;
+  const auto device = static_cast<std::size_t>(current_device());
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (by_device.size() <= device) by_device.resize(device + 1);
+  if (!by_device[device]) by_device[device] = std::make_unique<const Weights>();
+  return by_device[device].get();
+}
+
+}  // namespace sofie_runtime::gpu
