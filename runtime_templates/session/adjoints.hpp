@@ -1,11 +1,17 @@
-// What Clad expects a pullback to do with the caller's adjoints.
+// What Clad expects its rules to do with the caller's derivatives. It may pass none for an input that it holds fixed.
 #pragma once
 
 #include "runtime_templates/session/tensors.hpp"
 
 namespace sofie_runtime {
 
-/// Clad passes no adjoint for an input that it holds fixed.
+template <class Shape>
+std::size_t element_count(const Shape& shape) {
+  std::size_t count = 1;
+  for (const std::size_t extent : shape) count *= extent;
+  return count;
+}
+
 template <class T, std::size_t rank>
 void add_to(T* adjoint, const Output<T, rank>& gradient) {
   for (std::size_t i = 0; adjoint != nullptr && i != gradient.size(); ++i) adjoint[i] += gradient[i];
@@ -13,9 +19,20 @@ void add_to(T* adjoint, const Output<T, rank>& gradient) {
 
 template <class T, class Shape = std::initializer_list<std::size_t>>
 void clear(T* adjoint, const Shape& shape) {
-  std::size_t size = 1;
-  for (const std::size_t extent : shape) size *= extent;
-  for (std::size_t i = 0; i != size; ++i) adjoint[i] = 0;
+  for (std::size_t i = element_count(shape); i-- > 0;) adjoint[i] = 0;
+}
+
+template <class T>
+struct Tangent {
+  const T* given;
+  std::vector<T> zeros;
+
+  const T* data() const { return given != nullptr ? given : zeros.data(); }
+};
+
+template <class T>
+Tangent<T> or_zeros(const T* tangent, std::initializer_list<std::size_t> shape) {
+  return {tangent, std::vector<T>(tangent != nullptr ? 0 : element_count(shape))};
 }
 
 }  // namespace sofie_runtime

@@ -35,6 +35,7 @@ from tools.harness.shim import Signature, element_type, graph_inputs
 
 def pytest_addoption(parser):
     parser.addoption("--evaluator", action="store_true", help="run models through the evaluator and compile nothing")
+    parser.addoption("--all-derivatives", action="store_true", help="compile the derivatives of every rule")
 
 
 def pytest_configure(config):

@@ -7,14 +7,13 @@ with plain -O2 and no -march, as experiments build, and is timed only if its out
 import argparse
 import collections
 import dataclasses
-import math
 import platform
 import re
 import shlex
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import onnxruntime
@@ -29,23 +28,9 @@ from tools.benchmark.measure import (
     measure,
     peak_operations_per_second,
 )
+from tools.benchmark.tables import figure, print_head, print_row
 from tools.benchmark.workloads import SHUFFLE_SIZES, WORKLOADS, ChannelShuffle, Workload, case_workloads
 from tools.harness.commands import Compiler, Failure, call
-
-
-def print_row(cells: Iterable[str]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_head(labels: Sequence[str], figures: Sequence[str]) -> None:
-    print()
-    print_row([*labels, *figures])
-    print_row(["---"] * len(labels) + ["---:"] * len(figures))
-
-
-def figure(value: float) -> str:
-    """Three significant digits, or the whole number."""
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(value)))}f}" if value else "0"
 
 
 def microseconds(result: Measurement, program: str) -> str:
@@ -110,6 +95,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("match", nargs="?", default="", help="a regular expression for workloads' names or groups")
     parser.add_argument("--cases", type=Path, metavar="FOLDER", help="time these cases in ONNX's layout instead")
     parser.add_argument("--shuffle", action="store_true", help="time channel shuffles against memcpy instead")
+    parser.add_argument("--grad", action="store_true", help="time derivatives against PyTorch instead, which it installs")
     for path in ("--blas", "--reference"):
         parser.add_argument(path, dest="paths", action="append_const", const=path, help="time this path too")
     parser.add_argument("--memory", action="store_true", help="show the memory per Session and the time to build")

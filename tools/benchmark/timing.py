@@ -27,18 +27,18 @@ class Timings:
         return statistics.median(a / b for a, b in zip(self.rounds[name], self.rounds[other], strict=False))
 
 
-def _seconds(repeat: Repeat, count: int) -> float:
-    start = time.perf_counter()
+def _seconds(repeat: Repeat, count: int, clock: Callable[[], float]) -> float:
+    start = clock()
     repeat(count)
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def time_side_by_side(programs: Mapping[str, Repeat]) -> Timings:
+def time_side_by_side(programs: Mapping[str, Repeat], clock: Callable[[], float] = time.perf_counter) -> Timings:
     counts, rounds = {}, {}
     for name, repeat in programs.items():
         repeat(1)
         counts[name] = 1
-        while (seconds := _seconds(repeat, counts[name])) < ROUND_SECONDS:
+        while (seconds := _seconds(repeat, counts[name], clock)) < ROUND_SECONDS:
             counts[name] *= 2
         rounds[name] = SLOW_ROUNDS if seconds > SLOW_SECONDS else ROUNDS
 
@@ -46,5 +46,5 @@ def time_side_by_side(programs: Mapping[str, Repeat]) -> Timings:
     for round_index in range(ROUNDS):
         for name, repeat in programs.items():
             if round_index < rounds[name]:
-                timings.rounds[name].append(_seconds(repeat, counts[name]) / counts[name])
+                timings.rounds[name].append(_seconds(repeat, counts[name], clock) / counts[name])
     return timings
