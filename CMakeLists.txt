@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.20)
-project(sofie-gen VERSION 0.1.0 LANGUAGES CXX)
+project(sofie-gen VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Compiles an ONNX model to one dependency-free C++ header")
 
-option(SOFIE_GEN_TESTS "Build the C++ tests, which need Catch2" ON)
+# Inside another project, through FetchContent for example, sofie-gen brings no tests and installs nothing.
+string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_top_level)
+
+option(SOFIE_GEN_TESTS "Build the C++ tests, which need Catch2" ${is_top_level})
 option(SOFIE_GEN_FUZZERS "Build the libFuzzer programs, as tools/fuzz does" OFF)
 
 include(cmake/toolchain.cmake)
@@ -30,9 +33,30 @@ target_compile_definitions(sofie PRIVATE SOFIE_GEN_REPRODUCIBLE=1 sofie_runtime=
 target_link_libraries(sofie PUBLIC fmt::fmt PRIVATE ${onnx_libraries} nlohmann_json::nlohmann_json)
 precompile(sofie cmake/precompiled.hpp)
 
-if(cli_sources)
-  add_executable(sofie-gen ${cli_sources})
-  target_link_libraries(sofie-gen PRIVATE sofie CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The commands without their main function, and the public interface to them.
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(sofie_library STATIC ${cli_sources} tools/library/generate.cpp)
+target_compile_features(sofie_library INTERFACE cxx_std_17)
+target_include_directories(sofie_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library>)
+target_link_libraries(sofie_library PRIVATE sofie CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+add_executable(sofie-gen tools/cli/main.cpp)
+target_link_libraries(sofie-gen PRIVATE sofie_library sofie)
+
+add_library(sofie_rdataframe INTERFACE)
+target_include_directories(sofie_rdataframe INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library>)
+
+# Other projects see the same names whether they install sofie-gen or include it.
+set_target_properties(sofie PROPERTIES EXPORT_NAME compiler OUTPUT_NAME sofie_gen_compiler)
+set_target_properties(sofie_library PROPERTIES EXPORT_NAME library OUTPUT_NAME sofie_gen)
+set_target_properties(sofie_rdataframe PROPERTIES EXPORT_NAME rdataframe)
+add_executable(SofieGen::sofie-gen ALIAS sofie-gen)
+add_library(SofieGen::library ALIAS sofie_library)
+add_library(SofieGen::rdataframe ALIAS sofie_rdataframe)
+include(cmake/add_model.cmake)
+
+if(is_top_level)
+  include(cmake/install.cmake)
 endif()
 
 if(SOFIE_GEN_TESTS)

@@ -2,11 +2,17 @@
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(is_top_level)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 # sofie-gen runs for a moment per model, so the default build type favours its own build time.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Plain CACHE STRING "Plain (-O1, no debug information), Debug, Release, ..." FORCE)
+  if(is_top_level)
+    set(CMAKE_BUILD_TYPE Plain CACHE STRING "Plain (-O1, no debug information), Debug, Release, ..." FORCE)
+  else()
+    add_compile_options(-O1) # The build type is the other project's to choose.
+  endif()
 endif()
 set(CMAKE_CXX_FLAGS_PLAIN -O1)
 

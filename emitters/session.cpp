@@ -119,6 +119,26 @@ void write_run_device(CodeWriter& out, const Interface& interface, Strings param
   out.blank();
 }
 
+/// Templates, so that they cost no compile time unless they are used.
+void write_visitors(CodeWriter& out, const Interface& interface) {
+  Strings inputs, outputs;
+  for (const Port& input : interface.inputs) {
+    Strings extents;
+    for (const Dim& extent : input.type.shape) extents.push_back(std::to_string(extent.constant().value_or(-1)));
+    inputs.push_back(fmt::format("{}(nullptr, {})", port_type("Input", input), braced(extents)));
+  }
+  for (const Port& output : interface.outputs) outputs.push_back("outputs." + output.identifier);
+  out.line("/// For code that serves any model: calls `visit` with each input's type and shape. -1 is symbolic.");
+  out.line("template <class Visit>");
+  open_function(out, "static auto visit_inputs", {"const Visit& visit"});
+  out.list("return visit(", inputs, ");");
+  close_function(out);
+  out.line("template <class Visit>");
+  open_function(out, "static auto visit_outputs", {"const Outputs& outputs", "const Visit& visit"});
+  out.list("return visit(", outputs, ");");
+  close_function(out);
+}
+
 void write_controls(CodeWriter& out, const Unit& unit) {
   const auto method = [&](std::string_view comment, std::string_view definition) {
     out.line("/// {}", comment);
@@ -215,6 +235,7 @@ void write_session(CodeWriter& out, const Unit& unit) {
   if (unit.is_cuda()) write_run_device(out, unit.interface, parameters, arguments);
   write_infer(out, unit.interface);
   write_derivative_methods(out, unit);
+  write_visitors(out, unit.interface);
   write_controls(out, unit);
   out.paste(" private:\n");
   out.list("friend void doInfer(", do_infer_parameters, ");");

@@ -11,18 +11,6 @@
 namespace sofie::onnx {
 namespace {
 
-std::filesystem::path resolve_location(const std::filesystem::path& folder, const std::string& location) {
-  std::string portable = location;
-  std::ranges::replace(portable, '\\', '/');
-  // Resolved by spelling, so that "link/../w" cannot leave through the link's target.
-  const auto relative = std::filesystem::path(portable).lexically_normal();
-  const bool has_drive = portable.size() > 2 && portable.compare(1, 2, ":/") == 0;
-  if (relative.has_root_path() || has_drive || *relative.begin() == "..")
-    throw invalid("external data file '{}' is outside the model's folder", location)
-        .hint("save the model again, with its data beside it");
-  return folder / relative;
-}
-
 std::optional<std::uint64_t> byte_count(const std::map<std::string, std::string>& entries, const std::string& key) {
   const auto entry = entries.find(key);
   if (entry == entries.end()) return std::nullopt;
@@ -35,6 +23,18 @@ std::optional<std::uint64_t> byte_count(const std::map<std::string, std::string>
 }
 
 }  // namespace
+
+std::filesystem::path resolve_location(const std::filesystem::path& folder, const std::string& location) {
+  std::string portable = location;
+  std::ranges::replace(portable, '\\', '/');
+  // Resolved by spelling, so that "link/../w" cannot leave through the link's target.
+  const auto relative = std::filesystem::path(portable).lexically_normal();
+  const bool has_drive = portable.size() > 2 && portable.compare(1, 2, ":/") == 0;
+  if (relative.has_root_path() || has_drive || *relative.begin() == "..")
+    throw invalid("external data file '{}' is outside the model's folder", location)
+        .hint("save the model again, with its data beside it");
+  return folder / relative;
+}
 
 std::string read_external_data(const std::filesystem::path& folder, const std::map<std::string, std::string>& entries) {
   const auto entry = entries.find("location");

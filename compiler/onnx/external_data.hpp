@@ -7,8 +7,11 @@
 
 namespace sofie::onnx {
 
-/// `entries` holds "location", and perhaps "offset" and "length". The location may use `/` or `\`, and must not lead
-/// out of `folder` by its spelling. Symbolic links are followed, since download caches are made of them.
+/// The location may use `/` or `\`, and must not lead out of `folder` by its spelling. Symbolic links are followed,
+/// since download caches are made of them.
+std::filesystem::path resolve_location(const std::filesystem::path& folder, const std::string& location);
+
+/// `entries` holds "location", and perhaps "offset" and "length".
 std::string read_external_data(const std::filesystem::path& folder, const std::map<std::string, std::string>& entries);
 
 }  // namespace sofie::onnx

@@ -111,6 +111,7 @@ class HeaderOptions {
     app.add_option("--shape", shapes_, "Give an input's shape; extents may be names")
         ->type_name("x=n,3,224,224")
         ->allow_extra_args(false);
+    app.add_option("--depfile", command_.depfile, "List the files read, for Make or Ninja")->type_name("FILE");
     app.add_flag("--print-ir", command_.print_ir, "Print the optimised graph");
     app.add_flag("--explain", command_.explain, "Print why rewrites that nearly applied did not");
   }

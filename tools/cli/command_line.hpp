@@ -14,6 +14,7 @@ struct GenerateHeader {
   std::filesystem::path model, header;
   Options options;
   bool print_ir = false, explain = false;
+  std::string depfile{};
 };
 
 struct ListOperators {

@@ -10,6 +10,7 @@
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/load.hpp"
 #include "tools/cli/command_line.hpp"
+#include "tools/cli/depfile.hpp"
 #include "tools/cli/operator_list.hpp"
 #include "tools/cli/staged_file.hpp"
 
@@ -37,6 +38,8 @@ void execute(const GenerateHeader& command) {
   std::error_code one_is_missing;
   if (fs::equivalent(command.header, command.model, one_is_missing))
     throw UsageError("the header would overwrite the model");
+  if (fs::equivalent(command.depfile, command.model, one_is_missing) || command.depfile == command.header)
+    throw UsageError("--depfile would overwrite the model or the header");
 
   const Generated generated = compile(command);
   if (command.print_ir) fmt::print("{}", generated.ir);
@@ -53,6 +56,7 @@ void execute(const GenerateHeader& command) {
     if (path == command.header) throw UsageError("the header would overwrite " + file.name);
     companions.emplace_back(path, file.bytes);
   }
+  if (!command.depfile.empty()) companions.emplace_back(command.depfile, depfile(command.header, command.model));
   if (generated.weight_file) StagedFile(weight_path, *generated.weight_file).commit();
   for (StagedFile& file : companions) file.commit();
   header.commit();

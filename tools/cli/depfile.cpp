@@ -1,0 +1,29 @@
+#include "tools/cli/depfile.hpp"
+
+#include "compiler/onnx/external_files.hpp"
+
+namespace sofie::cli {
+namespace {
+
+std::string escaped(const std::filesystem::path& path) {
+  std::string text;
+  for (const char c : path.generic_string()) {
+    if (c == ' ' || c == '#') text += '\\';
+    if (c == '$') text += '$';
+    text += c;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string depfile(const std::filesystem::path& header, const std::filesystem::path& model) {
+  std::string rule = escaped(header) + ": " + escaped(model), empty_rules;
+  for (const std::filesystem::path& file : onnx::external_files(model)) {
+    rule += " " + escaped(file);
+    empty_rules += escaped(file) + ":\n";  // So that Make goes on when a later model has no such file.
+  }
+  return rule + "\n" + empty_rules;
+}
+
+}  // namespace sofie::cli
