@@ -1,0 +1,118 @@
+"""The Python package, from the checkout. test_distribution.py installs it and gives it PyTorch and Keras models."""
+
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.end_to_end.packages.users_project import run, scale
+from tests.end_to_end.support import Model, normal
+from tools import sofie_gen
+from tools.harness.commands import QUICK_FLAGS, ROOT, SOFIE_GEN
+
+pytestmark = pytest.mark.compiled
+
+PICK = Model(
+    """g (float[N,3] x, int32[K] rows, float gain) => (float[K,2] y, bool[K,2] positive) <float zero = {0}> {
+         picked = Gather(x, rows)  product = MatMul(picked, w)  y = Mul(product, gain)
+         positive = Greater(y, zero) }""",
+    weights={"w": normal(3, 2)},
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache é")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOFIE_GEN", str(SOFIE_GEN))
+        patch.setenv("SOFIE_GEN_CACHE", str(folder))
+        yield folder
+
+
+def build(model, **options):
+    return sofie_gen.compile(model, compiler_flags=QUICK_FLAGS, **options)
+
+
+@pytest.fixture(scope="module")
+def pick(cache):
+    return build(PICK.proto, weights="safetensors", threads=True, profile=True)
+
+
+def test_generate_writes_what_the_command_writes(tmp_path):
+    model = ROOT / "models/track_tagger.onnx"
+    header = sofie_gen.generate(model, tmp_path / "my-tagger.hxx", reproducible=True, dims={"n": 4})
+    run(SOFIE_GEN, model, "--name", "my_tagger", "--reproducible", "--dim", "n=4", cwd=tmp_path)
+    assert header.read_text() == (tmp_path / "my_tagger.hxx").read_text()
+
+
+def test_ports_are_described(pick):
+    assert pick.inputs[0] == sofie_gen.Port("x", np.dtype("float32"), ("N", 3))
+    assert "rows: int32[K], gain: float32[]) -> (y: float32[K, 2], positive: bool[K, 2])" in repr(pick)
+
+
+@pytest.mark.parametrize("rows", [[], [4], [3, 0, -1]])
+def test_arrays_of_any_layout_and_lists_are_taken(pick, rows):
+    x = normal(3, 10, dtype=np.float64).T[::2]
+    expected = PICK.onnx_runtime(np.ascontiguousarray(x), rows, 2)
+    for y, positive in pick(x, rows, 2), pick.run(x, gain=2.0, rows=rows).values():
+        np.testing.assert_allclose(y, expected[0], rtol=1e-5, strict=True)
+        np.testing.assert_array_equal(positive, expected[1], strict=True)
+
+
+def test_results_outlive_the_next_call(pick):
+    first, _ = pick(normal(2, 3), [0], 1)
+    second, _ = pick(normal(2, 3), [0], -1)
+    np.testing.assert_array_equal(first, -second)
+
+
+def test_wrong_arguments_are_named_and_leave_the_model_usable(pick):
+    x = normal(2, 3)
+    with pytest.raises(sofie_gen.Error, match=r"input 'x' has the shape \[3,2\]"):
+        pick(x.T, [0], 1)
+    with pytest.raises(sofie_gen.Error, match="out of range"):
+        pick(x, [2], 1)
+    for rows in [0.5], [2**32], ["0"]:
+        with pytest.raises(TypeError, match="input 'rows' is of type int32"):
+            pick(x, rows, 1)
+    with pytest.raises(TypeError, match=r"the inputs are \['x', 'rows', 'gain'\]"):
+        pick(x, [0], x=x)
+    assert pick(x, [1], 1)[0].shape == (1, 2)
+
+
+def test_threads_may_share_a_model_or_copy_it(pick):
+    x, rows = normal(500, 3), np.arange(500)
+    twin = copy.copy(pick)
+    twin.set_threads(2)
+    models = [pick, pick, twin, pickle.loads(pickle.dumps(pick))]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda gain: models[gain % 4](x, rows, gain)[0], range(40)))
+    for gain, y in enumerate(results):
+        np.testing.assert_array_equal(y, pick(x, rows, gain)[0])
+    assert "over 10 runs" in twin.profile()
+
+
+def test_a_model_is_built_once_and_again_when_it_changes():
+    first = build(scale([2, 3]), reference=True)
+    built = (first.folder / "libmodel.so").stat().st_mtime_ns
+    assert (build(scale([2, 3]), reference=True).folder / "libmodel.so").stat().st_mtime_ns == built
+    retrained = build(scale([4, 5]), reference=True)
+    assert [model([[1, 10]]).tolist() for model in (first, retrained)] == [[[2, 30]], [[4, 50]]]
+    with pytest.raises(sofie_gen.Error, match="threads=True"):
+        first.set_threads(2)
+
+
+def test_failures_say_why_and_leave_nothing_in_the_cache(tmp_path, monkeypatch):
+    with pytest.raises(sofie_gen.Error, match="Frobnicate"):
+        build(scale([2, 3], "Frobnicate"), cache=tmp_path)
+    with pytest.raises(TypeError, match="unknown option 'reproducable'"):
+        build(scale([2, 3]), cache=tmp_path, reproducable=True)
+    with pytest.raises(TypeError, match="not int"):
+        build(3, cache=tmp_path)
+    with pytest.raises(sofie_gen.Error, match="no-such-flag"):
+        sofie_gen.compile(scale([2, 3]), cache=tmp_path, compiler_flags=["--no-such-flag"])
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(sofie_gen.Error, match="cannot run 'no-such-compiler'"):
+        build(scale([2, 3]), cache=tmp_path)
+    assert list(tmp_path.iterdir()) == []

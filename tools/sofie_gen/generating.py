@@ -1,0 +1,64 @@
+"""Writes a model's header."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from .command import output_of, program
+from .exporting import onnx_file
+
+SWITCHES = ("reference", "blas", "reproducible", "threads", "grad", "profile")
+
+
+class Options(TypedDict, total=False):
+    """The keywords that `generate` and `compile` share. Most are the command's options of the same name."""
+
+    example_inputs: Any
+    """A tensor or an array, or a tuple of them. A PyTorch module needs them, as does a Keras model never called."""
+    dynamic_shapes: Any
+    """As in torch.onnx.export. By default the first axis of each input is symbolic, where PyTorch finds that it can."""
+    reference: bool
+    blas: bool
+    reproducible: bool
+    threads: bool
+    grad: bool
+    profile: bool
+    weights: Literal["auto", "embed", "safetensors", "dat"]
+    dims: Mapping[str, int]
+    shapes: Mapping[str, Sequence[int | str]]
+    flags: Sequence[str]
+    """Further words for the command line, such as ["--target", "cuda"]."""
+
+
+def command_words(options: Options) -> list[str]:
+    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+        raise TypeError(f"unknown option '{unknown[0]}'; the options are {', '.join(Options.__annotations__)}")
+    if isinstance(options.get("flags"), str):
+        raise TypeError("flags is a list of words, not a string")
+    words = [f"--{switch}" for switch in SWITCHES if options.get(switch)]
+    if "weights" in options:
+        words.append(f"--weights={options['weights']}")
+    words += [f"--dim={name}={size}" for name, size in options.get("dims", {}).items()]
+    words += [f"--shape={name}={','.join(map(str, shape))}" for name, shape in options.get("shapes", {}).items()]
+    return [*words, *options.get("flags", ())]
+
+
+def generate(
+    model: Any, header: str | os.PathLike[str], *, name: str | None = None, **options: Unpack[Options]
+) -> Path:
+    """Writes `header`, and any weight file beside it, and returns its path. Raises Error if the model is refused.
+
+    `model` is the path of an ONNX file, an onnx.ModelProto, a torch.nn.Module or a keras.Model. The namespace is
+    SOFIE_<name>, by default after the header's file name.
+    """
+    header, words = Path(header), command_words(options)
+    if name is None:
+        name = re.sub(r"[^A-Za-z0-9_]", "", header.stem.replace("-", "_"))
+    with tempfile.TemporaryDirectory(prefix="sofie-gen-") as folder:
+        file = onnx_file(model, Path(folder), options.get("example_inputs"), options.get("dynamic_shapes"))
+        # Absolute, so that no file name is taken for an option or a command.
+        output_of([program(), file.absolute(), "-o", header.absolute(), "--name", name, *words])
+    return header
