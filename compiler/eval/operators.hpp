@@ -79,6 +79,7 @@ Tensor compute(const op::Normalize& op, const Call& call);
 
 // products.cpp
 Tensor compute(const op::MatMul& op, const Call& call);
+Tensor compute(const op::Attention& op, const Call& call);
 Tensor compute(const op::Conv& op, const Call& call);
 
 // windows.cpp

@@ -69,6 +69,21 @@ Tensor compute(const op::MatMul& op, const Call& call) {
   });
 }
 
+Tensor compute(const op::Attention& op, const Call& call) {
+  const auto with_columns = [&](const Tensor& right) {
+    Node node = call.node;
+    node.types[0].shape.back() = right.shape().back();
+    return node;
+  };
+  const Tensors& in = call.inputs;
+  const op::MatMul masked{{false, in.size() > 3}};
+  const Tensor scores = compute(masked, {with_columns(in[1]), {in[0], in[1], in.back()}, call.value_of});
+  const Tensor weights = compute(op::Softmax{false}, {with_columns(in[1]), {scores}, call.value_of});
+  for (float& weight : weights.as<float>())
+    if (op.drops_nans && std::isnan(weight)) weight = 0;
+  return compute(op::MatMul{}, {call.node, {weights, in[2]}, call.value_of});
+}
+
 Tensor compute(const op::Conv& op, const Call& call) {
   const Ints& image_shape = call.inputs[0].shape();
   const Index channels = image_shape.back(), outputs = call.inputs[1].shape().back();

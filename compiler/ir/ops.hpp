@@ -21,6 +21,8 @@ struct Finish {
   bool has_addend = false;  ///< Adds a tensor of the result's shape.
   float low = -std::numeric_limits<float>::infinity(), high = std::numeric_limits<float>::infinity();
 
+  bool is_exact = false;  ///< The numbers are whole and the sums free of rounding error, and must stay so.
+
   bool clamps() const { return low != Finish{}.low || high != Finish{}.high; }
   bool operator==(const Finish&) const = default;
 };
@@ -182,6 +184,13 @@ struct Normalize {
   bool operator==(const Normalize&) const = default;
 };
 
+/// (q [..., m, d], k [..., d, n], v [..., n, e], optionally mask [..., m, n]) -> softmax(q k + mask) v, of floats.
+struct Attention {
+  static constexpr std::string_view name = "attention";
+  bool drops_nans;  ///< Weights that are NaN count as 0.
+  bool operator==(const Attention&) const = default;
+};
+
 // Windows. Images are [batch, extents..., channels].
 
 /// (image, weights [taps..., channels / groups, outputs]) -> [batch, positions..., outputs]
@@ -266,8 +275,8 @@ namespace sofie {
 using Op = std::variant<op::Argument, op::Constant, op::Parameter, op::DimValues, op::Iota, op::RandomKey, op::Reshape,
                         op::Transpose, op::Slice, op::Broadcast, op::Concat, op::CheckIndex, op::Gather,
                         op::GatherElements, op::Scatter, op::ScatterElements, op::Map, op::Reduce, op::TopK, op::MatMul,
-                        op::Softmax, op::Normalize, op::Conv, op::Pool, op::Unfold, op::Fold, op::Kernel, op::ReadDims,
-                        op::Require, op::If, op::Loop>;
+                        op::Softmax, op::Normalize, op::Attention, op::Conv, op::Pool, op::Unfold, op::Fold, op::Kernel,
+                        op::ReadDims, op::Require, op::If, op::Loop>;
 
 std::string_view name_of(const Op& op);
 

@@ -9,15 +9,20 @@ namespace {
 Rewrite convolve_by_im2col(Node& node, Context& context) {
   const auto* conv = node.as<op::Conv>();
   if (!conv || (context.target.tuned_products && node.types[0].dtype == DType::f32)) return no_match();
+  const auto multiply = [&](Value a, Value b) {
+    const Value product = matmul(a, b);
+    std::get<op::MatMul>(product.node().op).finish.is_exact = conv->finish.is_exact;
+    return product;
+  };
   const Value patches = merge_axes(unfold(node.inputs[0], conv->window), 0, -2), weights = node.inputs[1];
   const Dim rows = patches.dim(0), taps = patches.dim(1), channels = weights.dim(-2),
             outputs = floor_div(weights.dim(-1), conv->groups);
   if (conv->groups == 1)
-    return reshape(matmul(merge_axes(patches, 1, 3), merge_axes(weights, 0, -1)), node.types[0].shape);
+    return reshape(multiply(merge_axes(patches, 1, 3), merge_axes(weights, 0, -1)), node.types[0].shape);
 
   const Value left = merge_axes(move_axis(reshape(patches, {rows, taps, conv->groups, channels}), 2, 0), 2, 4);
   const Value right = move_axis(reshape(weights, {taps * channels, conv->groups, outputs}), 1, 0);
-  return reshape(swap_axes(matmul(left, right), 0, 1), node.types[0].shape);
+  return reshape(swap_axes(multiply(left, right), 0, 1), node.types[0].shape);
 }
 
 Rewrite spell_out_rows_of_doubles(Node& node, Context& /*context*/) {

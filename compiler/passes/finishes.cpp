@@ -54,7 +54,8 @@ Rewrite fold_scale(Node& node, Context& context) {
     if (!found || found->second.value == found->first) continue;
     Product product(found->first);
     const std::optional<Value> scale = row_vector(*node.graph, found->second, product.type);
-    if (!scale || is_live(*scale) || is_live(product.weights) || product.addend) return no_match();
+    if (!scale || is_live(*scale) || is_live(product.weights) || product.addend || product.finish().is_exact)
+      return no_match();
     if (!context.is_private(found->first)) return used_elsewhere();
     if (const std::optional<Tensor> known = context.known.tensor(*scale))
       for (const double factor : known->doubles())

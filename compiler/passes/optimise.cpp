@@ -39,8 +39,12 @@ void simplify(Passes& pass) {
 std::vector<std::string> optimise(Graph& graph, const Target& target) {
   Passes pass{graph, target};
   simplify(pass);
-  pass({rules::layouts(), rules::decompositions(), rules::finishes()});
-  pass({rules::layouts(), rules::fusion()});
+  if (!target.plain_loops) {
+    pass({rules::whole_floats()});
+    pass({rules::integer_products()});
+  }
+  pass({rules::layouts(), rules::decompositions(), rules::scaled_scores(), rules::finishes()});
+  pass({rules::layouts(), rules::fusion(), rules::attention()});
   return {pass.reasons.begin(), pass.reasons.end()};
 }
 

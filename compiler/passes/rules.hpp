@@ -15,6 +15,12 @@ Rules shared_products();
 Rules finishes();
 Rules decompositions();
 Rules fusion();
+// attention.cpp
+Rules scaled_scores();
+Rules attention();
+// integer_products.cpp
+Rules whole_floats();
+Rules integer_products();
 Rules ranked_values();
 
 }  // namespace sofie::rules

@@ -53,6 +53,7 @@ class KernelWriter : StepWriter {
 
   void write_pack();
   void write(const op::MatMul& op);
+  void write(const op::Attention& op);
   void write(const op::Conv& op);
   void write(const op::Pool& op);
   void write(const op::Unfold& op);

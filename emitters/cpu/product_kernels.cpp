@@ -1,5 +1,4 @@
 // Matrix products and sliding windows.
-#include "compiler/passes/convolutions.hpp"
 #include "emitters/cpu/kernel_writer.hpp"
 
 namespace sofie {
@@ -8,6 +7,9 @@ void KernelWriter::write_pack() {
   const bool is_weight = routine_.unit().program.buffers[step_.outputs[0].buffer].kind == Buffer::Kind::weight;
   with_outer_rank(0, [&](const Step& step) {
     const View& b = step.inputs[0];
+    if (const int tile = step.does<action::Pack>()->winograd_tile; tile > 0)
+      return call("window/winograd.hpp", fmt::format("pack_winograd<{}>", tile),
+                  {worker(), dim(floor_div(b.shape[0], 9)), dim(b.shape[1]), pointer(step.outputs[0]), pointer(b)});
     call("product/pack.hpp", is_weight ? "pack_weights" : "pack",
          {worker(), dim(b.shape[0]), dim(b.shape[1]), pointer(step.outputs[0]), grid(b)});
   });
@@ -32,15 +34,31 @@ void KernelWriter::write(const op::MatMul& op) {
   });
 }
 
+void KernelWriter::write(const op::Attention& op) {
+  with_outer_rank(0, [&](const Step& step) {
+    const View &q = step.inputs[0], &v = step.inputs[2], &y = step.outputs[0];
+    call("kernels/attention.hpp", "attention",
+         {worker(), braced(routine_.dims({q.shape[0], q.shape[1], v.shape[0], v.shape[1]})), rows(y), grid(q),
+          grid(step.inputs[1]), grid(v), step.inputs.size() > 3 ? rows(step.inputs[3]) : "{}",
+          op.drops_nans ? "true" : "false"});
+  });
+}
+
 void KernelWriter::write(const op::Conv& op) {
   const View &x = step_.inputs[0], &weights = step_.inputs[1], &y = step_.outputs[0];
-  if (is_depthwise(*step_.node))
-    return call("window/channelwise.hpp", "depthwise_conv",
-                {worker(), geometry(op.window, x), lines(op.window), pixels(y), pointer(x), pixels(weights),
-                 finish(op.finish, step_, 1)});
-  call("window/conv.hpp", "conv",
-       {worker(), geometry(op.window, x), lines(op.window), dim(op.groups), dim(y.shape[2]), pixels(y), pointer(x),
-        pointer(weights), finish(op.finish, step_, 1)});
+  const ConvMethod method = step_.does<action::Compute>()->method;
+  const auto convolve = [&](const std::string& file, const std::string& function, const Dims& sizes,
+                            const std::string& filter) {
+    Strings arguments{worker(), geometry(op.window, x), lines(op.window)};
+    for (const Dim& size : sizes) arguments.push_back(dim(size));
+    arguments.insert(arguments.end(), {pixels(y), pointer(x), filter, finish(op.finish, step_, 1)});
+    call("window/" + file, function, arguments);
+  };
+  if (method == ConvMethod::direct) return convolve("conv.hpp", "conv", {op.groups, y.shape[2]}, pointer(weights));
+  if (method == ConvMethod::depthwise) return convolve("channelwise.hpp", "depthwise_conv", {}, pixels(weights));
+  if (method == ConvMethod::few_outputs)
+    return convolve("few_outputs.hpp", fmt::format("few_outputs_conv<{}>", y.shape[2]), {}, pointer(weights));
+  convolve("winograd.hpp", fmt::format("winograd_conv<{}>", winograd_tile(method)), {y.shape[2]}, pointer(weights));
 }
 
 void KernelWriter::write(const op::Pool& op) {

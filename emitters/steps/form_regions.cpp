@@ -61,6 +61,11 @@ class RegionFormer {
                         (step.computes<op::Kernel>() ? 1000 : floor_div(operations(step), region.rows) + 2 * row_bytes);
       if (step.computes<op::MatMul>() || step.slides_window()) block_bytes = std::max(block_bytes, 2 * whole_bytes);
       if (step.slides_window()) block_bytes = std::max(block_bytes, least_window_block_bytes);
+      if (const int tile = step.does<action::Compute>() ? winograd_tile(step.does<action::Compute>()->method) : 0;
+          tile > 0 && step.inputs[0].strides[0] == 0) {
+        region.multiple = std::lcm(region.multiple, tile * step.computes<op::Conv>()->window[0].dilation);
+        block_bytes = most_block_bytes;
+      }
       if (share.is_constant() && !step.slides_window()) {
         const std::int64_t unit = step.computes<op::MatMul>()                   ? tile_rows
                                   : step.outer == 1 && step.computes<op::Map>() ? 16

@@ -75,8 +75,9 @@ void Lowering::add(Step step, bool has_new_outputs) {
   (is_early ? program_.prepare.steps : *steps_).push_back(std::move(step));
 }
 
-void Lowering::compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order) {
-  Step step{action::Compute{}, node_, std::move(inputs), std::move(outputs), static_cast<int>(order.size())};
+void Lowering::compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order,
+                       action::Compute action) {
+  Step step{action, node_, std::move(inputs), std::move(outputs), static_cast<int>(order.size())};
   for_each_view(step, [&](View& view, bool) {
     AxisOrder axes = row_major(view.rank());
     std::copy(order.begin(), order.end(), axes.begin());

@@ -1,7 +1,6 @@
 // Matrix products and sliding windows. Their results have the columns or channels innermost.
 #include <algorithm>
 
-#include "compiler/passes/convolutions.hpp"
 #include "emitters/steps/lowering.hpp"
 
 namespace sofie {
@@ -10,6 +9,12 @@ namespace {
 
 /// As `packed_size` in runtime_templates/product/pack.hpp.
 Dim packed_size(const Dim& depth, const Dim& columns) { return 16 + depth * ceil_div(columns, 16) * 16; }
+
+/// As `pack_winograd` in runtime_templates/window/winograd.hpp needs.
+Dim winograd_size(int tile, const Dim& channels, const Dim& outputs) {
+  const Dim per_point = packed_size(channels, outputs) + 16 * (ceil_div(outputs, 64) - 1);
+  return ceil_div(9 * channels * outputs, 16) * 16 + (tile + 2) * (tile + 2) * per_point;
+}
 
 /// With the axes [first, last) of `shape` inserted, along which nothing moves.
 View shared_along(View view, const Shape& shape, int first, int last) {
@@ -61,9 +66,15 @@ void Lowering::lower(const op::MatMul& op) {
   compute(std::move(inputs), {y}, order);
 }
 
+void Lowering::lower(const op::Attention& /*op*/) {
+  std::vector<View> inputs{input(0), input(1), input(2)};
+  if (node_->inputs.size() > 3) inputs.push_back(with_contiguous_rows(input(3)));
+  compute(std::move(inputs), {dense_result()}, row_major(input(0).rank() - 2));
+}
+
 /// The step has one outer axis, of images or of lines. `others` are needed whole.
-void Lowering::slide(const Window& window, std::vector<View> others, const op::Finish& finish) {
-  const View& image = input(0);
+void Lowering::slide(const Window& window, std::vector<View> others, const op::Finish& finish, ConvMethod method) {
+  const View image = winograd_tile(method) > 0 ? with_contiguous_rows(input(0)) : input(0);
   const Shape& shape = node_->types[0].shape;
   const bool by_images = takes_whole_images(image.shape);
   const Dim rows = by_images ? shape[0] : shape[0] * window[0].positions;
@@ -82,16 +93,23 @@ void Lowering::slide(const Window& window, std::vector<View> others, const op::F
   for (View& view : others) view = view.with_axis(0, rows, 0);
   others.insert(others.begin(), by_images ? image : image.with_axis(0, rows, 0));
   if (finish.has_addend) others.push_back(as_rows(input(static_cast<int>(node_->inputs.size()) - 1)));
-  compute(std::move(others), {as_rows(dense_result())}, {0});
+  compute(std::move(others), {as_rows(dense_result())}, {0}, {method});
 }
 
 void Lowering::lower(const op::Conv& op) {
   const Dim group_channels = input(1).shape[input(1).rank() - 2], outputs = input(1).shape.back();
   const Dim depth = tap_count(op.window) * group_channels;
-  if (is_depthwise(*node_))
-    return slide(op.window, {with_contiguous_rows(reshaped(input(1), {depth, outputs}))}, op.finish);
-  const View matrices = reshaped(input(1), {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});
-  slide(op.window, {dense(target_.gpu ? matrices : packed(matrices))}, op.finish);
+  const ConvMethod method = conv_method(*node_, target_);
+  View weights = reshaped(input(1), {depth, outputs});
+  if (method == ConvMethod::direct) {
+    weights = reshaped(weights, {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});
+    if (!target_.gpu) weights = packed(weights);
+  } else if (const int tile = winograd_tile(method); tile > 0) {
+    const View plain = dense(weights);
+    weights = allocate({DType::f32, {winograd_size(tile, group_channels, outputs)}});
+    add({action::Pack{tile}, node_, {plain}, {weights}});
+  }
+  slide(op.window, {dense(weights)}, op.finish, method);
 }
 
 void Lowering::lower(const op::Pool& op) { slide(op.window, {}); }

@@ -31,7 +31,8 @@ class Lowering {
   /// Appends the step to the current block, or to `prepare` if its outputs are new and depend on weights alone.
   void add(Step step, bool has_new_outputs = true);
   /// `order` arranges the outer axes, and so says how many there are.
-  void compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order);
+  void compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order,
+               action::Compute action = {});
   void copy_into(const View& to, const View& from, bool is_removable);
   View copied(const View& view, const AxisOrder& order);
   /// A copy that keeps the view's repetition as repetition.
@@ -76,12 +77,14 @@ class Lowering {
   // lower_products.cpp
 
   void lower(const op::MatMul& op);
+  void lower(const op::Attention& op);
   void lower(const op::Conv& op);
   void lower(const op::Pool& op);
   void lower(const op::Unfold& op);
   void lower(const op::Fold& op);
   View packed(const View& matrices);
-  void slide(const Window& window, std::vector<View> others, const op::Finish& finish = {});
+  void slide(const Window& window, std::vector<View> others, const op::Finish& finish = {},
+             ConvMethod method = ConvMethod::direct);
 
   Target target_;
   Program program_;

@@ -31,6 +31,7 @@ Dim operations(const Step& step) {
   if (!step.does<action::Compute>() || step.outputs.empty() || step.inputs.empty()) return 0;
   const Dim read = product(step.inputs[0].shape), written = product(step.outputs[0].shape);
   if (step.computes<op::MatMul>()) return 2 * written * step.inputs[0].shape.back();
+  if (step.computes<op::Attention>()) return 2 * (read + written) * step.inputs[1].shape.back();
   if (const auto* conv = step.computes<op::Conv>())
     return 2 * written * tap_count(conv->window) * step.node->inputs[1].dim(-2);
   if (const auto* pool = step.computes<op::Pool>()) return written * tap_count(pool->window);

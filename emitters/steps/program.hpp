@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.hpp"
+#include "emitters/steps/conv_method.hpp"
 #include "emitters/steps/view.hpp"
 
 namespace sofie {
@@ -28,14 +29,18 @@ struct Buffer {
 namespace action {
 
 /// The operator of the step's node.
-struct Compute {};
+struct Compute {
+  ConvMethod method = ConvMethod::direct;  ///< Of a convolution.
+};
 
 struct Copy {
   bool is_removable = false;  ///< Whether the source could as well be written at the destination in the first place.
 };
 
 /// Puts matrices into the layout of runtime_templates/product/pack.hpp.
-struct Pack {};
+struct Pack {
+  int winograd_tile = 0;  ///< If it is not 0, the layout is that of runtime_templates/window/winograd.hpp.
+};
 
 /// Gives the symbols their values, all at once.
 struct Assign {

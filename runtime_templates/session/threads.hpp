@@ -41,8 +41,8 @@ class Threads {
     const int tasks = static_cast<int>(lesser(count(), affordable));
     if (tasks <= 1) return sofie_runtime::for_row_blocks(first_, {0, rows}, blocking, body);
 
-    const Index multiple = rows >= 8 * tasks * blocking.multiple ? blocking.multiple : 1;
-    const Index share = round_up(ceil_div(rows, tasks), multiple);
+    const Index even = ceil_div(rows, tasks), whole_tiles = round_up(even, blocking.multiple);
+    const Index share = whole_tiles - even <= even / 6 ? whole_tiles : even;
     std::mutex mutex;
     std::exception_ptr error;
     const auto task = [&](int i) {

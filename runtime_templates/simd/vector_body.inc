@@ -98,13 +98,20 @@ SOFIE_TARGET inline Vec bits_to_number(const Vec& a) {
 /// Stores the lanes whose bits are set, side by side, and returns their number. May write a whole vector.
 SOFIE_TARGET inline int store_chosen(const Vec& x, unsigned bits, float* p) { return raw_store_chosen(x.raw, bits, p); }
 
+// gcc widens bytes lane by lane, unless it is by way of these.
+using Shorts = std::int16_t __attribute__((vector_size(2 * width)));
+
 /// `lanes` integers of at most 32 bits, as floats.
 template <class T>
 SOFIE_TARGET inline void load_integers(Vec& to, const T* p) {
   typedef T Narrow __attribute__((vector_size(width * sizeof(T))));  // NOLINT(modernize-use-using): gcc needs typedef
   Narrow x;
   __builtin_memcpy(&x, p, sizeof x);
-  to.raw = __builtin_convertvector(__builtin_convertvector(x, Signed), Raw);
+  if constexpr (sizeof(T) == 1) {
+    to.raw = __builtin_convertvector(__builtin_convertvector(__builtin_convertvector(x, Shorts), Signed), Raw);
+  } else {
+    to.raw = __builtin_convertvector(__builtin_convertvector(x, Signed), Raw);
+  }
 }
 
 /// Each lane as `convert` would store it.
