@@ -150,8 +150,13 @@ struct Launcher {
     };
     Kernel kernel{reinterpret_cast<void (*)()>(function), call, &bound, sizeof bound, false};
 #if __has_builtin(__builtin_clear_padding)
-    __builtin_clear_padding(&bound);
-    kernel.padding_is_clear = true;
+    // After an array of more than 64 bytes, gcc 12 clears the wrong bytes. So large arguments are left as they are, and
+    // are searched only if they have no padding.
+    if (sizeof bound <= 64) __builtin_clear_padding(&bound);
+    Bound probe = bound;
+    __builtin_memset(static_cast<void*>(&probe), 1, sizeof probe);
+    __builtin_clear_padding(&probe);
+    kernel.padding_is_clear = sizeof bound <= 64 || __builtin_memchr(&probe, 0, sizeof probe) == nullptr;
 #endif
     return cuda_on_cpu::launch(config, kernel);
   }
