@@ -18,6 +18,7 @@ from pathlib import Path
 from tools.harness.arrays import Array, compare
 from tools.harness.cases import Case, add_case_options, selected_cases
 from tools.harness.commands import Compiler, Failure, generate
+from tools.harness.cuda import EMULATOR
 from tools.harness.program import Program
 
 MOST_HEADERS_PER_SOURCE = 40
@@ -36,6 +37,7 @@ BUILDS = {
 }
 if platform.machine() != "x86_64":
     BUILDS = {build: [NATIVE] for build, cpus in BUILDS.items() if NATIVE in cpus}
+CUDA_BUILDS = {"g++ -O1": [NATIVE], "cuda-on-cpu -O1": [NATIVE]}
 
 
 @dataclass
@@ -85,7 +87,13 @@ def check_together(cases: Sequence[Case], flags: Sequence[str], builds: dict[str
 
         for build, cpus in builds.items() if generated else ():
             command, *compiler_flags = build.split()
-            program = Program(Compiler(command, tuple(compiler_flags)), signatures, Path(scratch, "program"))
+            folder = Path(scratch)
+            if command == EMULATOR.name:
+                command, folder = str(EMULATOR), folder / "cuda"
+                folder.mkdir()
+                for name, case in generated.items():
+                    generate(case.file, folder / f"{name}.hxx", [*flags, "--target", "cuda"])
+            program = Program(Compiler(command, tuple(compiler_flags)), signatures, folder / "program")
             for cpu in cpus:
                 place = f"{build} on {cpu or 'this CPU'}"
                 for name, case in generated.items():
@@ -101,9 +109,11 @@ def main() -> int:
     add_case_options(parser)
     parser.add_argument("--gen-flags", type=shlex.split, default=[], help="more flags, as in --gen-flags=--reference")
     parser.add_argument("--builds", default="", metavar="REGEX", help=f"only the matching ones of: {', '.join(BUILDS)}")
+    parser.add_argument("--cuda", action="store_true", help="compare emulated CUDA with this CPU instead")
     options = parser.parse_args()
     cases = selected_cases(options)
-    builds = {build: cpus for build, cpus in BUILDS.items() if re.search(options.builds, build)}
+    choices = CUDA_BUILDS if options.cuda else BUILDS
+    builds = {build: cpus for build, cpus in choices.items() if re.search(options.builds, build)}
     if not builds:
         sys.exit("no build matches")
 

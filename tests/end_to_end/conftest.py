@@ -22,6 +22,8 @@ test go to the same Session. All models of a module are compiled together, in on
 
 `tools/python -m pytest --evaluator` runs the models through the compiler's evaluator instead, which compiles nothing.
 It skips the tests that are marked `compiled`, and the models that have `flags`.
+
+`--cuda`, or the mark `cuda` on a module, takes the CUDA paths in emulation. They must give the CPU's bits too.
 """
 
 import numpy as np
@@ -30,16 +32,27 @@ import pytest
 from tests.end_to_end.support import BuiltModel, Model, assert_failure
 from tools.harness.backends import Evaluated, Job, compile_together
 from tools.harness.commands import QUICK_FLAGS, Compiler, Failure, generate
+from tools.harness.cuda import EMULATOR
 from tools.harness.shim import Signature, element_type, graph_inputs
+
+# The flags of each path.
+PATHS = {"tuned": (), "reference": ("--reference",), "blas": ("--blas",)}
+CUDA_PATHS = {
+    "cpu": ("--reproducible",),
+    "cuda": ("--target", "cuda", "--reproducible"),
+    "blas": ("--target", "cuda", "--blas"),
+}
 
 
 def pytest_addoption(parser):
+    parser.addoption("--cuda", action="store_true", help="run models as CUDA, in emulation")
     parser.addoption("--evaluator", action="store_true", help="run models through the evaluator and compile nothing")
     parser.addoption("--all-derivatives", action="store_true", help="compile the derivatives of every rule")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "compiled: needs sofie-gen itself, so --evaluator skips it")
+    config.addinivalue_line("markers", "cuda: the models of this module run as CUDA, in emulation")
 
 
 def declared_model(item):
@@ -63,10 +76,12 @@ def module_runners(request, tmp_path_factory):
         return {model: {"evaluator": Evaluated(file, folder)} for model, file in files.items()}
 
     runners = {model: {} for model in models}
-    for path, flags in {"tuned": (), "reference": ("--reference",), "blas": ("--blas",)}.items():
+    is_cuda = request.config.getoption("cuda") or request.node.get_closest_marker("cuda")
+    for path, flags in (CUDA_PATHS if is_cuda else PATHS).items():
         chosen = [model for model in models if path != "blas" or model.blas]
         jobs = [Job(files[m], Signature.declared(m.proto), flags + m.flags, repeatable=not m.random) for m in chosen]
-        compiler = Compiler(flags=(*QUICK_FLAGS, "-Wall", "-Wextra", "-Wpedantic", "-Werror"))
+        command = str(EMULATOR) if "cuda" in flags else Compiler.command
+        compiler = Compiler(command, (*QUICK_FLAGS, "-Wall", "-Wextra", "-Wpedantic", "-Werror"))
         for model, runner in zip(chosen, compile_together(jobs, compiler, tmp_path_factory.mktemp(path)), strict=True):
             runners[model][path] = runner
     return runners

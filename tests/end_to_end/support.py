@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 
-from tools.harness.arrays import Tolerance, compare
+from tools.harness.arrays import Tolerance, compare, same_bits
 from tools.harness.commands import Failure
 from tools.harness.oracle import run_onnx_runtime
 from tools.harness.shim import element_type, graph_inputs
@@ -75,6 +75,8 @@ class BuiltModel:
                 outputs[path] = runner.run(self._model.arguments(inputs))
             except Failure as failure:
                 self._fail(path, inputs, failure)
+        if "cuda" in outputs and not same_bits(outputs["cuda"], outputs["cpu"]):
+            self._fail("cuda", inputs, "the CPU gives other bits")
         return outputs
 
     def check(self, *inputs, expected=None, rtol=1e-4, atol=None):

@@ -95,7 +95,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("match", nargs="?", default="", help="a regular expression for workloads' names or groups")
     parser.add_argument("--cases", type=Path, metavar="FOLDER", help="time these cases in ONNX's layout instead")
     parser.add_argument("--shuffle", action="store_true", help="time channel shuffles against memcpy instead")
-    parser.add_argument("--grad", action="store_true", help="time derivatives against PyTorch instead, which it installs")
+    parser.add_argument(
+        "--grad", action="store_true", help="time derivatives against PyTorch instead, which it installs"
+    )
     for path in ("--blas", "--reference"):
         parser.add_argument(path, dest="paths", action="append_const", const=path, help="time this path too")
     parser.add_argument("--memory", action="store_true", help="show the memory per Session and the time to build")

@@ -79,7 +79,9 @@ class Autograd:
 
     @staticmethod
     def _pull_back(outputs: Tensors, inputs: Tensors, seeds: Tensors, create_graph: bool = False) -> Tensors:
-        gradients: Tensors = torch.autograd.grad(outputs, inputs, seeds, create_graph=create_graph, materialize_grads=True)
+        gradients: Tensors = torch.autograd.grad(
+            outputs, inputs, seeds, create_graph=create_graph, materialize_grads=True
+        )
         return gradients
 
 
@@ -122,7 +124,10 @@ def measure(workload: Workload, module: torch.nn.Module, model: onnx.ModelProto,
     )
     cells = [figure(timings.seconds(name) * 1e6) for name in ("run", "value_and_gradient")]
     cells += [f"{timings.ratio('value_and_gradient', 'run'):.2f}", figure(timings.seconds("peer") * 1e6)]
-    cells += [f"{timings.ratio('peer', 'value_and_gradient'):.2f}", f"{timings.ratio('hessian_vector_product', 'run'):.1f}"]
+    cells += [
+        f"{timings.ratio('peer', 'value_and_gradient'):.2f}",
+        f"{timings.ratio('hessian_vector_product', 'run'):.1f}",
+    ]
     print_row([workload.name, *cells, f"{np.max(errors):.0e}"])
     if options.profile:
         session = ours.by_name["run"]

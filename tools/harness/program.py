@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tools.harness.arrays import Array
 from tools.harness.commands import Compiler, call
+from tools.harness.cuda import EMULATOR
 from tools.harness.shim import Signature, entry_points, source_text
 from tools.harness.tensors import pack_tensors, unpack_tensors
 
@@ -26,7 +27,9 @@ class Program:
         self._models, self._file = models, file
         source = file.with_suffix(".cpp")
         source.write_text(program_text(models))
-        compiler.link([compiler.compile(source)], file, "-static", "-pthread")
+        # Static for qemu, but the stand-in for CUDA is a shared library.
+        static = [] if compiler.command == str(EMULATOR) else ["-static"]
+        compiler.link([compiler.compile(source)], file, *static, "-pthread")
 
     def run(self, name: str, inputs: Sequence[Array], emulator: Sequence[str] = ()) -> list[Array]:
         input_file, output_file = self._file.with_suffix(".in"), self._file.with_suffix(".out")

@@ -154,10 +154,10 @@ TEST(a_warm_run_launches_and_waits_as_little_as_it_can) {
   SOFIE_lookup::Session session("", 3, 3);
   const auto before = counts();
   session.run({x.data(), {3, 4}}, {indices.data(), {3}});
-  session.run({x.data(), {3, 4}}, {indices.data(), {0}});
+  session.run({x.data(), {0, 4}}, {indices.data(), {0}});
   CHECK(counts().allocations == before.allocations);
   CHECK(counts().synchronisations == before.synchronisations + 2);
-  // The check of the indices, the gather and both layers together; and nothing for the empty tensors.
+  // Both layers together, the check of the indices and the gather; and nothing for the empty tensors.
   CHECK(counts().launches == before.launches + 3);
 }
 

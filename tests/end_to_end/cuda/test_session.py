@@ -21,7 +21,7 @@ ANYWHERE, EMULATED_ONLY = (
 )
 
 LOOKUP = """g (float[N,4] x, int64[K] i) => (float[K,4] y) {
-    rows = Gather(x, i)  a = MatMul(rows, v)  b = Relu(a)  y = MatMul(b, w) }"""
+    a = MatMul(x, v)  b = Relu(a)  c = MatMul(b, w)  y = Gather(c, i) }"""
 WEIGHTS = {"v": normal(4, 16), "w": normal(16, 4)}
 MODELS = {
     "lookup": Model(LOOKUP, weights=WEIGHTS),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.end_to_end.operators.test_trees import ensemble, grow, rows
+from tests.end_to_end.operators.test_trees import grow, regressor, rows
 from tests.end_to_end.support import Model, integers, normal, with_model, with_models
 
 pytestmark = [pytest.mark.compiled, pytest.mark.cuda]
@@ -98,10 +98,7 @@ def test_a_window_with_many_positions(model):
     model.check(normal(1, 1, 700))
 
 
-FOREST = grow("target", 150, lambda tree: [tree % 3]) | {"n_targets": 3}
-
-
-@with_models({"forest": ensemble("TreeEnsembleRegressor", FOREST)})
+@with_models({"forest": regressor(grow("target", 150, lambda tree: [tree % 3]), n_targets=3)})
 def test_more_trees_than_threads(model):
     model.check(rows(5))
 

@@ -44,7 +44,9 @@ class Example:
         inputs = ", ".join(declared(name, value) for name, value in self.inputs.items())
         text = f"g ({inputs}) => ({self.outputs}) {{ {self.body} }}"
         weights = {name: _typed(values, dtype) for name, values in self.weights.items()}
-        return Model(text if dtype == np.float64 else re.sub(r"\bdouble\b", "float", text), opset=self.opset, weights=weights)
+        return Model(
+            text if dtype == np.float64 else re.sub(r"\bdouble\b", "float", text), opset=self.opset, weights=weights
+        )
 
 
 def _typed(values, dtype):
@@ -112,7 +114,9 @@ EXAMPLES = {
     "Transpose": unary("Transpose<perm = [1, 2, 0]>", real(2, 3, 4)),
     "Slice": unary("Slice(x, start, end, axis)", start=[1], end=[-1], axis=[0]),
     "empty Slice": unary("Slice(x, start, end, axis)", start=[7], end=[9], axis=[0]),
-    "Slice with steps": unary("Slice(x, start, end, axis, step)", start=[-1, 0], end=[-9, 9], axis=[0, 1], step=[-1, 2]),
+    "Slice with steps": unary(
+        "Slice(x, start, end, axis, step)", start=[-1, 0], end=[-9, 9], axis=[0, 1], step=[-1, 2]
+    ),
     "Split": Example(
         "a, b, c = Split<axis = 1, num_outputs = 3>(x)  d = Slice(x, start, end, axis)  e = Mul(a, c)  y = Mul(e, d)",
         {"x": (real(2, 6), "N,6")},
@@ -127,7 +131,9 @@ EXAMPLES = {
     "Compress": Example("c = Greater(x, zero)  t = Compress(x, c)  y = Exp(t)", {"x": (real(9), "N")}, {"zero": 0.0}),
     **{f"ScatterND {r}": scatter("ScatterND", r, [[1], [3], [1]], (3, 3)) for r in REDUCTIONS},
     **{f"ScatterElements {r}": scatter("ScatterElements", r, [[2, 2], [0, 1]], (2, 2), "axis = 1") for r in REDUCTIONS},
-    "TopK": Example("t, i = TopK<axis = 0>(x, k)  y = Exp(t)", {"x": (real(5, 3), "N,3")}, {"k": [2]}, "double[] y, int64[] i"),
+    "TopK": Example(
+        "t, i = TopK<axis = 0>(x, k)  y = Exp(t)", {"x": (real(5, 3), "N,3")}, {"k": [2]}, "double[] y, int64[] i"
+    ),
     "CumSum": unary("CumSum<exclusive = 1>(x, axis)", axis=1),
     "DFT": unary("DFT(x, , axis)", real(2, 6, 2), axis=1),
     # Reductions.
@@ -156,7 +162,9 @@ EXAMPLES = {
     "depthwise Conv": conv("Conv", "group = 3, pads = [1, 1, 1, 1]", (1, 3, 4, 5), (3, 1, 3, 3)),
     "depthwise Conv with strides": conv("Conv", "group = 3, strides = [2, 2]", (2, 3, 6, 5), (3, 1, 3, 3)),
     "Conv in three dimensions": conv("Conv", "pads = [1, 0, 0, 0, 3, 1]", (1, 2, 3, 4, 3), (2, 2, 2, 3, 2)),
-    "ConvTranspose": conv("ConvTranspose", "strides = [2, 1], dilations = [1, 2], group = 2", (2, 4, 3, 3), (4, 3, 3, 2)),
+    "ConvTranspose": conv(
+        "ConvTranspose", "strides = [2, 1], dilations = [1, 2], group = 2", (2, 4, 3, 3), (4, 3, 3, 2)
+    ),
     "MaxPool": unary("MaxPool<kernel_shape = [3, 2], strides = [2, 1], pads = [1, 1, 1, 0], ceil_mode = 1>", IMAGE),
     "AveragePool": unary("AveragePool<kernel_shape = [3, 2], strides = [2, 2], pads = [1, 0, 1, 1]>", IMAGE),
     "LpPool": unary("LpPool<kernel_shape = [2, 2]>", IMAGE),

@@ -99,7 +99,9 @@ def test_an_operator_without_a_rule_is_refused_by_name(operator, words, assert_r
 
 @pytest.mark.compiled
 def test_a_model_without_floats_is_refused(assert_refused):
-    assert_refused("g (int64[2] x) => (float[2] y) { y = Cast<to = 1>(x) }", "no floating-point input", flags=["--grad"])
+    assert_refused(
+        "g (int64[2] x) => (float[2] y) { y = Cast<to = 1>(x) }", "no floating-point input", flags=["--grad"]
+    )
 
 
 def test_an_operator_without_a_rule_may_lie_off_the_path(evaluator):
