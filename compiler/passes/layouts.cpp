@@ -79,9 +79,9 @@ bool can_absorb_map(Value x) {
   return made_by<op::Map>(x) || made_by<op::MatMul>(x) || made_by<op::Conv>(x) || made_by<op::Normalize>(x);
 }
 
-Rewrite reshape_after_map(Node& node, Context& context) {
+Rewrite reshape_after_map(Node& node, Context& /*context*/) {
   const Value x = node.is<op::Map>() ? main_input(node) : Value();
-  if (!x || !made_by<op::Reshape>(x) || !can_absorb_map(source(x)) || !context.is_private(source(x))) return no_match();
+  if (!x || !made_by<op::Reshape>(x) || !can_absorb_map(source(x))) return no_match();
   const Shape& shape = source(x).shape();
   Values inputs;
   for (const Value input : node.inputs) {

@@ -44,7 +44,7 @@ void CpuRoutineWriter::write_region(const Step& step) {
     for (const View& view : inner.outputs)
       if (unit().program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
   const std::string rows = dim(region.rows),
-                    blocking = braced(dims({region.row_bytes, region.block_bytes, region.multiple, region.row_cost}));
+                    blocking = braced(dims({region.block_rows, region.multiple, region.row_cost}));
   Strings names;
   for (const Dim& own : {region.first, region.count, region.most}) names.push_back(local_symbol(own, own.atom()->name));
   out().line("workspace.threads.for_row_blocks({}, {},", rows, blocking);

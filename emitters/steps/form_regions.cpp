@@ -15,7 +15,7 @@ namespace {
 // Small weights leave room in the first-level cache. Large ones must be read again for each block, so the block grows
 // until it fills most of a second-level cache.
 constexpr double least_block_bytes = 32 * 1024, most_block_bytes = 640 * 1024;
-// Neighbouring blocks of a window both copy the lines between them.
+// Neighbouring blocks of a convolution both copy the lines between them.
 constexpr double least_window_block_bytes = 256 * 1024;
 // The heights of all tiles divide this.
 constexpr std::int64_t tile_rows = 24;
@@ -43,8 +43,8 @@ class RegionFormer {
 
  private:
   action::Region describe(const Group& group) const {
-    action::Region region{*group.rows, Dim::symbol("first"), Dim::symbol("count"), Dim::symbol("most"), 0, 0, 0, 1};
-    double block_bytes = least_block_bytes;
+    action::Region region{*group.rows, Dim::symbol("first"), Dim::symbol("count"), Dim::symbol("most"), 0, 1, 0};
+    double block_bytes = least_block_bytes, largest_row_bytes = 1;
     for (const Step& step : group.steps) {
       const Dim share = *exact_div(step.outputs[0].shape[0], region.rows);
       Dim row_bytes = 0;
@@ -55,7 +55,7 @@ class RegionFormer {
         if (view.strides[0] == 0) whole_bytes += estimate(row);
         if (view.strides[0] != 0) row_bytes = row_bytes + share * row;
       });
-      if (estimate(row_bytes) > estimate(region.row_bytes)) region.row_bytes = row_bytes;
+      largest_row_bytes = std::max(largest_row_bytes, estimate(row_bytes));
       // A cycle does some 32 operations, or moves 16 bytes. Nothing is known of a portable kernel.
       region.row_cost = region.row_cost +
                         (step.computes<op::Kernel>() ? 1000 : floor_div(operations(step), region.rows) + 2 * row_bytes);
@@ -74,7 +74,9 @@ class RegionFormer {
       }
     }
     if (!group.steps[0].computes<op::Kernel>()) region.row_cost = ceil_div(region.row_cost, 32);
-    region.block_bytes = static_cast<std::int64_t>(std::min(block_bytes, most_block_bytes));
+    const auto rows =
+        static_cast<std::int64_t>(std::max(1.0, std::min(block_bytes, most_block_bytes) / largest_row_bytes));
+    region.block_rows = rows < region.multiple ? std::min(region.multiple, 2 * rows) : rows - rows % region.multiple;
     return region;
   }
 
@@ -83,7 +85,7 @@ class RegionFormer {
       return (region.rows * per_row).bounds().high > limit;
     };
     if (target_.threads && may_exceed(region.row_cost, 50000)) return true;
-    return group.steps.size() > 1 && may_exceed(region.row_bytes, 2 * region.block_bytes);
+    return group.steps.size() > 1 && may_exceed(1, 2 * region.block_rows);
   }
 
   Steps for_one_block(Steps steps, const action::Region& region) {

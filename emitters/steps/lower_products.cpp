@@ -74,7 +74,8 @@ void Lowering::lower(const op::Attention& /*op*/) {
 
 /// The step has one outer axis, of images or of lines. `others` are needed whole.
 void Lowering::slide(const Window& window, std::vector<View> others, const op::Finish& finish, ConvMethod method) {
-  const View image = winograd_tile(method) > 0 ? with_contiguous_rows(input(0)) : input(0);
+  const bool reads_in_place = winograd_tile(method) > 0 || method == ConvMethod::depthwise || node_->is<op::Pool>();
+  const View image = reads_in_place && !target_.gpu ? with_contiguous_rows(input(0)) : input(0);
   const Shape& shape = node_->types[0].shape;
   const bool by_images = takes_whole_images(image.shape);
   const Dim rows = by_images ? shape[0] : shape[0] * window[0].positions;

@@ -50,8 +50,9 @@ struct Assign {
 /// Runs its steps on the rows [first, first + count) of `rows`, a block at a time. No block has more than `most`.
 struct Region {
   Dim rows, first, count, most;
-  Dim row_bytes, row_cost;
-  std::int64_t block_bytes, multiple;
+  // As in runtime_templates/session/row_blocks.hpp.
+  std::int64_t block_rows, multiple;
+  Dim row_cost;
 };
 
 }  // namespace action

@@ -8,12 +8,18 @@ namespace sofie {
 
 namespace {
 
+/// A partial vector that is loaded just after its neighbour was stored waits for that store to reach the cache.
+bool has_whole_vectors(Step map) {
+  merge_axes(map);
+  return map.outer <= 1 || exact_div(map.outputs[0].shape.back(), 16);
+}
+
 bool may_overwrite(const Step& step, std::size_t input) {
   const auto is_addend = [&](const auto* product) {
     return product && product->finish.has_addend && input + 1 == step.inputs.size();
   };
-  return step.does<action::Copy>() || step.computes<op::Map>() || is_addend(step.computes<op::MatMul>()) ||
-         is_addend(step.computes<op::Conv>()) ||
+  return step.does<action::Copy>() || (step.computes<op::Map>() && has_whole_vectors(step)) ||
+         is_addend(step.computes<op::MatMul>()) || is_addend(step.computes<op::Conv>()) ||
          (input == 0 && (step.computes<op::Softmax>() || step.computes<op::Normalize>()));
 }
 

@@ -107,6 +107,7 @@ struct Transposed {
         if (box.columns == 2) return narrow<2, V>(box, y, x);
         if (box.columns == 4) return narrow<4, V>(box, y, x);
         if (box.columns == 8) return narrow<8, V>(box, y, x);
+        if (V::lanes == 16 && box.columns == 16) return narrow<V::lanes, V>(box, y, x);
       }
       if (lesser(box.rows, V::lanes) * lesser(box.columns, V::lanes) >= 3 * V::lanes) {
         for (Index layer = 0; layer < box.layers; ++layer)

@@ -59,35 +59,47 @@ SOFIE_INLINE void one_panel(const RowProduct* p, Index column) {
   V::template call<Strip<1, width>>(p, column);
 }
 
+/// Lists the elements that are not zero, if enough are.
+template <class V>
+SOFIE_INLINE void skip_zeros(RowProduct& p, int* positions) {
+  // A sample is enough to tell the output of a ReLU from anything else.
+  if (p.a.step != 1 || p.depth < 16) return;
+  unsigned zeros = 0;
+  for (int k = 0; k < 16; k += V::lanes) zeros |= lane_bits(V::load(p.a.data + k) == V(0.0F));
+  if (zeros == 0) return;
+  int terms = 0;
+  for (int k = 0; k < p.depth; ++k) {
+    positions[terms] = k;
+    terms += bit_cast<std::uint32_t>(p.a.data[k]) << 1 != 0 ? 1 : 0;
+  }
+  p.terms = terms;
+  p.positions = positions;
+}
+
 struct Kernel {
   template <class V>
-  SOFIE_INLINE static void run(const RowProduct* p) {
+  SOFIE_INLINE static void run(RowProduct* p, int* positions) {
+    if (positions != nullptr) skip_zeros<V>(*p, positions);
     constexpr int panels = 8 / panel_vectors<V>;
     Index column = 0;
     for (; column + panels * panel_width<V> <= p->columns; column += panels * panel_width<V>)
-      V::template call<Strip<panels, panel_vectors<V>>>(p, column);
+      V::template call<Strip<panels, panel_vectors<V>>>(&std::as_const(*p), column);
     for (; column < p->columns; column += panel_width<V>) one_panel<V>(p, column);
   }
 };
 
 }  // namespace one_row_detail
 
-inline void multiply_row(Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a,
-                         const float* packed, const Finish& finish) {
-  one_row_detail::RowProduct product{depth, columns, y, a, packed + packed_header, finish, depth, nullptr};
-  // Below this width, finding the zeros costs about as much as it saves.
+/// Room to list the row's elements that are not zero, or null if that would not pay or would lose a NaN.
+inline int* room_for_positions(Worker& worker, Index depth, Index columns, const float* packed) {
   constexpr Index least_columns = 96;
-  if (columns >= least_columns && is_known_finite(packed)) {
-    int* const positions = worker.indices.take<int>(depth);
-    int terms = 0;
-    for (int k = 0; k < depth; ++k) {
-      positions[terms] = k;
-      terms += bit_cast<std::uint32_t>(a(0, k)) << 1 != 0 ? 1 : 0;
-    }
-    product.terms = terms;
-    if (terms < depth) product.positions = positions;
-  }
-  dispatch<one_row_detail::Kernel>(worker.isa, &std::as_const(product));
+  return columns >= least_columns && is_known_finite(packed) ? worker.indices.take<int>(depth) : nullptr;
+}
+
+inline void multiply_row(const Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a,
+                         const float* packed, const Finish& finish, int* positions) {
+  one_row_detail::RowProduct product{depth, columns, y, a, packed + packed_header, finish, depth, nullptr};
+  dispatch<one_row_detail::Kernel>(worker.isa, &product, positions);
 }
 
 }  // namespace sofie_runtime

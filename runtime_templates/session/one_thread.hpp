@@ -13,7 +13,7 @@ class OneThread {
 
   template <class Body>
   void for_row_blocks(Index rows, const Blocking& blocking, const Body& body) {
-    sofie_runtime::for_row_blocks(worker_, {0, rows}, blocking, body);
+    sofie_runtime::for_row_blocks(worker_, {0, rows}, rows, blocking, body);
   }
 
   void settle() { worker_.blocks.settle(); }

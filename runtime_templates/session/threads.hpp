@@ -39,7 +39,7 @@ class Threads {
     constexpr Index least_cost = 30000;
     const Index affordable = lesser(rows, rows * blocking.row_cost / least_cost);
     const int tasks = static_cast<int>(lesser(count(), affordable));
-    if (tasks <= 1) return sofie_runtime::for_row_blocks(first_, {0, rows}, blocking, body);
+    if (tasks <= 1) return sofie_runtime::for_row_blocks(first_, {0, rows}, rows, blocking, body);
 
     const Index even = ceil_div(rows, tasks), whole_tiles = round_up(even, blocking.multiple);
     const Index share = whole_tiles - even <= even / 6 ? whole_tiles : even;
@@ -48,7 +48,7 @@ class Threads {
     const auto task = [&](int i) {
       const std::exception_ptr own = attempt([&] {
         check_float_mode();
-        sofie_runtime::for_row_blocks(worker(i), {i * share, lesser(rows, (i + 1) * share)}, blocking, body);
+        sofie_runtime::for_row_blocks(worker(i), {i * share, lesser(rows, (i + 1) * share)}, rows, blocking, body);
       });
       if (!own) return;
       const std::lock_guard<std::mutex> lock(mutex);

@@ -1,9 +1,12 @@
 // Windows that keep the channels apart: depthwise convolution and pooling. Each result takes its taps in order.
+//
+// The image is read in place, and its channels must lie side by side. A tap on the padding reads a row of fillers.
 #pragma once
 
 #include "runtime_templates/kernels/reductions.hpp"
 #include "runtime_templates/product/finish.hpp"
-#include "runtime_templates/window/patches.hpp"
+#include "runtime_templates/session/worker.hpp"
+#include "runtime_templates/window/geometry.hpp"
 
 namespace sofie_runtime {
 
@@ -46,56 +49,96 @@ struct Pooled {
   }
 };
 
-/// Takes several positions at once, which share each weight. Past the last position, that one is repeated.
+/// Neighbouring positions for which the same taps are padding.
+struct Stretch {
+  const Rows<const float>* taps;  ///< Each has a row of channels per position.
+  Index tap_count, channels, first_row, positions;
+};
+
+/// Takes `height` positions at once, which share each weight. The last tile overlaps the one before it.
+template <int height>
 struct Kernel {
   template <class V, class Rule>
-  SOFIE_INLINE static void run(const Patches* of_band, Index taps, Index channels, Rows<float> y, Rule rule) {
-    constexpr int height = V::lanes * V::registers <= 64 ? 2 : 7;
-    const Patches patches = *of_band;
-    for (Index first = 0; first < patches.rows; first += height) {
-      const float* from[height];
-      SOFIE_UNROLL
-      for (int r = 0; r < height; ++r) from[r] = patches.data + patches.positions[lesser(first + r, patches.rows - 1)];
-      for_each_vector<V>(channels, [&](Index channel, Index count) SOFIE_INLINE_LAMBDA {
+  SOFIE_INLINE static void run(const Stretch* of_call, Rows<float> y, const Rule* given) {
+    const Stretch stretch = *of_call;
+    const Rule rule = *given;
+    for (Index first = 0; first < stretch.positions; first += height) {
+      const Index top = lesser(first, greater(0, stretch.positions - height));
+      for_each_vector<V>(stretch.channels, [&](Index channel, Index count) SOFIE_INLINE_LAMBDA {
         V sums[height];
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r) sums[r] = Rule::filler;
-        for (Index tap = 0; tap < taps; ++tap) {
+        for (Index tap = 0; tap < stretch.tap_count; ++tap) {
           const V weight = rule.template weight<V>(tap, channel, count);
-          const Index offset = patches.taps[tap] + channel;
+          const Rows<const float> x{stretch.taps[tap][top] + channel, stretch.taps[tap].stride};
           SOFIE_UNROLL
-          for (int r = 0; r < height; ++r) sums[r] = Rule::add(sums[r], load_some<V>(from[r] + offset, count), weight);
+          for (int r = 0; r < height; ++r) sums[r] = Rule::add(sums[r], load_some<V>(x[r], count), weight);
         }
         SOFIE_UNROLL
-        for (int r = 0; r < height; ++r)
-          sums[r] = rule.result(sums[r], lesser(first + r, patches.rows - 1), channel, count);
-        SOFIE_UNROLL
-        for (int r = 0; r < height; ++r) store_some(y[lesser(first + r, patches.rows - 1)] + channel, sums[r], count);
+        for (int r = 0; r < height; ++r) {
+          const Index row = stretch.first_row + top + r;
+          if (top + r >= first) store_some(y[row] + channel, rule.result(sums[r], row, channel, count), count);
+        }
       });
     }
   }
 };
 
-inline constexpr Index band_floats = 16 * 1024;
+/// The positions of which no tap is padding.
+inline Range interior(const Axis& axis) {
+  const Index first = ceil_div(greater(axis.pad, 0), axis.stride);
+  return {first, floor_div(axis.extent + axis.pad - axis.reach(1), axis.stride) + 1};
+}
+
+inline void locate_taps(const Window& window, const Index (&at)[3], const float* image, Index step,
+                        const float* fillers, Rows<const float>* taps) {
+  for (Index tap = 0; tap < window.taps(); ++tap) taps[tap] = {fillers, 0};
+  window.for_each_tap(at[0], at[1], at[2], [&](Index tap, Index pixel) { taps[tap] = {image + pixel, step}; });
+}
+
+template <class Rule>
+void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
+  constexpr int height = 5;
+  float* const fillers = worker.numbers.take<float>(window.channels);
+  for (Index c = 0; c < window.channels; ++c) fillers[c] = Rule::filler;
+  auto* const taps = worker.indices.take<Rows<const float>>(window.taps());
+  const int inner = window.axes[2].positions > 1 ? 2 : window.axes[1].positions > 1 ? 1 : 0;
+  const Axis& along = window.axes[inner];
+  const Range inside = interior(along);
+
+  const Index rows = (lines.last - lines.first) * window.line_positions();
+  Index image = lines.first / greater(window.axes[0].positions, 1),
+        at[3] = {lines.first - image * window.axes[0].positions};
+  for (Index row = 0; row < rows;) {
+    const Index whole =
+        at[inner] >= inside.first ? lesser(lesser(inside.last, along.positions) - at[inner], rows - row) : 0;
+    const Stretch stretch{taps, window.taps(), window.channels, row, greater(whole, 1)};
+    locate_taps(window, at, x + image * window.batch_stride, along.stride * along.image_stride, fillers, taps);
+    if (stretch.positions >= height) {
+      dispatch<Kernel<height>>(worker.isa, &stretch, y, &rule);
+    } else {
+      dispatch<Kernel<1>>(worker.isa, &stretch, y, &rule);
+    }
+    row += stretch.positions;
+    at[inner] += stretch.positions;
+    for (int i = inner; i >= 0 && at[i] == window.axes[i].positions; --i) {
+      at[i] = 0;
+      ++(i > 0 ? at[i - 1] : image);
+    }
+  }
+}
 
 }  // namespace channelwise_detail
 
 /// The weights have a row of channels per tap.
 SOFIE_NOINLINE inline void depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<float> y,
                                           const float* x, Rows<const float> weights, const Finish& finish = {}) {
-  using namespace channelwise_detail;
-  for_each_band(worker, window, lines, x, 0.0F, band_floats, 1, [&](const Patches& patches, Index row) {
-    dispatch<Kernel>(worker.isa, &patches, window.taps(), window.channels, Rows<float>{y[row], y.stride},
-                     Weighted{weights, finish.from(row, 0)});
-  });
+  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Weighted{weights, finish});
 }
 
 template <class R>
 SOFIE_NOINLINE void pool(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x) {
-  using namespace channelwise_detail;
-  for_each_band(worker, window, lines, x, Pooled<R>::filler, band_floats, 1, [&](const Patches& patches, Index row) {
-    dispatch<Kernel>(worker.isa, &patches, window.taps(), window.channels, Rows<float>{y[row], y.stride}, Pooled<R>{});
-  });
+  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Pooled<R>{});
 }
 
 }  // namespace sofie_runtime

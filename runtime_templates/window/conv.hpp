@@ -10,7 +10,7 @@ namespace sofie_runtime {
 SOFIE_NOINLINE inline void conv(Worker& worker, const Window& window, Range lines, Index groups, Index outputs,
                                 Rows<float> y, const float* x, const float* packed, const Finish& finish = {}) {
   const Index channels = window.channels / groups, columns = outputs / groups, taps = window.taps();
-  for_each_band(worker, window, lines, x, 0.0F, 32 * 1024, 192, [&](const Patches& patches, Index row) {
+  for_each_band(worker, window, lines, x, [&](const Patches& patches, Index row) {
     // Taps that lie side by side form one run.
     Index joined = 1;
     while (joined < taps && patches.taps[joined] == joined * channels) ++joined;

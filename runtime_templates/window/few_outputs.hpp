@@ -141,7 +141,7 @@ SOFIE_NOINLINE void few_outputs_conv(Worker& worker, const Window& window, Range
   for (Index line = lines.first, count = 0; line < lines.last; line += count) {
     count = lesser(lesser(most_lines, lines.last - line), a.positions - line % a.positions);
     const Band band(window, line % a.positions, count);
-    float* const planes = worker.numbers.take<float>(Band(window, 0, lesser(most_lines, a.positions)).floats());
+    float* const planes = worker.numbers.take<float>(Band(window, 0, lesser(most_lines + 1, a.positions)).floats());
     band.copy(planes, x + line / a.positions * window.batch_stride);
     band.list_terms(terms);
     const Index row = (line - lines.first) * window.line_positions();

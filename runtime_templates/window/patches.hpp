@@ -36,19 +36,18 @@ struct PaddedCopy {
   /// Pixels [first, first + count) of the innermost axis. `from` is null if they all are padding.
   template <class V>
   SOFIE_INLINE static void copy_row(const Window& w, const Axis& axis, float* to, const float* from, Index first,
-                                    Index count, float filler) {
+                                    Index count) {
     const Index before = from == nullptr ? count : lesser(count, greater(0, -first));
     const Index inside = greater(0, lesser(count - before, axis.extent - first - before));
-    fill_floats(to, V(filler), before * w.channels);
+    fill_floats(to, V(0.0F), before * w.channels);
     if (inside > 0)
       copy_pixels<V>(w, to + before * w.channels, from + (first + before) * axis.image_stride, inside,
                      axis.image_stride);
-    fill_floats(to + (before + inside) * w.channels, V(filler), (count - before - inside) * w.channels);
+    fill_floats(to + (before + inside) * w.channels, V(0.0F), (count - before - inside) * w.channels);
   }
 
   template <class V>
-  SOFIE_INLINE static void run(const Window* window, float* to, const float* image, Index first, Index slices,
-                               float filler) {
+  SOFIE_INLINE static void run(const Window* window, float* to, const float* image, Index first, Index slices) {
     Axis axes[3] = {window->axes[0], window->axes[1], window->axes[2]};
     Range spans[3] = {{first, first + slices}};
     for (int i = 1; i < 3; ++i) spans[i] = {-axes[i].pad, axes[i].reach(axes[i].positions) - axes[i].pad};
@@ -64,7 +63,7 @@ struct PaddedCopy {
         const bool inside = axes[0].contains(i) && axes[1].contains(j);
         copy_row<V>(*window, axes[2], to,
                     inside ? image + i * axes[0].image_stride + j * axes[1].image_stride : nullptr, spans[2].first,
-                    length, filler);
+                    length);
       }
   }
 };
@@ -78,7 +77,7 @@ inline bool needs_copy(const Window& w) {
 }  // namespace patch_detail
 
 /// Valid until the worker's memory is next used. The lines must have positions.
-SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Range lines, const float* x, float filler) {
+SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Range lines, const float* x) {
   const auto& [a, b, c] = w.axes;
   const bool copies = patch_detail::needs_copy(w);
   const Index rows = (lines.last - lines.first) * w.line_positions();
@@ -105,7 +104,7 @@ SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Rang
     if (copies) {
       start = copied;
       dispatch<patch_detail::PaddedCopy>(worker.isa, &w, copy + start, x + image * w.batch_stride, a.pixel(first, 0),
-                                         a.reach(here), filler);
+                                         a.reach(here));
       copied += a.reach(here) * step_a;
     }
     for (Index i = 0; i < here; ++i)
@@ -119,19 +118,24 @@ SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Rang
   return {copies ? copy : x, rows, table, table + rows};
 }
 
-/// Calls `f(patches, first row)` for parts of the lines, each with about `floats` of input or `least_rows` positions.
+/// Calls `f(patches, first row)` for bands of lines, each small enough to stay in cache.
 template <class F>
-void for_each_band(Worker& worker, const Window& w, Range lines, const float* x, float filler, Index floats,
-                   Index least_rows, const F& f) {
+void for_each_band(Worker& worker, const Window& w, Range lines, const float* x, const F& f) {
+  constexpr Index band_floats = 32 * 1024, least_rows = 192;
   const auto& [a, b, c] = w.axes;
   const Index count = lines.last - lines.first;
   if (count <= 0 || w.line_positions() == 0) return;
-  const Index line_floats = greater(1, a.stride * b.reach(b.positions) * c.reach(c.positions) * w.channels);
+  const Index slice = greater(1, b.reach(b.positions) * c.reach(c.positions) * w.channels);
   // Twice the overlap between bands keeps down what is copied again.
-  const Index band =
-      greater(greater(floats / line_floats, 2 * (a.reach(1) - 1) / a.stride), ceil_div(least_rows, w.line_positions()));
+  const Index band = greater(greater(band_floats / (a.stride * slice), 2 * (a.reach(1) - 1) / a.stride),
+                             ceil_div(least_rows, w.line_positions()));
+  if (count > band) {
+    // A narrower image has more lines in a band, and may need a little more than this one.
+    if (patch_detail::needs_copy(w)) worker.numbers.take<float>(2 * a.reach(band + 1) * slice);
+    worker.indices.take<Index>(2 * (band + 1) * w.line_positions() + w.taps());
+  }
   for (Index done = 0; done < count; done += band)
-    f(make_patches(worker, w, {lines.first + done, lines.first + lesser(count, done + band)}, x, filler),
+    f(make_patches(worker, w, {lines.first + done, lines.first + lesser(count, done + band)}, x),
       done * w.line_positions());
 }
 
