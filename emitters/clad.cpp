@@ -1,4 +1,5 @@
-// Clad's rules for `doInfer` take its parameters, and then a derivative for each of them. They need no header of Clad's.
+// Clad's rules for `doInfer` take its parameters, and then a derivative for each of them. They need no header of
+// Clad's.
 #include <algorithm>
 #include <functional>
 #include <set>

@@ -36,6 +36,7 @@ void write_derivative_methods(CodeWriter& out, const Unit& unit) {
     out.list(fmt::format("return detail::{}::Run(*weights_, workspace_)(", name_of(derivative)), arguments, ");");
     out.close();
     out.blank();
+    if (unit.is_cuda()) write_on_device(out, name_of(derivative), part->interface, parameters, arguments);
   }
 }
 

@@ -14,6 +14,10 @@ void write_model(CodeWriter& out, Unit& unit);
 /// The class Session, and the rest of what users call.
 void write_session(CodeWriter& out, const Unit& unit);
 
+/// In the class Session: the twin of one of its methods that works on a CUDA stream.
+void write_on_device(CodeWriter& out, std::string_view method, const Interface& interface, Strings parameters,
+                     const Strings& arguments);
+
 /// "rt::Input<float, 2>"
 std::string port_type(std::string_view kind, const Interface::Port& port);
 

@@ -103,17 +103,9 @@ void write_infer(CodeWriter& out, const Interface& interface) {
   close_function(out);
 }
 
-void write_run_device(CodeWriter& out, const Interface& interface, Strings parameters, const Strings& arguments) {
-  Names names = interface.names;
-  const std::string stream = names.claim("stream");
-  parameters.insert(parameters.begin(), "cudaStream_t " + stream);
-  out.line(
-      "/// As `run`, with inputs and results in device memory. It only adds work to the stream, unless the top of");
-  out.line("/// this file says otherwise, and allocates only if a tensor is larger than before.");
-  open_function(out, "Outputs run_device", parameters);
-  out.line("const rt::gpu::OnStream {}(workspace_.worker, {});", names.claim("scope"), stream);
-  out.list("return run(", arguments, ");");
-  close_function(out);
+void write_run_device(CodeWriter& out, const Interface& interface, const Strings& parameters,
+                      const Strings& arguments) {
+  write_on_device(out, "run", interface, parameters, arguments);
   out.line("/// Waits for the stream, and throws if a `run_device` has met an index that is out of range.");
   out.line("void synchronize(cudaStream_t stream) {{ workspace_.worker.wait_for(stream); }}");
   out.blank();
@@ -168,7 +160,7 @@ void write_controls(CodeWriter& out, const Unit& unit) {
 }
 
 /// Returns its parameters.
-Strings write_do_infer(CodeWriter& out, const Interface& interface) {
+Strings write_do_infer(CodeWriter& out, const Interface& interface, bool hides_from_clad) {
   Names names = interface.names;
   Strings parameters = infer_parameters(interface), statements;
   parameters.insert(parameters.begin(), "const Session& session");
@@ -183,13 +175,27 @@ Strings write_do_infer(CodeWriter& out, const Interface& interface) {
       statements.push_back(fmt::format("{} = result.{}.shape()[{}];", extent, output.identifier, axis));
     }
   }
+  const auto write_body = [&] {
+    out.list("const Outputs result = detail::Run(*session.weights_, session.workspace_)(", run_arguments(interface),
+             ");");
+    for (const std::string& statement : statements) out.line("{}", statement);
+  };
+  if (hides_from_clad) {
+    out.line("/// Clad analyses all that doInfer calls except constructors, and would crash on the kernels.");
+    out.open("struct Inference");
+    open_function(out, "Inference", parameters);
+    write_body();
+    out.close();
+    out.close("};");
+    out.blank();
+  }
   out.line(
       "/// As `infer`, into the caller's memory, which must be large enough. It does write the Session's scratch "
       "memory.");
   open_function(out, "inline void doInfer", parameters);
-  out.list("const Outputs result = detail::Run(*session.weights_, session.workspace_)(", run_arguments(interface),
-           ");");
-  for (const std::string& statement : statements) out.line("{}", statement);
+  Strings arguments;
+  for (const std::string& parameter : parameters) arguments.push_back(parameter.substr(parameter.rfind(' ') + 1));
+  hides_from_clad ? out.list("const struct Inference result(", arguments, ");") : write_body();
   close_function(out);
   return parameters;
 }
@@ -212,9 +218,22 @@ void write_labels(CodeWriter& out, const Unit& unit) {
 
 }  // namespace
 
+void write_on_device(CodeWriter& out, std::string_view method, const Interface& interface, Strings parameters,
+                     const Strings& arguments) {
+  Names names = interface.names;
+  const std::string stream = names.claim("stream");
+  parameters.insert(parameters.begin(), "cudaStream_t " + stream);
+  out.line("/// As `{}`, with inputs and results in device memory. It only adds work to the stream, unless", method);
+  out.line("/// the top of this file says otherwise, and allocates only if a tensor is larger than before.");
+  open_function(out, fmt::format("auto {}_device", method), parameters);
+  out.line("const rt::gpu::OnStream {}(workspace_.worker, {});", names.claim("scope"), stream);
+  out.list(fmt::format("return this->{}(", method), arguments, ");");
+  close_function(out);
+}
+
 void write_session(CodeWriter& out, const Unit& unit) {
   CodeWriter do_infer;
-  const Strings do_infer_parameters = write_do_infer(do_infer, unit.interface);
+  const Strings do_infer_parameters = write_do_infer(do_infer, unit.interface, unit.options.derivatives);
   Strings parameters, arguments;
   for (const Port& input : unit.interface.inputs)
     parameters.push_back(
@@ -239,6 +258,7 @@ void write_session(CodeWriter& out, const Unit& unit) {
   write_controls(out, unit);
   out.paste(" private:\n");
   out.list("friend void doInfer(", do_infer_parameters, ");");
+  if (unit.options.derivatives) out.line("friend struct Inference;");
   out.blank();
   out.line("{} weights_;",
            unit.has_weight_file() ? "std::shared_ptr<const detail::Weights>" : "const detail::Weights*");

@@ -9,11 +9,13 @@ from tests.end_to_end.derivatives.examples import EXAMPLES, Example, real, seeds
 from tools.harness.arrays import Tolerance, compare, same_bits
 from tools.harness.backends import Evaluated
 from tools.harness.commands import QUICK_FLAGS, Compiler, Failure, generate, libraries
+from tools.harness.cuda import EMULATOR
 from tools.harness.derivatives import Methods, method_entry_points, signatures
 from tools.harness.shim import build_library, source_text
 
 pytestmark = pytest.mark.compiled
 
+WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 LAYERS = {"w": real(20, 12) / 3, "b": real(20), "v": real(20, 12, seed=1) / 3}
 CHOSEN = {
     "layers": Example(
@@ -29,6 +31,7 @@ PATHS = {
     "reference": (["--reference"], ["layers", "Conv with strides"]),
     "blas": (["--blas", "--weights", "safetensors"], ["layers"]),
     "reproducible": (["--reproducible", "--threads"], ["layers"]),
+    "cuda": (["--reproducible", "--target", "cuda"], ["layers", "Conv with strides"]),
 }
 
 
@@ -47,7 +50,9 @@ def build(examples, flags, folder):
         generate(example.model(np.float32).save(folder / "model.onnx"), folder / f"{header}.hxx", ["--grad", *flags])
         methods[name] = header, signatures(inputs, evaluate(example, "run", inputs, folder))
         shims[header] = method_entry_points(*methods[name], "session->set_threads(3);" * ("--threads" in flags))
-    compiler = Compiler(flags=(*QUICK_FLAGS, "-Wall", "-Wextra", "-Wpedantic", "-Werror"))
+    compiler = Compiler(
+        str(EMULATOR) if "cuda" in flags else "g++", (*QUICK_FLAGS, *WARNINGS), cached="cuda" not in flags
+    )
     library = build_library(compiler, source_text(shims), folder / "models.so", libraries(flags))
     with contextlib.chdir(folder):
         return {name: Methods(library, *methods[name]) for name in examples}
@@ -93,6 +98,13 @@ def test_a_row_has_the_same_gradient_in_any_batch(path, sessions):
         assert same_bits(session("pullback", [x[rows], cotangent[rows]]), [whole[rows]])
 
 
+def test_reproducible_derivatives_have_the_same_bits_on_cuda(sessions):
+    arrays = [real(70, 12, seed=seed).astype(np.float32) for seed in range(3)]
+    on_cpu, on_cuda = (sessions(path)["layers"] for path in ("reproducible", "cuda"))
+    for method, count in {"pullback": 2, "pushforward": 2, "hessian_vector_product": 3}.items():
+        assert same_bits(on_cpu(method, arrays[:count]), on_cuda(method, arrays[:count]))
+
+
 @pytest.mark.parametrize(("name", "shape"), [("layers", (36, 12)), ("Conv with strides", (2, 3, 3, 4))])
 def test_a_cotangent_of_the_wrong_shape_is_named(name, shape, sessions):
     with pytest.raises(Failure, match="input 'y_cotangent' has the shape"):
@@ -120,7 +132,7 @@ def test_a_batch_normalisation_at_its_mean_passes_nothing_through_a_relu(tmp_pat
 
 
 @pytest.mark.skipif("not config.getoption('all_derivatives')", reason="takes minutes; needs --all-derivatives")
-@pytest.mark.parametrize("path", ["tuned", "reference"])
+@pytest.mark.parametrize("path", ["tuned", "reference", "cuda"])
 def test_every_example_agrees_with_the_evaluator(path, tmp_path):
     examples = {name: example for name, example in EXAMPLES.items() if name != "Elu far out"}
     wrong = {}
