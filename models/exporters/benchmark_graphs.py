@@ -13,7 +13,7 @@ from onnx import numpy_helper
 from skl2onnx import to_onnx
 from sklearn.ensemble import GradientBoostingRegressor
 
-from models.exporters.benchmark_networks import NETWORKS
+from tools.benchmark.networks import NETWORKS
 
 GRAPHS = Path(__file__).resolve().parents[2] / "tools/benchmark/graphs"
 KEEP_BELOW = 512  # elements

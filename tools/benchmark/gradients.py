@@ -20,8 +20,8 @@ import numpy as np
 import onnx
 import torch
 
-from models.exporters.benchmark_networks import NETWORKS
 from tools.benchmark.measure import PROFILE_QUERY
+from tools.benchmark.networks import NETWORKS
 from tools.benchmark.tables import figure, print_head, print_row
 from tools.benchmark.timing import time_side_by_side
 from tools.benchmark.workloads import WORKLOADS, ChannelShuffle, Network, Workload

@@ -1,15 +1,17 @@
-"""The benchmark's networks, in PyTorch."""
+"""The benchmark's networks, in PyTorch. tools/gpu-check imports this where there may be no onnx or torchvision."""
 
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-import onnx
 import torch
-import torchvision
 from torch import Tensor, nn, randn
+
+if TYPE_CHECKING:
+    import onnx
 
 
 def mlp(*widths: int, act: type[nn.Module] = nn.ReLU, last: bool = False) -> nn.Sequential:
@@ -190,7 +192,9 @@ class Network:
     def __post_init__(self) -> None:
         liven(self.module)
 
-    def to_onnx(self) -> onnx.ModelProto:
+    def to_onnx(self) -> "onnx.ModelProto":
+        import onnx
+
         buffer = io.BytesIO()
         torch.onnx.export(
             self.module,
@@ -209,6 +213,8 @@ def square_mlp(width: int) -> Network:
 
 
 def from_torchvision(name: str) -> Network:
+    import torchvision
+
     return Network(getattr(torchvision.models, name)(), {"x": randn(1, 3, 224, 224)})
 
 
