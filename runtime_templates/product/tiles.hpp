@@ -32,17 +32,14 @@ struct PanelProduct {
   Index columns;
   Rows<float> y;
   Finish finish;
-  // The next panel is fetched bit by bit, or its first tile would wait for memory while the others leave it idle.
-  std::uintptr_t ahead;
-  Index ahead_step;
 };
 
 /// Keeps `height` by `width` vectors of sums in registers. A tile that reaches past the last row repeats that row.
 template <int height, int width>
 struct Tile {
   template <class V>
-  SOFIE_INLINE static void accumulate(V (&sums)[height][width], const Left& a, const float* b, Index first, Index last,
-                                      std::uintptr_t& ahead, Index ahead_step) {
+  SOFIE_INLINE static void accumulate(V (&sums)[height][width], const Left& a, const float* b, Index first,
+                                      Index last) {
     const float* rows[height];
     SOFIE_UNROLL
     for (int r = 0; r < height; ++r) rows[r] = a.row(lesser(first + r, last - 1));
@@ -50,11 +47,6 @@ struct Tile {
     for (Index run = 0; run < a.runs; ++run) {
       Index k = a.run_offsets != nullptr ? a.run_offsets[run] : 0;
       for (const float* const end = b + a.run_length * width * V::lanes; b != end; b += width * V::lanes, k += step) {
-        if constexpr (width == 4) {
-          prefetch(ahead);
-          prefetch(ahead + 64);
-          ahead += static_cast<std::uintptr_t>(ahead_step);
-        }
         V weights[width];
         SOFIE_UNROLL
         for (int v = 0; v < width; ++v) weights[v] = V::load(b + v * V::lanes);
@@ -94,24 +86,25 @@ struct Tile {
   }
 
   template <class V>
-  SOFIE_INLINE static void run(PanelProduct* p, Index first, Index last) {
-    std::uintptr_t ahead = p->ahead;
+  SOFIE_INLINE static void run(const PanelProduct* p, Index first, Index last) {
     for (; first < last; first += height) {
       V sums[height][width];
       SOFIE_UNROLL
       for (int i = 0; i < height * width; ++i) sums[i / width][i % width] = 0.0F;
-      accumulate(sums, p->a, p->b, first, last, ahead, p->ahead_step);
+      accumulate(sums, p->a, p->b, first, last);
       store(sums, *p, first, last);
     }
-    p->ahead = ahead;
   }
 };
 
 /// Covers the rows with the tallest tiles that the registers allow, and the rest with tiles of four.
 template <class V, int width = panel_vectors<V>>
-SOFIE_INLINE void multiply_panel(PanelProduct& p, Range rows) {
+SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows) {
   if constexpr (width > 1) {
     if (p.columns <= (width - 1) * V::lanes) return multiply_panel<V, width - 1>(p, rows);
+  }
+  if constexpr (width == 4 && V::lanes > 1) {
+    if (rows.last - rows.first <= 2) return V::template call<Tile<2, width>>(&p, rows.first, rows.last);
   }
   constexpr int tall = V::lanes * V::registers <= 64 ? 4 : V::registers >= 32 && width < 4 ? 8 : 6;
   Index rest = (rows.last - rows.first) % tall;
@@ -130,20 +123,14 @@ struct Kernel {
     const Index depth = a->depth();
     const Index band =
         rows * depth <= band_floats ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_floats)), 24);
-    constexpr Index row_bytes = panel_width<V> * sizeof(float);
-    const Index ahead_step = row_bytes / static_cast<int>(greater(2, (band + 5) / 6));
     for (Index first = 0; first < rows; first += band)
       for (Index column = 0; column < columns; column += panel_width<V>) {
-        const float* const b = packed + packed_header + column * depth;
-        const Index last = lesser(rows, first + band);
-        PanelProduct p{*a,
-                       b,
-                       lesser(panel_width<V>, columns - column),
-                       {y->data + column, y->stride},
-                       finish->from(0, column),
-                       reinterpret_cast<std::uintptr_t>(b) + static_cast<std::uintptr_t>(depth * row_bytes),
-                       ahead_step};
-        multiply_panel<V>(p, {first, last});
+        const PanelProduct p{*a,
+                             packed + packed_header + column * depth,
+                             lesser(panel_width<V>, columns - column),
+                             {y->data + column, y->stride},
+                             finish->from(0, column)};
+        multiply_panel<V>(p, {first, lesser(rows, first + band)});
       }
   }
 };

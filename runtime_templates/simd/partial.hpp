@@ -38,13 +38,6 @@ SOFIE_INLINE void fill_floats(float* to, const V& value, Index length) {
   for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA { store_some(to + i, value, count); });
 }
 
-/// Into the second-level cache. Any address will do.
-SOFIE_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
-#if defined(SOFIE_GNU_VECTORS)
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-#endif
-}
-
 template <class Pattern, class V>
 SOFIE_INLINE V shuffled(const V& a, const V& b) {
   return shuffle(Pattern{}, a, b, std::make_integer_sequence<int, V::lanes>());
