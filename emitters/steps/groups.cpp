@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t most_steps = 48;  // Keeps generated functions small.
 constexpr std::size_t lookback = 64;    // Keeps grouping linear.
-constexpr double most_row_bytes = 256 * 1024;
+constexpr double most_row_bytes = 400 * 1024;
 
 std::optional<Dim> rows_of(const Step& step, const Target& target) {
   if (step.outer == 0 || step.outputs[0].shape[0] == 1 || step.outputs[0].shape[0] == 0) return std::nullopt;
@@ -86,7 +86,10 @@ class Grouper {
   bool suits(const Step& step, const Dim& rows) const {
     const Dim share = *exact_div(step.outputs[0].shape[0], rows);
     if (share == 1 || (is_flat(step) && !rows.is_constant())) return true;
-    if (!share.is_constant()) return false;
+    // Whole sequences may stay together, unless threads need finer pieces or a piece grows faster than its length.
+    bool is_linear = !target_.threads && !rows.is_constant();
+    for_each_view(step, [&](const View& view, bool) { is_linear = is_linear && view.strides[0].is_constant(); });
+    if (!share.is_constant() && !is_linear) return false;
     double bytes = 0;
     for_each_view(step, [&](const View& view, bool) { bytes += 4 * estimate(share * view.strides[0]); });
     return bytes <= most_row_bytes;

@@ -78,8 +78,15 @@ SOFIE_INLINE void skip_zeros(RowProduct& p, int* positions) {
 
 struct Kernel {
   template <class V>
-  SOFIE_INLINE static void run(RowProduct* p, int* positions) {
+  SOFIE_INLINE static void run(RowProduct* p, int* positions, bool backwards) {
     if (positions != nullptr) skip_zeros<V>(*p, positions);
+    if (const Index size = p->depth * p->columns; V::lanes == 16 && size > 8 * 1024 && size <= 24 * 1024) {
+      // A recurrent cell's matrix that just outgrows the first-level cache starts with what the last call left there.
+      const Index last = (p->columns - 1) / panel_width<V> * panel_width<V>;
+      for (Index column = 0; column <= last; column += panel_width<V>)
+        one_panel<V>(p, backwards ? last - column : column);
+      return;
+    }
     constexpr int panels = 8 / panel_vectors<V>;
     Index column = 0;
     for (; column + panels * panel_width<V> <= p->columns; column += panels * panel_width<V>)
@@ -96,10 +103,10 @@ inline int* room_for_positions(Worker& worker, Index depth, Index columns, const
   return columns >= least_columns && is_known_finite(packed) ? worker.indices.take<int>(depth) : nullptr;
 }
 
-inline void multiply_row(const Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a,
+inline void multiply_row(Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a,
                          const float* packed, const Finish& finish, int* positions) {
   one_row_detail::RowProduct product{depth, columns, y, a, packed + packed_header, finish, depth, nullptr};
-  dispatch<one_row_detail::Kernel>(worker.isa, &product, positions);
+  dispatch<one_row_detail::Kernel>(worker.isa, &product, positions, worker.backwards = !worker.backwards);
 }
 
 }  // namespace sofie_runtime

@@ -15,6 +15,7 @@ struct Worker {
   Arena blocks;             ///< For tensors of which only one block of rows exists at a time.
   Memory numbers, indices;  ///< For a kernel's own use, during one call.
   int number = 0;
+  bool backwards = false;  ///< For kernels that walk to and fro.
 };
 
 }  // namespace sofie_runtime
