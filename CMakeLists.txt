@@ -40,8 +40,9 @@ target_compile_features(sofie_library INTERFACE cxx_std_17)
 target_include_directories(sofie_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library>)
 target_link_libraries(sofie_library PRIVATE sofie CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
+find_package(Threads REQUIRED)
 add_executable(sofie-gen tools/cli/main.cpp)
-target_link_libraries(sofie-gen PRIVATE sofie_library sofie)
+target_link_libraries(sofie-gen PRIVATE sofie_library sofie Threads::Threads)
 
 add_library(sofie_rdataframe INTERFACE)
 target_include_directories(sofie_rdataframe INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library>)

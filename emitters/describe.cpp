@@ -99,8 +99,8 @@ void write_introduction(CodeWriter& out, const Interface& interface, const Progr
                               options.name, comment_text(options.model_file), SOFIE_GEN_VERSION, flags_of(options)));
   out.comment("", "It needs C++17 and " + needs_of(options) + ".");
   if (has_weight_file)
-    out.comment("", fmt::format("A Session reads its weights from {}.safetensors, or from the file that it is given.",
-                                options.name));
+    out.comment("", fmt::format("A Session reads its weights from {}, or from the file that it is given.",
+                                options.weight_file_name()));
   out.comment("", "");
   list_ports(out, "Inputs:", interface.inputs);
   list_ports(out, "Outputs:", interface.outputs);

@@ -8,6 +8,7 @@
 #include "compiler/onnx/fingerprint.hpp"
 #include "compiler/passes/optimise.hpp"
 #include "emitters/c_interface.hpp"
+#include "emitters/dat.hpp"
 #include "emitters/header.hpp"
 #include "emitters/safetensors.hpp"
 #include "emitters/steps/plan.hpp"
@@ -27,7 +28,7 @@ std::vector<Node*> parameters_of(const Graph& graph) {
 bool needs_weight_file(const std::vector<Node*>& parameters, WeightStorage storage) {
   std::size_t bytes = 0;
   for (const Node* node : parameters) bytes += node->as<op::Parameter>()->value.bytes().size();
-  return storage == WeightStorage::safetensors || (storage == WeightStorage::automatic && bytes > embedding_limit);
+  return storage == WeightStorage::automatic ? bytes > embedding_limit : storage != WeightStorage::embed;
 }
 
 /// Makes constants, which passes may read and fold, of the parameters with up to this many elements.
@@ -62,6 +63,8 @@ struct Function {
 Generated generate(const onnx::Model& model, const Options& options) {
   if (options.reproducible && options.kernels == Kernels::blas)
     throw unsupported("results cannot be reproducible with BLAS, which sums in an order of its own");
+  if (options.device == Device::cuda && !options.import.custom_operators.empty())
+    throw unsupported("custom operators run on the CPU, so they cannot be used with --target cuda");
   Function run{onnx::import_model(model, options.import)};
   const Graph* const graph = run.graph.get();
   if (graph->main.results.empty()) throw invalid("the graph has no outputs");
@@ -76,8 +79,10 @@ Generated generate(const onnx::Model& model, const Options& options) {
       if (const op::Parameter& parameter = *node->as<op::Parameter>(); names.insert(parameter.key).second)
         tensors.emplace_back(safetensors_key(parameter.key), parameter.value);
     fingerprint = onnx::fingerprint(model, names);
-    generated.weight_file_name = options.name + ".safetensors";
-    generated.weight_file = safetensors_bytes(tensors, {{"sofie_gen_fingerprint", fingerprint}});
+    generated.weight_file_name = options.weight_file_name();
+    generated.weight_file = options.weights == WeightStorage::dat
+                                ? dat_text(tensors)
+                                : safetensors_bytes(tensors, {{"sofie_gen_fingerprint", fingerprint}});
   }
 
   generated.declined = run.compile(options, fingerprint.empty());
@@ -94,6 +99,8 @@ Generated generate(const onnx::Model& model, const Options& options) {
   }
   generated.header = write_header(unit);
   if (options.c_interface) generated.companions = write_c_interface(unit.interface, options);
+  generated.program = std::make_shared<const Program>(std::move(run.program));
+  generated.graph = std::move(run.graph);
   return generated;
 }
 

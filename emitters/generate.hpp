@@ -11,7 +11,7 @@ namespace sofie {
 
 enum class Device { cpu, cuda };
 enum class Kernels { tuned, reference, blas };
-enum class WeightStorage { automatic, embed, safetensors };
+enum class WeightStorage { automatic, embed, safetensors, dat };
 
 /// `automatic` embeds weights up to this many bytes.
 inline constexpr std::size_t embedding_limit = std::size_t{16} << 20;
@@ -26,8 +26,13 @@ struct Options {
   Device device = Device::cpu;
   bool derivatives = false;
   bool c_interface = false;
-  std::string header_file{};  ///< As the C interface includes it, if that is not <name>.hxx.
+  std::string header_file{};            ///< As the C interface includes it, if that is not <name>.hxx.
+  std::vector<std::string> includes{};  ///< The user's headers, which declare the functions of custom operators.
+
+  std::string weight_file_name() const { return name + (weights == WeightStorage::dat ? ".dat" : ".safetensors"); }
 };
+
+struct Program;
 
 struct File {
   std::string name, bytes;
@@ -40,6 +45,8 @@ struct Generated {
   std::vector<File> companions;       ///< Other files that belong beside the header.
   std::string ir;                     ///< The graph after the passes.
   std::vector<std::string> declined;  ///< Why rewrites that nearly applied did not.
+  std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const Program> program;  ///< It points into the graph.
 };
 
 Generated generate(const onnx::Model& model, const Options& options);

@@ -5,6 +5,7 @@
 #include "compiler/ir/hash.hpp"
 #include "emitters/derivatives.hpp"
 #include "emitters/describe.hpp"
+#include "emitters/dimension_tables.hpp"
 #include "emitters/model.hpp"
 
 namespace sofie {
@@ -28,6 +29,7 @@ std::string model_text(Unit& unit) {
   out.line("using rt::Float16;");
   out.blank();
   write_outputs(out, unit.interface);
+  write_dimension_tables(out, unit);
   write_model(out, unit);
   write_session(out, unit);
   if (unit.constants.has_bytes()) {
@@ -50,6 +52,7 @@ std::string write_header(Unit& unit) {
   CodeWriter out;
   write_introduction(out, unit.interface, unit.program, unit.options, unit.has_weight_file());
   out.line("#ifndef SOFIE_MODEL_{0}\n#define SOFIE_MODEL_{0}\n", version);
+  for (const std::string& file : unit.options.includes) out.line("#include \"{}\"", file);
   out.paste(unit.runtime.opening());
   out.line("\n#include <tuple>\n");
   for (const std::string& macro : macros) out.line("#pragma push_macro(\"{0}\")\n#undef {0}", macro);

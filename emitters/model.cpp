@@ -18,7 +18,13 @@ void write_members(CodeWriter& out, RoutineWriter& routine) {
 }
 
 void write_weights(CodeWriter& out, Unit& unit) {
-  const std::string file = unit.has_weight_file() ? "rt::SafetensorsFile& file" : "";
+  const std::string file = unit.has_weight_file() ? "File& file" : "";
+  if (unit.has_weight_file()) {
+    const bool is_text = unit.options.weights == WeightStorage::dat;
+    unit.runtime.require(is_text ? "weights/dat.hpp" : "weights/safetensors.hpp");
+    out.line("using File = rt::{};", is_text ? "DatFile" : "SafetensorsFile");
+    out.blank();
+  }
   out.line("/// In the layouts that the kernels read. All Sessions share them.");
   out.open("struct Weights");
   out.line("explicit Weights({});", file);
@@ -44,7 +50,7 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.line("/// Does all that depends on the weights alone.");
   out.open("struct Loader");
   const std::string arena = write_lifetimes(out, "scratch", unit.program.prepare.scratch);
-  out.line("explicit Loader(Weights& to{}) : weights(to){} {{}}", file.empty() ? "" : ", rt::SafetensorsFile& from",
+  out.line("explicit Loader(Weights& to{}) : weights(to){} {{}}", file.empty() ? "" : ", File& from",
            file.empty() ? "" : ", file(from)");
   out.blank();
   out.line("Weights& weights;");

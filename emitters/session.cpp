@@ -45,10 +45,10 @@ void close_function(CodeWriter& out) {
 
 void write_constructors(CodeWriter& out, const Unit& unit) {
   if (unit.has_weight_file()) {
-    out.line("Session() : Session({}) {{}}", string_literal(unit.options.name + ".safetensors"));
+    out.line("Session() : Session({}) {{}}", string_literal(unit.options.weight_file_name()));
     out.line("explicit Session(const std::string& weight_file)");
-    out.line("    : weights_(rt::shared_weights<detail::Weights>(weight_file, \"{}\"{})) {{}}", unit.fingerprint,
-             unit.is_cuda() ? ", rt::gpu::current_device()" : "");
+    out.line("    : weights_(rt::shared_weights<detail::Weights, detail::File>(weight_file, \"{}\"{})) {{}}",
+             unit.fingerprint, unit.is_cuda() ? ", rt::gpu::current_device()" : "");
   } else {
     out.open("Session()");
     if (!unit.is_cuda()) out.line("static const detail::Weights weights;");

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/onnx/convert.hpp"
+#include "compiler/onnx/custom_operator.hpp"
 #include "compiler/onnx/sort_nodes.hpp"
 
 namespace sofie::onnx {
@@ -37,8 +38,11 @@ Items NodeContext::import() try {
   attributes_ = scope_.attributes_of(data_);
 
   const Function* function = find_function(scope_.import().model, data_);
-  const Items outputs = function ? scope_.call(*function, *this, attributes_)
-                                 : import_operator(*registry().find(data_.domain, data_.op_type));
+  const std::vector<CustomOperator>& custom = scope_.import().custom_operators;
+  const auto call_user = [&](Node& node) { return import_custom(custom, node); };
+  const Items outputs = is_custom(custom, data_) ? import_operator({call_user, Halves::kept})
+                        : function               ? scope_.call(*function, *this, attributes_)
+                                                 : import_operator(*registry().find(data_.domain, data_.op_type));
   for (std::size_t i = outputs.size(); i < data_.outputs.size() && !successor_; ++i)
     if (!data_.outputs[i].empty()) throw invalid("it has no output {} to call '{}'", i, data_.outputs[i]);
   return outputs;

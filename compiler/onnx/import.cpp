@@ -37,11 +37,11 @@ void add_output(sofie::Graph& graph, const ValueInfo& output, const Item& item) 
 }  // namespace
 
 std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptions& options) {
-  check_operators(model);
+  check_operators(model, options.custom_operators);
   if (model.graph.outputs.empty()) throw invalid("the graph has no outputs");
 
   auto graph = std::make_unique<sofie::Graph>();
-  ModelImport import{model, *graph};
+  ModelImport import{model, *graph, options.custom_operators};
   Scope scope(import);
   for (const Input& input : inputs_of(model.graph, options)) {
     graph->input_names.push_back(input.name);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.hpp"
+#include "compiler/onnx/custom_operator.hpp"
 #include "compiler/onnx/model.hpp"
 
 namespace sofie::onnx {
@@ -16,6 +17,8 @@ struct ImportOptions {
   std::map<std::string, std::int64_t> dims;
   /// Shapes for inputs, by name.
   std::map<std::string, std::vector<DeclaredDim>> shapes;
+  /// They take precedence over the operators of ONNX.
+  std::vector<CustomOperator> custom_operators{};
 };
 
 /// The float, int8 and uint8 initializers of the main graph become parameters, unless they determine a shape.

@@ -195,6 +195,14 @@ Model load_model(const std::filesystem::path& path) {
   return read_model(proto, path.parent_path());
 }
 
+Tensor load_tensor(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw invalid("cannot open the file: {}", std::strerror(errno));
+  ::onnx::TensorProto proto;
+  if (!proto.ParseFromIstream(&file) || !proto.has_data_type()) throw invalid("this is not an ONNX tensor");
+  return read_tensor(proto, path.parent_path()).values;
+}
+
 Model parse_model_text(const std::string& text) {
   ::onnx::ModelProto proto;
   try {

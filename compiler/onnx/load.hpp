@@ -11,6 +11,9 @@ namespace sofie::onnx {
 /// External data is looked for in the folder of `path`.
 Model load_model(const std::filesystem::path& path);
 
+/// From a file that holds one TensorProto, as ONNX's test data does.
+Tensor load_tensor(const std::filesystem::path& path);
+
 /// From ONNX's text syntax.
 Model parse_model_text(const std::string& text);
 

@@ -13,11 +13,13 @@
 namespace sofie::onnx {
 
 class NodeContext;
+struct CustomOperator;
 
 /// What all the scopes of a model share.
 struct ModelImport {
   const Model& model;
   sofie::Graph& graph;
+  const std::vector<CustomOperator>& custom_operators;
   Known known{Known::Parameters::pinned};
   /// Positions in `graph.sources`. A node may be imported many times, but is one source.
   std::map<const NodeData*, int> sources{};

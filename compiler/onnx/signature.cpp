@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/spelling.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -16,19 +17,9 @@ template <class Map>
 void check_names(const Map& given, const Names& names, const std::string& option, const std::string& noun) {
   for (const auto& entry : given) {
     if (names.contains(entry.first)) continue;
-    std::string list;
-    for (const std::string& name : names) list += fmt::format("{}'{}'", list.empty() ? "" : ", ", name);
     throw invalid("{} names '{}', but the model has no such {}", option, entry.first, noun)
-        .hint(names.empty() ? "it has none" : "it has " + list);
+        .hint(suggest_among(entry.first, names));
   }
-}
-
-std::vector<ValueInfo> inputs_without_initializer(const Graph& graph) {
-  Names weights;
-  for (const TensorData& initializer : graph.initializers) weights.insert(initializer.name);
-  std::vector<ValueInfo> inputs = graph.inputs;
-  std::erase_if(inputs, [&](const ValueInfo& input) { return weights.contains(input.name); });
-  return inputs;
 }
 
 void apply_shapes(std::vector<ValueInfo>& inputs, const std::map<std::string, DeclaredShape>& shapes) {
@@ -65,6 +56,14 @@ Dim checked_extent(std::int64_t extent, const std::string& what) {
 }
 
 }  // namespace
+
+std::vector<ValueInfo> inputs_without_initializer(const Graph& graph) {
+  Names weights;
+  for (const TensorData& initializer : graph.initializers) weights.insert(initializer.name);
+  std::vector<ValueInfo> inputs = graph.inputs;
+  std::erase_if(inputs, [&](const ValueInfo& input) { return weights.contains(input.name); });
+  return inputs;
+}
 
 std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options) {
   std::vector<ValueInfo> declared = inputs_without_initializer(graph);

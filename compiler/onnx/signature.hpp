@@ -13,6 +13,8 @@ struct Input {
   Type type;
 };
 
+std::vector<ValueInfo> inputs_without_initializer(const Graph& graph);
+
 /// The inputs that have no initializer, with the options applied. Dimensions of one name are one symbol; an unnamed
 /// one is a symbol of its own, such as `x_dim0`.
 std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options);

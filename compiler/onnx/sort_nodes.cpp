@@ -16,16 +16,6 @@ using NameList = std::vector<std::string_view>;
 /// For each node, the indices of some others.
 using Edges = std::vector<std::vector<std::size_t>>;
 
-NameList captures_of(const Graph& graph);
-
-NameList reads_of(const NodeData& node) {
-  NameList names(node.inputs.begin(), node.inputs.end());
-  for (const auto& [name, attribute] : node.attributes)
-    if (const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&attribute))
-      for (const std::string_view captured : captures_of(**subgraph)) names.push_back(captured);
-  return names;
-}
-
 /// What a sorted graph reads from the graphs around it.
 NameList captures_of(const Graph& graph) {
   std::unordered_set<std::string_view> seen;
@@ -86,6 +76,14 @@ std::size_t node_on_cycle(const Edges& sources, const std::vector<std::size_t>& 
 }
 
 }  // namespace
+
+NameList reads_of(const NodeData& node) {
+  NameList names(node.inputs.begin(), node.inputs.end());
+  for (const auto& [name, attribute] : node.attributes)
+    if (const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&attribute))
+      for (const std::string_view captured : captures_of(**subgraph)) names.push_back(captured);
+  return names;
+}
 
 void sort_nodes(Graph& graph) {
   const Edges sources = find_sources(graph);

@@ -12,6 +12,9 @@ namespace sofie::onnx {
 /// A name that it does not define is left to the importer, since it may belong to an enclosing graph.
 void sort_nodes(Graph& graph);
 
+/// Its inputs, and what its sorted subgraphs read from outside.
+std::vector<std::string_view> reads_of(const NodeData& node);
+
 /// "node 'conv_3' (Conv)", or "node that makes 'y' (Conv)" if it has no name.
 std::string describe_node(const NodeData& node);
 

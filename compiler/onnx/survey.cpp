@@ -40,10 +40,11 @@ void check_opset(const Opsets& opsets, const std::string& domain) {
 
 class Survey {
  public:
-  explicit Survey(const Model& model) : model_(model) { visit(model.graph, model.opsets); }
+  Survey(const Model& model, const std::vector<CustomOperator>& custom) : model_(model), custom_(custom) {
+    visit(model.graph, model.opsets);
+  }
 
-  /// How many nodes use each unsupported operator.
-  const std::map<std::string, int>& missing() const { return missing_; }
+  const NodeCensus& census() const { return census_; }
 
  private:
   Size visit(const Graph& graph, const Opsets& opsets) {
@@ -53,10 +54,12 @@ class Survey {
       check_opset(opsets, node.domain);
       size.include({1, 0});
       size.include(visit(node.attributes, opsets));
+      ++census_.counts[operator_name(node)];
+      if (is_custom(custom_, node)) continue;
       if (const Function* function = find_function(model_, node))
         size.include(visit(*function));
       else if (!registry().find(node.domain, node.op_type))
-        ++missing_[node.domain.empty() ? node.op_type : node.domain + "." + node.op_type];
+        census_.unsupported.push_back(&node);
     }
     check_nesting(--depth_ + size.nesting);
     return {size.nodes, size.nesting + 1};
@@ -82,7 +85,8 @@ class Survey {
   }
 
   const Model& model_;
-  std::map<std::string, int> missing_;
+  const std::vector<CustomOperator>& custom_;
+  NodeCensus census_;
   std::vector<const Function*> calls_;
   std::map<const Function*, Size> sizes_;
   int depth_ = 0;
@@ -90,14 +94,20 @@ class Survey {
 
 }  // namespace
 
-void check_operators(const Model& model) {
-  const Survey survey(model);
-  if (survey.missing().empty()) return;
+NodeCensus count_nodes(const Model& model, const std::vector<CustomOperator>& custom) {
+  return Survey(model, custom).census();
+}
+
+void check_operators(const Model& model, const std::vector<CustomOperator>& custom) {
+  const NodeCensus census = count_nodes(model, custom);
+  std::map<std::string, int> missing;
+  for (const NodeData* node : census.unsupported) ++missing[operator_name(*node)];
+  if (missing.empty()) return;
   std::string list;
-  for (const auto& [name, count] : survey.missing())
+  for (const auto& [name, count] : missing)
     list += fmt::format("{}{} ({} node{})", list.empty() ? "" : ", ", name, count, count == 1 ? "" : "s");
-  throw unsupported("unsupported operator{}: {}", survey.missing().size() == 1 ? "" : "s", list)
-      .hint("'sofie-gen ops' lists the supported operators");
+  throw unsupported("unsupported operator{}: {}", missing.size() == 1 ? "" : "s", list)
+      .hint("'sofie-gen ops' lists the supported operators, and --custom-op adds your own");
 }
 
 }  // namespace sofie::onnx

@@ -44,10 +44,23 @@ void KernelWriter::write(const op::RandomKey& /*op*/) {
 }
 
 void KernelWriter::write(const op::Kernel& op) {
+  if (op.function.header.empty()) return write_custom(op);
   Strings arguments{braced(routine_.dims({step_.first_row, step_.first_row + step_.outputs[0].shape[0]}))};
   for_each_view(step_, [&](const View& view, bool) { arguments.push_back(pointer(view)); });
   for (const Dim& argument : op.arguments) arguments.push_back(dim(argument));
   call(op.function.header, op.function.name, arguments);
+}
+
+void KernelWriter::write_custom(const op::Kernel& op) {
+  Strings arguments;
+  for (std::size_t i = 0; i < step_.inputs.size(); ++i) {
+    const View& x = step_.inputs[i];
+    const std::string data = fmt::format("static_cast<const {}*>({})", type(x), pointer(x));
+    arguments.push_back(step_.node->inputs[i].rank() == 0 ? "*" + data : data);
+  }
+  for (const View& y : step_.outputs) arguments.push_back(pointer(y));
+  for (const Dim& size : op.arguments) arguments.push_back(fmt::format("static_cast<std::size_t>({})", dim(size)));
+  routine_.out().list((op.function.name.starts_with("::") ? "" : "::") + op.function.name + "(", arguments, ");");
 }
 
 void KernelWriter::write(const op::ReadDims& /*op*/) {

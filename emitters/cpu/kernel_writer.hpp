@@ -21,6 +21,8 @@ class KernelWriter : StepWriter {
   void write(const op::Iota& op);
   void write(const op::RandomKey& op);
   void write(const op::Kernel& op);
+  /// See compiler/onnx/custom_operator.hpp.
+  void write_custom(const op::Kernel& op);
   void write(const op::ReadDims& op);
   void write(const op::Require& op) { write_requirement(op); }
   /// Views, concatenations and control flow have no kernel.

@@ -1,17 +1,17 @@
 // Loads each weight file once per process, however many Sessions use it.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
-
-#include "runtime_templates/weights/safetensors.hpp"
 
 namespace sofie_runtime {
 
 /// Files are told apart by their contents, so one that has been rewritten is loaded anew. The weights are freed with
 /// their last Session. Each GPU has its own.
-template <class Weights>
+template <class Weights, class File>
 std::shared_ptr<const Weights> shared_weights(const std::string& path, const char* fingerprint, int device = 0) {
   struct Loaded {
     std::uint64_t hash;
@@ -21,7 +21,7 @@ std::shared_ptr<const Weights> shared_weights(const std::string& path, const cha
   static std::mutex mutex;
   static std::vector<Loaded> loaded;
 
-  SafetensorsFile file(path);
+  File file(path);
   file.expect_fingerprint(fingerprint);
   const std::uint64_t hash = file.content_hash();
   const std::lock_guard<std::mutex> lock(mutex);

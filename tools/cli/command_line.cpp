@@ -3,171 +3,248 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <charconv>
-#include <map>
-#include <optional>
-#include <utility>
+#include <set>
+#include <span>
 #include <vector>
+
+#include "compiler/ir/spelling.hpp"
+#include "tools/cli/option_values.hpp"
 
 namespace sofie::cli {
 namespace {
 
-bool is_identifier_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values, const char* form,
+                            const char* help) {
+  return app.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
 }
 
-std::string checked_name(const std::string& name) {
-  if (name.empty() || !std::all_of(name.begin(), name.end(), is_identifier_character))
-    throw UsageError(fmt::format("--name '{}' must consist of letters, digits and underscores", name));
-  return name;
-}
+// Each of these classes adds options to an App, and must outlive its parsing.
 
-std::string default_name(const std::filesystem::path& model) {
-  std::string name = model.stem().string();
-  std::replace(name.begin(), name.end(), '-', '_');
-  std::erase_if(name, [](char c) { return !is_identifier_character(c); });
-  if (name.empty()) throw UsageError(fmt::format("'{}' makes no C++ name; give one with --name", model.string()));
-  return name;
-}
-
-std::string trimmed(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(' ');
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(' ') + 1 - first);
-}
-
-std::optional<std::int64_t> parse_size(const std::string& text) {
-  std::int64_t size = 0;
-  const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, size);
-  if (parsed.ec != std::errc{} || parsed.ptr != end || size < 0) return std::nullopt;
-  return size;
-}
-
-/// "1,3,height,?". An empty text is a scalar.
-std::optional<std::vector<onnx::DeclaredDim>> parse_shape(const std::string& text) {
-  std::vector<onnx::DeclaredDim> shape;
-  for (std::size_t begin = 0, end = 0; end < text.size(); begin = end + 1) {
-    end = std::min(text.find(',', begin), text.size());
-    const std::string extent = trimmed(text.substr(begin, end - begin));
-    const bool is_number = extent.find_first_not_of("+-.0123456789") == std::string::npos;
-    if (extent == "?" || extent == "-1")
-      shape.emplace_back();
-    else if (!is_number)
-      shape.push_back({std::nullopt, extent});
-    else if (const auto size = parse_size(extent))
-      shape.push_back({size, ""});
-    else
-      return std::nullopt;
-  }
-  return shape;
-}
-
-/// Splits each at its last '=', since ONNX names may hold any character.
-template <class T>
-std::map<std::string, T> parse_assignments(const std::vector<std::string>& assignments, const char* option,
-                                           const char* form, std::optional<T> (*parse)(const std::string&)) {
-  std::map<std::string, T> values;
-  for (const std::string& assignment : assignments) {
-    const std::size_t equals = assignment.rfind('=');
-    const bool has_name = equals != 0 && equals != std::string::npos;
-    const std::optional<T> value = has_name ? parse(assignment.substr(equals + 1)) : std::nullopt;
-    if (!value) throw UsageError(fmt::format("{} '{}' is not of the form {}", option, assignment, form));
-    const std::string name = assignment.substr(0, equals);
-    if (!values.emplace(name, *value).second) throw UsageError(fmt::format("{} gives '{}' twice", option, name));
-  }
-  return values;
-}
-
-/// The options that write a header. It must outlive the parsing of `app`.
-class HeaderOptions {
+/// Which model, and what code to make of it.
+class ModelOptions {
  public:
-  explicit HeaderOptions(CLI::App& app) {
+  explicit ModelOptions(CLI::App& app) {
     app.add_option("model", model_, "The ONNX file")->type_name("MODEL.onnx");
-    app.add_option("-o", header_, "The header to write (default: NAME.hxx, or NAME.cuh for CUDA)")->type_name("FILE");
-    name_option_ = app.add_option("--name", name_, "The namespace is SOFIE_NAME (default: from the model's file name)")
-                       ->type_name("NAME");
     app.add_option("--target", target_, "Where the code runs")
         ->check(CLI::IsMember({"cpu", "cuda"}))
         ->option_text("cpu|cuda");
 
     auto* blas = app.add_flag("--blas", blas_, "Call BLAS, or cuBLAS, for matrix products");
     app.add_flag("--reference", reference_, "Plain loops in ISO C++, in place of the tuned kernels")->excludes(blas);
-    app.add_flag("--reproducible", command_.options.reproducible, "The same bits on every CPU, compiler and GPU")
+    app.add_flag("--reproducible", options_.reproducible, "The same bits on every CPU, compiler and GPU")
         ->excludes(blas);
-    app.add_flag("--threads", command_.options.threads, "Add set_threads and set_parallel_for");
-    app.add_flag("--grad", command_.options.derivatives,
-                 "Add pullback, pushforward, value_and_gradient and hessian_vector_product");
-    app.add_flag("--profile", command_.options.profile, "Add a timer to each step, and profile_report");
-    app.add_flag("--c-interface", command_.options.c_interface,
-                 "Also write NAME_c.h and NAME_c.cpp, for C and Fortran");
+    app.add_flag("--threads", options_.threads, "Add set_threads and set_parallel_for");
     app.add_option("--weights", weights_,
                    fmt::format("auto embeds up to {} MiB, and otherwise writes NAME.safetensors beside the header",
                                embedding_limit >> 20))
-        ->check(CLI::IsMember({"auto", "embed", "safetensors"}))
-        ->option_text("auto|embed|safetensors");
+        ->check(CLI::IsMember({"auto", "embed", "safetensors", "dat"}))
+        ->option_text("auto|embed|safetensors|dat");
 
-    app.add_option("--dim", dims_, "Fix a symbolic dimension")->type_name("n=8")->allow_extra_args(false);
-    app.add_option("--shape", shapes_, "Give an input's shape; extents may be names")
-        ->type_name("x=n,3,224,224")
-        ->allow_extra_args(false);
-    app.add_option("--depfile", command_.depfile, "List the files read, for Make or Ninja")->type_name("FILE");
-    app.add_flag("--print-ir", command_.print_ir, "Print the optimised graph");
-    app.add_flag("--explain", command_.explain, "Print why rewrites that nearly applied did not");
+    add_repeatable(app, "--dim", dims_, "n=8", "Fix a symbolic dimension");
+    add_repeatable(app, "--shape", shapes_, "x=n,3,224,224", "Give an input's shape; extents may be names");
+    add_repeatable(app, "--custom-op", custom_, "'acme.Op(float[n,3]) => (float[n]) = f'",
+                   "Compute an operator with your own function");
+    add_repeatable(app, "--include", options_.includes, "FILE", "Include the header that declares such functions");
   }
 
-  GenerateHeader command() const {
+  std::filesystem::path model() const {
     if (model_.empty()) throw UsageError("a model file is required");
-    GenerateHeader command = command_;
-    Options& options = command.options;
-    command.model = model_;
-    options.name = name_option_->count() > 0 ? checked_name(name_) : default_name(command.model);
+    return model_;
+  }
+
+  /// For options that only some commands have.
+  Options& unparsed() { return options_; }
+
+  Options options() const {
+    Options options = options_;
+    options.name = "model";
+    // Without its folder, so that the header does not depend on where the model lies.
+    options.model_file = model().filename().string();
     if (target_ == "cuda") options.device = Device::cuda;
     if (target_ == "cuda" && options.threads) throw UsageError("--threads is for --target cpu");
-    command.header = header_.empty() ? options.name + (target_ == "cuda" ? ".cuh" : ".hxx") : header_;
-    // Without its folder, so that the header does not depend on where the model lies.
-    options.model_file = command.model.filename().string();
-    options.header_file = command.header.filename().string();
     if (reference_) options.kernels = Kernels::reference;
     if (blas_) options.kernels = Kernels::blas;
     if (weights_ == "embed") options.weights = WeightStorage::embed;
     if (weights_ == "safetensors") options.weights = WeightStorage::safetensors;
+    if (weights_ == "dat") options.weights = WeightStorage::dat;
     options.import.dims = parse_assignments(dims_, "--dim", "n=8", parse_size);
     options.import.shapes = parse_assignments(shapes_, "--shape", "x=n,3,224,224", parse_shape);
+    for (const std::string& text : custom_) options.import.custom_operators.push_back(parse_declaration(text));
+    return options;
+  }
+
+ private:
+  Options options_;
+  std::string model_, target_, weights_;
+  std::vector<std::string> dims_, shapes_, custom_;
+  bool reference_ = false, blas_ = false;
+};
+
+class HeaderOptions {
+ public:
+  explicit HeaderOptions(CLI::App& app) : model_(app) {
+    Options& options = model_.unparsed();
+    app.add_option("-o", header_, "The header to write (default: NAME.hxx, or NAME.cuh for CUDA)")->type_name("FILE");
+    name_option_ = app.add_option("--name", name_, "The namespace is SOFIE_NAME (default: from the model's file name)")
+                       ->type_name("NAME");
+    app.add_flag("--grad", options.derivatives,
+                 "Add pullback, pushforward, value_and_gradient and hessian_vector_product");
+    app.add_flag("--profile", options.profile, "Add a timer to each step, and profile_report");
+    app.add_flag("--c-interface", options.c_interface, "Also write NAME_c.h and NAME_c.cpp, for C and Fortran");
+    app.add_option("--depfile", command_.depfile, "List the files read, for Make or Ninja")->type_name("FILE");
+    app.add_flag("--print-ir", command_.print_ir, "Print the optimised graph");
+    app.add_flag("--explain", command_.explain, "Print why rewrites that nearly applied did not");
+    app.add_flag("-q,--quiet", command_.quiet, "Print no summary");
+  }
+
+  GenerateHeader command() const {
+    GenerateHeader command = command_;
+    Options& options = command.options = model_.options();
+    command.model = model_.model();
+    options.name = name_option_->count() > 0 ? checked_name(name_) : default_name(command.model);
+    command.header = header_.empty() ? options.name + (options.device == Device::cuda ? ".cuh" : ".hxx") : header_;
+    options.header_file = command.header.filename().string();
     return command;
   }
 
  private:
+  ModelOptions model_;
   GenerateHeader command_;
-  std::string model_, header_, name_, target_, weights_;
-  std::vector<std::string> dims_, shapes_;
-  bool reference_ = false, blas_ = false;
+  std::string header_, name_;
   const CLI::Option* name_option_;
 };
+
+class InspectOptions {
+ public:
+  explicit InspectOptions(CLI::App& app) : model_(app) {
+    add_repeatable(app, "--at", sizes_, "n=100", "The size of a symbolic dimension in the figures (default: 1)");
+    auto* json = app.add_flag("--json", json_, "As JSON");
+    app.add_flag("--dot", dot_, "Only the graph, for Graphviz")->excludes(json);
+  }
+
+  Inspect command() const {
+    return {model_.model(), model_.options(), parse_assignments(sizes_, "--at", "n=100", parse_size), json_, dot_};
+  }
+
+ private:
+  ModelOptions model_;
+  std::vector<std::string> sizes_;
+  bool json_ = false, dot_ = false;
+};
+
+/// For Verify and Bench.
+template <class Command>
+class TrialOptions {
+ public:
+  explicit TrialOptions(CLI::App& app) : model_(app) {
+    auto* data =
+        app.add_option("--data", folder_, "It has input_N and output_N as .pb or .npy, or test_data_set_* that do")
+            ->type_name("FOLDER");
+    add_repeatable(app, "--input", inputs_, "x=x.npy", "An input's file; the other inputs are random")->excludes(data);
+    add_repeatable(app, "--at", sizes_, "n=100", "The size of a symbolic dimension in random inputs")->excludes(data);
+    app.add_option("--seed", command_.samples.seed, "Of the random inputs");
+    app.add_option("--cxx", command_.toolchain.compiler, "The compiler (default: $CXX or c++; $CUDACXX or nvcc)");
+    app.add_option("--cxxflags", command_.toolchain.flags, "Flags and libraries, after -std=c++17 -O2");
+    if constexpr (std::is_same_v<Command, Verify>) {
+      add_repeatable(app, "--expect", outputs_, "y=y.npy", "An expected output's file")->excludes(data);
+      app.add_option("--against", command_.against,
+                     "What to compare with (default: the expected outputs, or the evaluator)")
+          ->check(CLI::IsMember({"evaluator", "tuned", "reference", "blas", "cuda"}));
+      app.add_flag("--layers", command_.layers, "Compare every node's result, and name the first that differs");
+      app.add_option("--rtol", command_.tolerance.relative,
+                     "Relative tolerance (default: 1e-3; 1e-2 for 16-bit floats)")
+          ->check(CLI::Range(0.0, 1.0).description(""));
+      app.add_option("--atol", command_.tolerance.absolute, "Absolute tolerance (default: 1e-6)");
+    } else {
+      app.add_option("--seconds", command_.seconds, "How long to time (default: 1)")
+          ->check(CLI::Range(0.0, 600.0).description(""));
+      app.add_option("--workers", command_.workers, "The number of threads (default: 1)")
+          ->check(CLI::Range(1, 1024).description(""));
+    }
+  }
+
+  Command command() const {
+    Command command = command_;
+    command.model = model_.model();
+    command.options = model_.options();
+    if constexpr (std::is_same_v<Command, Bench>)
+      if (command.workers > 1 && command.options.device == Device::cuda)
+        throw UsageError("--workers is for --target cpu");
+    command.samples.folder = folder_;
+    command.samples.inputs = parse_assignments(inputs_, "--input", "x=x.npy", parse_file);
+    command.samples.outputs = parse_assignments(outputs_, "--expect", "y=y.npy", parse_file);
+    command.samples.sizes = parse_assignments(sizes_, "--at", "n=100", parse_size);
+    return command;
+  }
+
+ private:
+  ModelOptions model_;
+  Command command_;
+  std::string folder_;
+  std::vector<std::string> inputs_, outputs_, sizes_;
+};
+
+/// "; did you mean --threads?", for the first argument that is close to a subcommand or an option of `app`.
+std::string suggestion(const CLI::App& app, std::span<const char* const> arguments) {
+  std::set<std::string> options, subcommands;
+  for (const CLI::Option* option : app.get_options())
+    options.insert(option->get_lnames().begin(), option->get_lnames().end());
+  for (const CLI::App* subcommand : app.get_subcommands({})) subcommands.insert(subcommand->get_name());
+  if (const auto meant = likely_meant(arguments[0], subcommands)) return "; did you mean " + *meant + "?";
+  for (const std::string argument : arguments) {
+    const std::size_t dashes = argument.find_first_not_of('-');
+    if (dashes == 0 || dashes == std::string::npos || argument.size() <= 2) continue;
+    const std::string name = argument.substr(dashes, argument.find('=') - dashes);
+    if (const auto meant = likely_meant(name, options); meant && (*meant != name || dashes != 2))
+      return "; did you mean --" + *meant + "?";
+  }
+  return "";
+}
+
+constexpr const char* examples = R"(Examples:
+  sofie-gen tagger.onnx                           writes tagger.hxx
+  sofie-gen tagger.onnx --dim batch=1 -o net.hxx  for a fixed batch size
+  sofie-gen inspect tagger.onnx --at batch=100    shapes, operators, cost and steps
+  sofie-gen verify tagger.onnx --layers           compiles it, and checks every node
+  sofie-gen bench tagger.onnx --at batch=100      compiles it, and times it
+
+Exit status: 0 done; 1 a bad or unsupported model, a failed check or a file that cannot be written; 2 wrong usage.)";
 
 }  // namespace
 
 Command parse_command_line(int argc, const char* const* argv) {
   CLI::App app("Compiles an ONNX model into one C++ header that depends on nothing.", "sofie-gen");
-  app.footer("Exit status: 0 done, 1 a bad or unsupported model or a file that cannot be written, 2 wrong usage.");
+  app.footer(examples);
   app.set_version_flag("--version", "sofie-gen " SOFIE_GEN_VERSION);
-  HeaderOptions header_options(app);
-
+  app.require_subcommand(0, 1);
+  HeaderOptions header(app);
+  InspectOptions inspect(*app.add_subcommand("inspect", "Describe a model: shapes, operators, cost and steps"));
+  TrialOptions<Verify> verify(*app.add_subcommand("verify", "Compile a model, and check its results"));
+  TrialOptions<Bench> bench(*app.add_subcommand("bench", "Compile a model, and time it"));
   ListOperators list;
-  CLI::App* ops = app.add_subcommand("ops", "List the supported operators");
-  ops->add_flag("--markdown", list.markdown, "As a page of the manual");
+  app.add_subcommand("ops", "List the supported operators")
+      ->add_flag("--markdown", list.markdown, "As a page of the manual");
 
+  const auto chosen = [&] { return app.get_subcommands().empty() ? &app : app.get_subcommands().front(); };
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
     return PrintText{app.help()};
   } catch (const CLI::CallForVersion& version) {
     return PrintText{std::string(version.what()) + "\n"};
+  } catch (const CLI::ExtrasError& error) {
+    throw UsageError(error.what() + suggestion(*chosen(), {argv + 1, argv + argc}));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (!ops->parsed()) return header_options.command();
-  if (argc > (list.markdown ? 3 : 2)) throw UsageError("ops takes no model, and no option but --markdown");
+  if (chosen() == &app) return header.command();
+  const std::string name = chosen()->get_name();
+  if (name == "ops" && argc > (list.markdown ? 3 : 2))
+    throw UsageError("ops takes no model, and no option but --markdown");
+  if (argv[1] != name) throw UsageError(name + " must be the first argument");
+  if (name == "inspect") return inspect.command();
+  if (name == "verify") return verify.command();
+  if (name == "bench") return bench.command();
   return list;
 }
 

@@ -7,13 +7,14 @@
 #include <variant>
 
 #include "emitters/generate.hpp"
+#include "tools/cli/subcommands.hpp"
 
 namespace sofie::cli {
 
 struct GenerateHeader {
   std::filesystem::path model, header;
   Options options;
-  bool print_ir = false, explain = false;
+  bool print_ir = false, explain = false, quiet = false;
   std::string depfile{};
 };
 
@@ -26,7 +27,7 @@ struct PrintText {
   std::string text;
 };
 
-using Command = std::variant<GenerateHeader, ListOperators, PrintText>;
+using Command = std::variant<GenerateHeader, Inspect, Verify, Bench, ListOperators, PrintText>;
 
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <deque>
-#include <new>
 #include <system_error>
 
 #include "compiler/ir/error.hpp"
@@ -12,6 +11,8 @@
 #include "tools/cli/command_line.hpp"
 #include "tools/cli/depfile.hpp"
 #include "tools/cli/operator_list.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/cli/report.hpp"
 #include "tools/cli/staged_file.hpp"
 
 namespace sofie::cli {
@@ -22,16 +23,24 @@ namespace fs = std::filesystem;
 enum ExitStatus { done = 0, failed = 1, wrong_usage = 2 };
 
 Generated compile(const GenerateHeader& command) {
-  const std::string place = command.model.string();
-  try {
-    return generate(onnx::load_model(command.model), command.options);
-  } catch (const Error& error) {
-    throw error.within(place);
-  } catch (const std::bad_alloc&) {
-    throw unsupported("there is not enough memory to compile it").within(place);
-  } catch (const std::exception& error) {
-    throw internal_error("{}", error.what()).within(place);
-  }
+  const Progress progress("compiling the model");
+  Generated generated;
+  concerning(command.model, [&] { generated = generate(onnx::load_model(command.model), command.options); });
+  return generated;
+}
+
+void print_summary(const GenerateHeader& command, const Generated& generated, const fs::path& weight_path) {
+  const auto counted = [](std::size_t count, const char* noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  };
+  std::string weights = "weights embedded";
+  if (generated.weight_file) weights = "weights in " + weight_path.string();
+  if (generated.weight_file && command.options.weights == WeightStorage::automatic)
+    weights += fmt::format(", which the Session reads, since they are over {} MiB", embedding_limit >> 20);
+  fmt::print(stderr, "wrote {} ({}): SOFIE_{}::Session with {} and {}; {}\n", command.header.string(),
+             amount(static_cast<double>(generated.header.size()), "B"), command.options.name,
+             counted(generated.graph->input_names.size(), "input"),
+             counted(generated.graph->output_names.size(), "output"), weights);
 }
 
 void execute(const GenerateHeader& command) {
@@ -60,10 +69,7 @@ void execute(const GenerateHeader& command) {
   if (generated.weight_file) StagedFile(weight_path, *generated.weight_file).commit();
   for (StagedFile& file : companions) file.commit();
   header.commit();
-
-  if (generated.weight_file && command.options.weights == WeightStorage::automatic)
-    fmt::print(stderr, "{}: the weights are over {} MiB, so they are in {}, which the Session reads\n",
-               command.model.string(), embedding_limit >> 20, weight_path.string());
+  if (!command.quiet) print_summary(command, generated, weight_path);
 }
 
 void execute(const ListOperators& command) {
@@ -81,6 +87,7 @@ ExitStatus run(int argc, const char* const* argv) {
     fmt::print(stderr, "sofie-gen: {}\n  hint: sofie-gen --help lists the options\n", error.what());
     return wrong_usage;
   } catch (const Error& error) {
+    std::fflush(stdout);  // The report comes before its verdict, also in a log.
     fmt::print(stderr, "{}\n", error.what());
     return failed;
   } catch (const std::exception& error) {

@@ -3,14 +3,14 @@
 import re
 import resource
 import signal
-import subprocess
 
 import numpy as np
 import pytest
 
 from tests.end_to_end.contract.examples import AFFINE
 from tests.end_to_end.support import Model, normal, with_model
-from tools.harness.commands import ROOT, SOFIE_GEN
+from tests.end_to_end.tools.running import sofie_gen
+from tools.harness.commands import ROOT
 
 pytestmark = pytest.mark.compiled
 
@@ -21,12 +21,6 @@ def in_a_folder_with_a_model(tmp_path, monkeypatch):
     AFFINE.save(tmp_path / "model.onnx")
 
 
-def sofie_gen(*arguments, status=0, **options):
-    done = subprocess.run([SOFIE_GEN, *arguments], capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == status, done.stderr
-    return done
-
-
 def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
@@ -34,7 +28,7 @@ def files_in(folder):
 def test_the_header_is_named_after_the_model(tmp_path):
     (tmp_path / "in").mkdir()
     AFFINE.save(tmp_path / "in/jet-tagger v1.2.onnx")
-    done = sofie_gen("in/jet-tagger v1.2.onnx", "--target", "cpu")
+    done = sofie_gen("in/jet-tagger v1.2.onnx", "--target", "cpu", "--quiet")
     assert done.stdout + done.stderr == ""
     assert "SOFIE_jet_taggerv12" in (tmp_path / "jet_taggerv12.hxx").read_text()
 

@@ -1,0 +1,15 @@
+// Writes weight files in ROOT SOFIE's text format. runtime_templates/weights/dat.hpp reads them.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "compiler/ir/tensor.hpp"
+
+namespace sofie {
+
+/// Each number has the digits that give its bits back. Throws if SOFIE's spelling makes two names one.
+std::string dat_text(const std::vector<std::pair<std::string, Tensor>>& tensors);
+
+}  // namespace sofie

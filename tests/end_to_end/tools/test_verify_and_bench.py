@@ -1,0 +1,108 @@
+"""sofie-gen verify and sofie-gen bench, which compile the header themselves."""
+
+import re
+
+import numpy as np
+import onnx
+import pytest
+
+from tests.end_to_end.contract.examples import AFFINE
+from tests.end_to_end.support import Model, normal
+from tests.end_to_end.tools.running import QUICK, sofie_gen
+
+pytestmark = pytest.mark.compiled
+
+X = np.float32([[1, 2, 3], [0, -1, 0.5]])
+Y = np.float32([[32, 48], [9.5, 19]])
+
+
+@pytest.fixture(autouse=True)
+def affine(tmp_path):
+    AFFINE.save(tmp_path / "m.onnx")
+
+
+def test_each_data_set_is_compared(tmp_path):
+    cases = {"0": Y, "1": Y + np.float32([[0, 0], [0.1, 0]]), "2": np.where(Y == 19, np.nan, Y), "3": Y[:1]}
+    for name, expected in cases.items():
+        folder = tmp_path / f"test_data_set_{name}"
+        folder.mkdir()
+        np.save(folder / "input_0.npy", np.asfortranarray(X))
+        onnx.save_tensor(onnx.numpy_helper.from_array(expected), folder / "output_0.pb")
+    done = sofie_gen("verify", "m.onnx", "--data", ".", "--reference", status=1)
+    verdicts = re.findall(r"  (ok|WRONG.*)", done.stdout)
+    assert verdicts == [
+        "ok",
+        "WRONG: 1 of 4 differ; [1,0] is 9.5, not 9.60000038",
+        "WRONG: 1 of 4 differ; [1,1] is 19, not nan",
+        "WRONG: expected float[1,2]",
+    ]
+    assert "--layers" in done.stderr
+
+
+def test_named_files_in_folders_with_awkward_names(tmp_path, monkeypatch):
+    folder = tmp_path / "données 模型"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    np.save(folder / "x.npy", X)
+    np.save(folder / "y.npy", Y * np.float32(1.02))
+    files = ["--input", f"x={folder}/x.npy", "--expect", f"y={folder}/y.npy", "--rtol", "0.03"]
+    model = AFFINE.save(folder / "模型.onnx")
+    done = sofie_gen("verify", model, *files, "--weights", "safetensors", "--reference", QUICK)
+    assert "against the expected outputs" in done.stdout and done.stdout.endswith("verified\n")
+    assert len(list(folder.iterdir())) == 3
+
+
+def test_layers_name_the_node_with_a_planted_fault(tmp_path):
+    text = """g (float[N,3] x) => (float[N,4] y) {
+        a = MatMul(x, w)   list = SequenceConstruct(a)   b = ConcatFromSequence<axis = 0>(list)
+        [squash] c = Tanh(b)   d = Exp(c)   y = Softmax(d) }"""
+    Model(text, weights={"w": normal(3, 4)}).save(tmp_path / "m.onnx")
+    # It stands in for the compiler, and spoils the tuned header only.
+    saboteur = tmp_path / "saboteur"
+    saboteur.write_text("""#!/bin/sh
+        for word; do case $word in *_c.cpp) header=$(dirname "$word")/model.hxx;; esac; done
+        head -n 2 "$header" | grep -q -e --reference || sed -i 's/fn::tanh(/fn::sigmoid(/' "$header"
+        exec c++ "$@"
+    """)
+    saboteur.chmod(0o755)
+    done = sofie_gen("verify", "m.onnx", "--layers", "--cxx", saboteur, QUICK, status=1)
+    assert "tuned and evaluator first part at node 'squash' (Tanh)" in done.stderr
+    layers = re.findall(r"^  (\w+) .*  (ok|WRONG)", done.stdout.split("tensor by tensor")[1], re.MULTILINE)
+    assert layers == [("a", "ok"), ("b", "ok"), ("c", "WRONG"), ("d", "WRONG"), ("y", "WRONG")]
+
+
+def test_two_paths_are_compared():
+    done = sofie_gen("verify", "m.onnx", "--blas", "--against", "reference", "--at", "N=7", "--seed", "3", QUICK)
+    assert "seed 3, N=7: blas against reference" in done.stdout and "float[7,2]" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--at n=3", "did you mean 'N'?"),
+        ("--input X=x.npy", "did you mean 'x'?"),
+        ("--input x=double.npy", "input 'x' is float[N,3], but its file holds double[2,3]"),
+        ("--input x=short.npy", "short.npy: it has 20 bytes of data, but its shape needs 24"),
+        ("--input x=m.onnx", "not a .npy file"),
+        ("--expect y=x.npy", "need an --input for every input"),
+        ("--data .", "no input_0.pb or input_0.npy"),
+        ("--cxx no-such-compiler", "cannot start the compiler"),
+        ("--cxx false", "could not compile"),
+    ],
+)
+def test_what_cannot_be_run_is_explained(tmp_path, arguments, words):
+    np.save("x.npy", X)
+    np.save("double.npy", X.astype(np.float64))
+    (tmp_path / "short.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-4])
+    assert words in sofie_gen("verify", "m.onnx", *arguments.split(), status=1).stderr
+
+
+def test_bench_gives_latency_throughput_and_steps():
+    report = sofie_gen("bench", "m.onnx", "--at", "N=50", "--seconds", "0.05", "--workers", "2", QUICK).stdout
+    assert "N=50: tuned, 2 threads" in report and "MatMul 'product', Add 'y'" in report
+    scale = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9}
+    latency, runs, rows = (
+        float(found[1]) * scale[found[2]]
+        for found in (re.search(rf"([\d.]+) (\w?){unit}", report) for unit in ("s median", "runs/s", "rows/s"))
+    )
+    assert latency * runs == pytest.approx(1, rel=0.02) and rows / runs == pytest.approx(50, rel=0.02)

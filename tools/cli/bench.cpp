@@ -1,0 +1,78 @@
+// `sofie-gen bench`: latency, throughput and the time of each step.
+#include <algorithm>
+#include <chrono>
+
+#include "compiler/onnx/load.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/cli/report.hpp"
+#include "tools/cli/subcommands.hpp"
+
+namespace sofie::cli {
+namespace {
+
+/// Seconds per run.
+double time_runs(BuiltModel& model, std::int64_t count) {
+  const auto start = std::chrono::steady_clock::now();
+  for (std::int64_t i = 0; i < count; ++i) model.run();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / static_cast<double>(count);
+}
+
+/// In ascending order. Short runs are timed in groups, since reading the clock takes some 30 ns.
+std::vector<double> measure(BuiltModel& model, double seconds) {
+  const Progress progress("timing");
+  constexpr double least_group_seconds = 1e-5;
+  constexpr std::size_t least_groups = 3;
+  std::int64_t group = 1;
+  while (time_runs(model, group) * static_cast<double>(group) < least_group_seconds) group *= 2;
+  std::vector<double> times;
+  while (seconds > 0 || times.size() < least_groups)
+    seconds -= times.emplace_back(time_runs(model, group)) * static_cast<double>(group);
+  std::ranges::sort(times);
+  return times;
+}
+
+BuiltModel warmed_up(const onnx::Model& model, const Bench& command, const Sample& sample, bool with_timers) {
+  Options options = command.options;
+  options.profile = with_timers;
+  options.threads = options.threads || command.workers > 1;
+  BuiltModel built(model, options, command.toolchain);
+  if (options.threads) built.set_threads(command.workers);
+  built.bind(sample.inputs);
+  time_runs(built, 2);  // The memory settles in the first run, and is touched in the second.
+  return built;
+}
+
+void print_times(BuiltModel& built, const Bench& command, const Sample& sample, bool has_rows) {
+  const std::vector<double> times = measure(built, command.seconds);
+  const double median = times[times.size() / 2];
+  std::string throughput = amount(1 / median, "runs/s");
+  if (has_rows) throughput += ", " + amount(static_cast<double>(sample.inputs[0].shape()[0]) / median, "rows/s");
+  fmt::print("{}: {}, {} thread{}\n", sample.label, path_name(command.options), command.workers,
+             command.workers == 1 ? "" : "s");
+  print_table({{"compile", duration(built.compile_seconds)},
+               {"load", duration(built.load_seconds)},
+               {"latency", fmt::format("{} median, {} fastest, {} at the 99th percentile", duration(median),
+                                       duration(times[0]), duration(times[times.size() * 99 / 100]))},
+               {"throughput", throughput}});
+}
+
+}  // namespace
+
+void execute(const Bench& command) {
+  concerning(command.model, [&] {
+    const onnx::Model model = onnx::load_model(command.model);
+    const std::unique_ptr<Graph> graph = onnx::import_model(model, command.options.import);
+    const Sample sample = gather_samples(*graph, command.samples, 1).front();
+    const Values& inputs = graph->main.arguments;
+    BuiltModel plain = warmed_up(model, command, sample, false);
+    print_times(plain, command, sample, !inputs.empty() && inputs[0].rank() > 0 && inputs[0].dim(0).is_symbol());
+
+    // The timers slow a small model down, so the figures above come from a header without them.
+    BuiltModel timed = warmed_up(model, command, sample, true);
+    timed.profile();
+    measure(timed, command.seconds / 2);
+    fmt::print("\n{}", timed.profile());
+  });
+}
+
+}  // namespace sofie::cli

@@ -1,0 +1,53 @@
+// A model's header, compiled with the user's compiler and loaded into this process through its C interface.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "emitters/generate.hpp"
+#include "runtime_templates/c/tensor.inc"
+
+namespace sofie::cli {
+
+/// Both are split at spaces.
+struct Toolchain {
+  std::string compiler;  ///< If empty, $CXX or c++; for CUDA, $CUDACXX or nvcc.
+  std::string flags;     ///< They follow the defaults.
+};
+
+/// "tuned", "reference", "blas" or "cuda".
+std::string path_name(const Options& options);
+
+class BuiltModel {
+ public:
+  BuiltModel(const onnx::Model& model, Options options, const Toolchain& toolchain);
+
+  /// For the runs that follow.
+  void bind(std::vector<Tensor> inputs);
+  /// Throws `invalid` where the Session throws.
+  void run();
+  /// Copies of the last run's results.
+  std::vector<Tensor> outputs() const;
+
+  void set_threads(int count);
+  /// Of the runs since the last call.
+  std::string profile();
+
+  double compile_seconds = 0, load_seconds = 0;
+
+ private:
+  template <class Function>
+  Function* function(const std::string& name) const;
+  [[noreturn]] void fail() const;
+
+  std::string prefix_;
+  void* library_ = nullptr;  ///< It stays loaded: it may have destructors that run when a thread ends.
+  std::shared_ptr<void> session_;
+  int (*run_)(void*, const sofie_tensor*, sofie_tensor*) = nullptr;
+  std::vector<Tensor> bound_;
+  std::vector<sofie_tensor> inputs_, outputs_;
+};
+
+}  // namespace sofie::cli

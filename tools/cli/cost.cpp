@@ -1,0 +1,102 @@
+#include "tools/cli/cost.hpp"
+
+#include <algorithm>
+
+#include "emitters/describe.hpp"
+#include "runtime_templates/session/row_blocks.hpp"
+
+namespace sofie::cli {
+namespace {
+
+class Accountant {
+ public:
+  Accountant(const Graph& graph, const Program& program, const Sizes& sizes) : program_(program) {
+    for (const Value input : graph.main.arguments)
+      for (const Dim& extent : input.shape())
+        if (extent.is_symbol()) values_[extent] = sizes.at(extent.atom()->name);
+  }
+
+  Cost total() {
+    cost_.operations = count(program_.run.steps, 0, 1);
+    for (int i = 0; i < std::ssize(program_.buffers); ++i)
+      if (program_.buffers[i].kind == Buffer::Kind::weight) cost_.weight_bytes += bytes_of(i);
+    cost_.scratch_bytes =
+        peak(Buffer::Kind::scratch, program_.run.scratch) + peak(Buffer::Kind::block, program_.run.blocks);
+    return cost_;
+  }
+
+ private:
+  std::int64_t value_of(const Dim& dim) {
+    const auto lookup = [&](const Dim& symbol) {
+      const auto [entry, is_new] = values_.emplace(symbol, 1);
+      cost_.depends_on_data = cost_.depends_on_data || is_new;
+      return Dim(entry->second);
+    };
+    return dim.substitute(lookup).offset();
+  }
+
+  double bytes_of(int buffer) { return static_cast<double>(value_of(program_.bytes(buffer))); }
+
+  /// A region counts as one block of all its rows, but its buffers hold only the largest real block.
+  void enter(const action::Region& region) {
+    const std::int64_t rows = value_of(region.rows);
+    values_[region.first] = 0;
+    values_[region.count] = rows;
+    values_[region.most] = std::min(rows, sofie_runtime::Blocking{region.block_rows, region.multiple, 0}.most_rows());
+  }
+
+  double count(const Steps& steps, int depth, double repeats) {
+    double sum = 0;
+    for (const Step& step : steps) {
+      if (step.does<action::Assign>() || step.computes<op::Require>()) continue;
+      const std::size_t index = cost_.steps.size();
+      cost_.steps.push_back({describe(step), depth, 0});
+      double inner_repeats = repeats;
+      if (const auto* region = step.does<action::Region>()) enter(*region);
+      if (const auto* loop = step.computes<op::Loop>()) {
+        inner_repeats *= loop->conditional ? 1 : static_cast<double>(value_of(loop->trips));
+        values_[loop->iteration] = 0;
+        cost_.depends_on_data = cost_.depends_on_data || loop->conditional;
+      }
+      cost_.depends_on_data = cost_.depends_on_data || step.computes<op::If>();
+      double work = repeats * static_cast<double>(value_of(operations(step)));
+      for (const Steps& block : step.blocks) work = std::max(work, count(block, depth + 1, inner_repeats));
+      sum += cost_.steps[index].operations = work;
+    }
+    return sum;
+  }
+
+  double peak(Buffer::Kind kind, const std::vector<Lifetime>& lifetimes) {
+    std::map<int, double> changes;
+    for (int i = 0; i < std::ssize(program_.buffers); ++i) {
+      if (program_.buffers[i].kind != kind || !is_used_in_run_[i]) continue;
+      const Lifetime& lifetime = lifetimes.at(program_.buffers[i].slot);
+      changes[lifetime.first] += bytes_of(i);
+      changes[lifetime.last + 1] -= bytes_of(i);
+    }
+    double alive = 0, most = 0;
+    for (const auto& [time, change] : changes) most = std::max(most, alive += change);
+    return most;
+  }
+
+  std::vector<bool> buffers_of_run() const {
+    std::vector<bool> is_used(program_.buffers.size());
+    for_each_step(program_.run.steps, [&](const Step& step) {
+      for_each_view(step, [&](const View& view, bool) { is_used[view.buffer] = true; });
+    });
+    return is_used;
+  }
+
+  const Program& program_;
+  std::vector<bool> is_used_in_run_ = buffers_of_run();
+  std::map<Dim, std::int64_t> values_;
+  Cost cost_;
+};
+
+}  // namespace
+
+Cost cost_of(const Graph& graph, const Program& program, const Sizes& sizes) {
+  return Accountant(graph, program, sizes).total();
+}
+
+}  // namespace sofie::cli

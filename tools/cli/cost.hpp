@@ -1,0 +1,26 @@
+// What a run of a program takes, at given sizes, worked out without running it.
+#pragma once
+
+#include "emitters/steps/program.hpp"
+#include "tools/cli/samples.hpp"
+
+namespace sofie::cli {
+
+struct StepCost {
+  std::string description;
+  int depth;
+  double operations;  ///< With those of the steps inside it, and of all its repetitions.
+};
+
+struct Cost {
+  std::vector<StepCost> steps;
+  double operations = 0;
+  double weight_bytes = 0;   ///< In the kernels' layouts.
+  double scratch_bytes = 0;  ///< The most that is alive at once, on one thread, without the outputs.
+  /// Then a size or count that only data decides was taken as 1, or the dearer of two branches was.
+  bool depends_on_data = false;
+};
+
+Cost cost_of(const Graph& graph, const Program& program, const Sizes& sizes);
+
+}  // namespace sofie::cli

@@ -1,0 +1,136 @@
+// `sofie-gen inspect`. The facts are gathered as JSON, and the text is another rendering of that.
+#include <nlohmann/json.hpp>
+
+#include "compiler/ir/error.hpp"
+#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/signature.hpp"
+#include "compiler/onnx/sort_nodes.hpp"
+#include "emitters/c_interface.hpp"
+#include "emitters/text.hpp"
+#include "tools/cli/cost.hpp"
+#include "tools/cli/dot.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/cli/report.hpp"
+#include "tools/cli/subcommands.hpp"
+
+namespace sofie::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// As the file declares them, for a model that cannot be compiled.
+Json declared(const std::vector<onnx::ValueInfo>& values) {
+  Json list = Json::array();
+  for (const onnx::ValueInfo& value : values) {
+    Json shape = value.type.shape ? Json::array() : Json();
+    for (const onnx::DeclaredDim& dim : value.type.shape.value_or(std::vector<onnx::DeclaredDim>{}))
+      shape.push_back(dim.value ? Json(*dim.value) : Json(dim.name.empty() ? "?" : dim.name));
+    list.push_back({{"name", value.name}, {"type", name_of(value.type.element)}, {"shape", shape}});
+  }
+  return list;
+}
+
+Json facts_of_file(const onnx::Model& model, const onnx::NodeCensus& census) {
+  Json unsupported = Json::array();
+  for (const onnx::NodeData* node : census.unsupported)
+    unsupported.push_back({{"operator", operator_name(*node)}, {"name", node->name}, {"outputs", node->outputs}});
+  std::size_t weight_bytes = 0;
+  for (const onnx::TensorData& weight : model.graph.initializers) weight_bytes += weight.values.bytes().size();
+  return {{"inputs", declared(onnx::inputs_without_initializer(model.graph))},
+          {"outputs", declared(model.graph.outputs)},
+          {"opsets", model.opsets},
+          {"operators", census.counts},
+          {"unsupported", unsupported},
+          {"weight_bytes", weight_bytes}};
+}
+
+Json facts_of_header(const onnx::Model& model, const Inspect& command) {
+  const Progress progress("compiling the model");
+  const Generated generated = generate(model, command.options);
+  const Sizes sizes = all_sizes(*generated.graph, command.sizes, 1);
+  const Cost cost = cost_of(*generated.graph, *generated.program, sizes);
+  Json steps = Json::array();
+  for (const StepCost& step : cost.steps)
+    steps.push_back({{"step", step.description}, {"depth", step.depth}, {"flops", step.operations}});
+  Json facts = Json::parse(signature_json(Interface(*generated.graph)));
+  facts.update({{"dimensions", sizes},
+                {"flops", cost.operations},
+                {"prepared_weight_bytes", cost.weight_bytes},
+                {"scratch_bytes", cost.scratch_bytes},
+                {"depends_on_data", cost.depends_on_data},
+                {"steps", steps}});
+  return facts;
+}
+
+std::string text_of(const Json& value) {
+  return value.is_string() ? comment_text(value.get<std::string>()) : value.dump();
+}
+
+void print_section(const std::string& title, const std::vector<Row>& rows) {
+  if (rows.empty()) return;
+  fmt::print("{}\n", title);
+  print_table(rows);
+}
+
+template <class ToRow>
+void print_section(const std::string& title, const Json& entries, const ToRow& to_row) {
+  std::vector<Row> rows;
+  for (const auto& entry : entries.items()) rows.push_back(to_row(entry.key(), entry.value()));
+  print_section(title, rows);
+}
+
+void print_text(const Json& facts) {
+  const auto port = [](const std::string&, const Json& value) -> Row {
+    std::string shape;
+    for (const Json& extent : value["shape"]) shape += (shape.empty() ? "" : ",") + text_of(extent);
+    return {text_of(value["name"]), text_of(value["type"]) + (value["shape"].is_null() ? "" : "[" + shape + "]")};
+  };
+  const auto pair = [](const std::string& key, const Json& value) -> Row {
+    return {key.empty() ? "ai.onnx" : comment_text(key), text_of(value)};
+  };
+  print_section("Inputs", facts["inputs"], port);
+  print_section("Outputs", facts["outputs"], port);
+  print_section("Opsets", facts["opsets"], pair);
+  print_section("Operators", facts["operators"], pair);
+  print_section("Unsupported nodes", facts["unsupported"], [](const std::string&, const Json& node) -> Row {
+    return {text_of(node["operator"]), text_of(node["name"]),
+            node["outputs"].empty() ? "" : "makes " + text_of(node["outputs"][0])};
+  });
+  if (!facts.contains("steps")) return;
+
+  print_section("Dimensions, and the sizes for the figures below (see --at)", facts["dimensions"], pair);
+  print_section(facts["depends_on_data"] ? "Cost, with 1 for each size or count that depends on data" : "Cost",
+                {{"arithmetic", amount(facts["flops"], "FLOP")},
+                 {"weights", fmt::format("{}, and {} as the kernels hold them", amount(facts["weight_bytes"], "B"),
+                                         amount(facts["prepared_weight_bytes"], "B"))},
+                 {"scratch", amount(facts["scratch_bytes"], "B")}});
+  print_section("Steps", facts["steps"], [](const std::string&, const Json& step) -> Row {
+    return {amount(step["flops"], "FLOP"),
+            std::string(2 * step["depth"].get<std::size_t>(), ' ') + step["step"].get<std::string>()};
+  });
+}
+
+}  // namespace
+
+void execute(const Inspect& command) {
+  concerning(command.model, [&] {
+    const onnx::Model model = onnx::load_model(command.model);
+    const onnx::NodeCensus census = count_nodes(model, command.options.import.custom_operators);
+    if (command.dot) return fmt::print("{}", dot_text(model.graph, census));
+
+    Json facts = facts_of_file(model, census);
+    std::optional<Error> failure;
+    try {
+      facts.update(facts_of_header(model, command));
+    } catch (const Error& error) {
+      facts["error"] = failure.emplace(error).what();
+    }
+    if (command.json)
+      fmt::print("{}\n", facts.dump(2, ' ', false, Json::error_handler_t::replace));
+    else
+      print_text(facts);
+    if (failure) throw Error(*failure);
+  });
+}
+
+}  // namespace sofie::cli

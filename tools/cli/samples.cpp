@@ -1,0 +1,128 @@
+#include "tools/cli/samples.hpp"
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "compiler/ir/error.hpp"
+#include "compiler/ir/spelling.hpp"
+#include "compiler/onnx/load.hpp"
+#include "tools/cli/npy.hpp"
+
+namespace sofie::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Tensors = std::vector<std::optional<Tensor>>;
+
+Tensor load(const fs::path& file) try {
+  return file.extension() == ".pb" ? onnx::load_tensor(file) : load_npy(file);
+} catch (const Error& error) {
+  throw error.within(file.string());
+}
+
+Tensors load_numbered(const fs::path& folder, const std::string& kind, std::size_t count) {
+  Tensors tensors(count);
+  for (std::size_t i = 0; i < count; ++i)
+    for (const char* extension : {"pb", "npy"})
+      if (const fs::path file = folder / fmt::format("{}_{}.{}", kind, i, extension); fs::exists(file))
+        tensors[i] = load(file);
+  return tensors;
+}
+
+Tensors load_named(const std::map<std::string, std::string>& files, const std::string& kind,
+                   const std::vector<std::string>& names) {
+  Tensors tensors(names.size());
+  for (const auto& [name, file] : files) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+      throw invalid("the model has no {} '{}'", kind, name).hint(suggest_among(name, {names.begin(), names.end()}));
+    tensors[found - names.begin()] = load(file);
+  }
+  return tensors;
+}
+
+void check_input(const Tensor& tensor, const Type& type, const std::string& name) {
+  if (tensor.dtype() != type.dtype || tensor.shape().size() != type.shape.size())
+    throw invalid("input '{}' is {}, but its file holds {}", name, to_string(type),
+                  to_string(Type{tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()}}));
+}
+
+Tensor random_tensor(const Type& type, const Sizes& sizes, std::mt19937_64& engine) {
+  Ints shape;
+  for (const Dim& extent : type.shape)
+    shape.push_back(extent.is_symbol() ? sizes.at(extent.atom()->name) : extent.offset());
+  std::vector<double> values(Tensor(type.dtype, shape).size());
+  // The standard fixes the engine's numbers, but not those of its distributions.
+  for (double& value : values)
+    value =
+        is_float(type.dtype) ? static_cast<double>(engine() >> 11) * 0x1p-52 - 1 : static_cast<double>(engine() >> 63);
+  return Tensor::from_doubles(type.dtype, shape, values);
+}
+
+Sample named_or_random(const Graph& graph, const SampleOptions& options, std::int64_t default_size) {
+  const Tensors given = load_named(options.inputs, "input", graph.input_names);
+  Sizes sizes = all_sizes(graph, options.sizes, default_size);
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (!given[i]) continue;
+    const Type& type = graph.main.arguments[i].type();
+    check_input(*given[i], type, graph.input_names[i]);
+    for (std::size_t axis = 0; axis < type.shape.size(); ++axis)
+      if (type.shape[axis].is_symbol()) sizes[type.shape[axis].atom()->name] = given[i]->shape()[axis];
+  }
+  const bool is_random = options.inputs.size() < given.size();
+  if (is_random && !options.outputs.empty()) throw invalid("expected outputs need an --input for every input");
+  Sample sample{is_random ? fmt::format("random inputs, seed {}", options.seed) : "the given inputs"};
+  if (!sizes.empty()) sample.label += ", " + to_string(sizes);
+  std::mt19937_64 engine(options.seed);
+  for (std::size_t i = 0; i < given.size(); ++i)
+    sample.inputs.push_back(given[i] ? *given[i] : random_tensor(graph.main.arguments[i].type(), sizes, engine));
+  sample.expected = load_named(options.outputs, "output", graph.output_names);
+  return sample;
+}
+
+Sample from_folder(const Graph& graph, const fs::path& folder) {
+  Sample sample{folder.string(), {}, load_numbered(folder, "output", graph.output_names.size())};
+  const Tensors inputs = load_numbered(folder, "input", graph.input_names.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) throw invalid("'{0}' has no input_{1}.pb or input_{1}.npy", folder.string(), i);
+    check_input(*inputs[i], graph.main.arguments[i].type(), graph.input_names[i]);
+    sample.inputs.push_back(*inputs[i]);
+  }
+  return sample;
+}
+
+}  // namespace
+
+Sizes all_sizes(const Graph& graph, Sizes given, std::int64_t default_size) {
+  std::set<std::string> names;
+  for (const Value input : graph.main.arguments)
+    for (const Dim& extent : input.shape())
+      if (extent.is_symbol()) names.insert(extent.atom()->name);
+  for (const auto& [name, size] : given)
+    if (!names.contains(name))
+      throw invalid("--at names '{}', but the model has no such symbolic dimension", name)
+          .hint(suggest_among(name, names));
+  for (const std::string& name : names) given.emplace(name, default_size);
+  return given;
+}
+
+std::string to_string(const Sizes& sizes) {
+  std::string text;
+  for (const auto& [name, size] : sizes) text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, size);
+  return text;
+}
+
+std::vector<Sample> gather_samples(const Graph& graph, const SampleOptions& options, std::int64_t default_size) {
+  if (options.folder.empty()) return {named_or_random(graph, options, default_size)};
+  if (!fs::is_directory(options.folder)) throw invalid("--data '{}' is not a folder", options.folder.string());
+  std::set<fs::path> folders;
+  for (const fs::path& entry : fs::directory_iterator(options.folder))
+    if (entry.filename().string().starts_with("test_data_set_")) folders.insert(entry);
+  if (folders.empty()) folders.insert(options.folder);
+  std::vector<Sample> samples;
+  for (const fs::path& folder : folders) samples.push_back(from_folder(graph, folder));
+  return samples;
+}
+
+}  // namespace sofie::cli

@@ -1,0 +1,147 @@
+// `sofie-gen verify`: compares a compiled header with test data, with the evaluator or with another path.
+#include <algorithm>
+#include <span>
+
+#include "compiler/eval/evaluate.hpp"
+#include "compiler/ir/error.hpp"
+#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/sort_nodes.hpp"
+#include "emitters/text.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/cli/report.hpp"
+#include "tools/cli/subcommands.hpp"
+
+namespace sofie::cli {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+using Runner = std::function<Tensors(const Tensors& inputs)>;
+
+Runner compiled(const onnx::Model& model, const Options& options, const Toolchain& toolchain) {
+  return [built = std::make_shared<BuiltModel>(model, options, toolchain)](const Tensors& inputs) {
+    built->bind(inputs);
+    built->run();
+    return built->outputs();
+  };
+}
+
+/// The evaluator runs the graph as it was imported, so it shares neither passes nor tuned kernels with the header.
+Runner oracle(const onnx::Model& model, const Verify& command, const std::string& path) {
+  if (path == "evaluator")
+    return [graph = std::shared_ptr(onnx::import_model(model, command.options.import))](const Tensors& inputs) {
+      const Progress progress("evaluating the model");
+      return evaluate(*graph, inputs);
+    };
+  Options options = command.options;
+  options.device = path == "cuda" ? Device::cuda : Device::cpu;
+  options.kernels = path == "reference" ? Kernels::reference : path == "blas" ? Kernels::blas : Kernels::tuned;
+  options.threads = false;
+  options.reproducible = options.reproducible && path != "blas";
+  // A compiler and its flags are for one kind of device.
+  return compiled(model, options, options.device == command.options.device ? command.toolchain : Toolchain{});
+}
+
+std::string oracle_name(const Verify& command) {
+  if (!command.against.empty()) return command.against;
+  return command.options.import.custom_operators.empty() ? "evaluator" : "reference";
+}
+
+Row describe(const std::string& name, const Tensor& actual, const Difference& difference) {
+  return {comment_text(name), type_text(actual), fmt::format("error {:.1e}", difference.largest_error),
+          difference.fault.empty() ? "ok" : "WRONG: " + difference.fault};
+}
+
+/// Returns whether all agree.
+bool check_outputs(const onnx::Model& model, const Verify& command, const std::vector<Sample>& samples) {
+  const Runner candidate = compiled(model, command.options, command.toolchain);
+  Runner other;
+  bool agree = true;
+  for (const Sample& sample : samples) {
+    std::vector<std::optional<Tensor>> expected = sample.expected;
+    const bool uses_data =
+        command.against.empty() && std::ranges::any_of(expected, [](const auto& y) { return y.has_value(); });
+    fmt::print("{}: {} against {}\n", sample.label, path_name(command.options),
+               uses_data ? "the expected outputs" : oracle_name(command));
+    const Tensors actual = candidate(sample.inputs);
+    if (!uses_data) {
+      if (!other) other = oracle(model, command, oracle_name(command));
+      std::ranges::copy(other(sample.inputs), expected.begin());
+    }
+    std::vector<Row> rows;
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      if (!expected[i]) continue;
+      const Difference difference = compare(actual[i], *expected[i], command.tolerance);
+      rows.push_back(describe(model.graph.outputs[i].name, actual[i], difference));
+      agree = agree && difference.fault.empty();
+    }
+    print_table(rows);
+  }
+  return agree;
+}
+
+/// Adds those that can be outputs. Sequences, strings and narrow types cannot, and are found by halving.
+void add_outputs(onnx::Model& model, std::span<const onnx::ValueInfo> values, const onnx::ImportOptions& options) {
+  std::vector<onnx::ValueInfo>& outputs = model.graph.outputs;
+  if (values.empty()) return;
+  try {
+    outputs.insert(outputs.end(), values.begin(), values.end());
+    onnx::import_model(model, options);
+  } catch (const Error&) {
+    outputs.resize(outputs.size() - values.size());
+    if (values.size() == 1) return;
+    add_outputs(model, values.first(values.size() / 2), options);
+    add_outputs(model, values.subspan(values.size() / 2), options);
+  }
+}
+
+/// Returns the first node, in the order in which they run, whose result differs.
+std::optional<std::string> check_layers(onnx::Model model, const Verify& command, const std::vector<Sample>& samples) {
+  std::vector<onnx::ValueInfo> values;
+  std::map<std::string, std::string> makers;
+  for (const onnx::NodeData& node : model.graph.nodes)
+    for (const std::string& name : node.outputs)
+      if (!name.empty()) makers[values.emplace_back(onnx::ValueInfo{name, {}}).name] = onnx::describe_node(node);
+  model.graph.outputs.clear();
+  add_outputs(model, values, command.options.import);
+  if (model.graph.outputs.empty()) return std::nullopt;
+
+  const Runner candidate = compiled(model, command.options, command.toolchain);
+  const Runner other = oracle(model, command, oracle_name(command));
+  std::optional<std::string> culprit;
+  for (auto sample = samples.begin(); sample != samples.end() && !culprit; ++sample) {
+    fmt::print("{}: {} against {}, tensor by tensor\n", sample->label, path_name(command.options),
+               oracle_name(command));
+    const Tensors actual = candidate(sample->inputs), expected = other(sample->inputs);
+    std::vector<Row> rows;
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      const std::string& name = model.graph.outputs[i].name;
+      const Difference difference = compare(actual[i], expected[i], command.tolerance);
+      rows.push_back(describe(name, actual[i], difference));
+      if (!culprit && !difference.fault.empty()) culprit = makers.at(name);
+    }
+    print_table(rows);
+  }
+  return culprit;
+}
+
+}  // namespace
+
+void execute(const Verify& command) {
+  concerning(command.model, [&] {
+    const onnx::Model model = onnx::load_model(command.model);
+    constexpr std::int64_t default_size = 5;  // More than one row, and no whole vector.
+    const std::vector<Sample> samples =
+        gather_samples(*onnx::import_model(model, command.options.import), command.samples, default_size);
+    const bool agree = check_outputs(model, command, samples);
+    if (const auto culprit = command.layers ? check_layers(model, command, samples) : std::nullopt)
+      throw invalid("{} and {} first part at {}", path_name(command.options), oracle_name(command), *culprit);
+    if (!agree)
+      throw invalid("the outputs differ")
+          .hint(command.layers
+                    ? "every node agrees on its own, so suspect the expected data, the importer, or the fusion of nodes"
+                    : "--layers finds the first node that differs");
+    fmt::print("verified\n");
+  });
+}
+
+}  // namespace sofie::cli
