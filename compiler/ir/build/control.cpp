@@ -7,15 +7,15 @@
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/graph.hpp"
+#include "compiler/ir/symbol_names.hpp"
 
 namespace sofie {
 
 namespace {
 
-/// Adds it to `defines`. The number in its name only keeps names apart.
+/// Adds it to `defines`.
 Dim new_extent(const Graph& graph, Dims& defines) {
-  const std::string name = fmt::format("extent{}_{}", graph.node_count(), defines.size());
-  return defines.emplace_back(Dim::symbol(name, {0, Bounds().high}));
+  return defines.emplace_back(Dim::symbol(next_symbol_name(graph, "extent", defines.size()), {0, Bounds().high}));
 }
 
 void expect_alike(const Type& a, const Type& b, const std::string& what) {
@@ -33,7 +33,7 @@ class LoopBuilder {
  public:
   LoopBuilder(Graph& graph, const Dim& trips, Values initial, bool conditional)
       : graph_(graph),
-        op_{trips, Dim::symbol(fmt::format("i{}", graph.node_count()), {0, last_iteration(trips)}), conditional},
+        op_{trips, Dim::symbol(next_symbol_name(graph, "i"), {0, last_iteration(trips)}), conditional},
         inputs_(std::move(initial)) {
     for (const Value value : inputs_) carried_types_.push_back(value.type());
   }

@@ -4,6 +4,7 @@
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/graph.hpp"
+#include "compiler/ir/symbol_names.hpp"
 
 namespace sofie {
 
@@ -55,7 +56,7 @@ Dims read_dims(Value x, Bounds bounds) {
   if (*count == 0) return {};
   Node& node = x.graph().add(op::ReadDims{}, {cast(x, DType::i64)}, std::vector<Type>{});
   for (std::int64_t i = 0; i < *count; ++i)
-    node.defines.push_back(Dim::symbol(fmt::format("size{}_{}", node.id, i), bounds));
+    node.defines.push_back(Dim::symbol(next_symbol_name(x.graph(), "size"), bounds));
   return node.defines;
 }
 
