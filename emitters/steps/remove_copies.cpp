@@ -1,6 +1,7 @@
 // A copy of a whole buffer can go if every view of that buffer can be moved to the copy's destination.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "emitters/steps/plan.hpp"
 
@@ -66,6 +67,7 @@ class CopyRemover {
   CopyRemover(Program& program, Steps& steps) : program_(program) {
     for_each_step(steps, [&](Step& step) {
       for_each_view(step, [&](View& view, bool) { views_[view.buffer].push_back(&view); });
+      if (step.computes<op::If>()) note_results(step);
     });
   }
 
@@ -99,10 +101,20 @@ class CopyRemover {
   static constexpr int removed = -1;
 
  private:
+  /// Both branches copy into them, so neither may move them.
+  void note_results(const Step& branching) {
+    std::set<int> destinations;
+    for (const Step& step : branching.blocks[0])
+      if (step.does<action::Copy>()) destinations.insert(step.outputs[0].buffer);
+    for (const Step& step : branching.blocks[1])
+      if (step.does<action::Copy>() && destinations.contains(step.outputs[0].buffer))
+        branch_results_.insert(step.outputs[0].buffer);
+  }
+
   bool is_new(int buffer, const Step& step) const {
     const View* const first = views_.at(buffer).front();
-    return program_.buffers[buffer].kind == Buffer::Kind::scratch && first >= &step.outputs.front() &&
-           first <= &step.outputs.back();
+    return program_.buffers[buffer].kind == Buffer::Kind::scratch && !branch_results_.contains(buffer) &&
+           first >= &step.outputs.front() && first <= &step.outputs.back();
   }
 
   bool is_known_at(const View& view, std::size_t position, const std::map<Dim, std::size_t>& definition) const {
@@ -135,6 +147,7 @@ class CopyRemover {
 
   Program& program_;
   std::map<int, std::vector<View*>> views_;  // Each list starts with the first use.
+  std::set<int> branch_results_;
 };
 
 void erase_removed(Steps& steps) {

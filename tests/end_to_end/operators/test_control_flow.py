@@ -14,6 +14,14 @@ def test_branches_give_different_extents(model):
         model.check(normal(n, 2), c, rtol=0)
 
 
+@with_model("""g (float[9] x, bool c) => (float[] y, float[] z) {
+                 y, z = If(c) <then_branch = a () => (float[] p, float[] q) { p = Neg(x)  q = Identity(p) },
+                               else_branch = b () => (float[] p, float[] q) { p = Abs(x)  q = Relu(x) }> }""")
+def test_results_that_are_equal_in_one_branch_stay_apart_in_the_other(model):
+    for c in (True, False):
+        model.check(normal(9), c, rtol=0)
+
+
 @with_model("""g (float[2,3] x, bool c) => (float[] y) <int64[1] five = {5}> {
                  y = If(c) <then_branch = a () => (float[] p) { p = Neg(x) },
                             else_branch = b () => (float[] p) { p = Reshape(x, five) }> }""")
