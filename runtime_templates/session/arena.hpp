@@ -7,13 +7,9 @@
 #include <vector>
 
 #include "runtime_templates/session/memory.hpp"
+#include "runtime_templates/session/placement.hpp"
 
 namespace sofie_runtime {
-
-/// The first and the last step that use a tensor. Tables of these are sorted by `first`.
-struct Lifetime {
-  int first, last;
-};
 
 template <class Storage>
 class ArenaOf {
@@ -43,7 +39,7 @@ class ArenaOf {
  private:
   struct Slot {
     void* data = nullptr;
-    Index room = -1, wanted = 0, offset = 0;
+    Index room = -1, wanted = 0;
   };
   struct Apart {
     int tensor;
@@ -72,36 +68,17 @@ class ArenaOf {
     slot(tensor) = {data, bytes, greater(slot(tensor).wanted, round_up(bytes, cache_line))};
   }
 
-  /// The lowest offset at which the tensor meets none of `placed`, which is sorted by offset.
-  Index lowest_gap(int tensor, const std::vector<int>& placed) {
-    Index offset = 0;
-    for (const int other : placed) {
-      if (lifetimes_[other].last < lifetimes_[tensor].first || lifetimes_[tensor].last < lifetimes_[other].first)
-        continue;
-      if (slot(other).offset >= offset + slot(tensor).wanted) break;
-      offset = greater(offset, slot(other).offset + slot(other).wanted);
-    }
-    return offset;
-  }
-
-  /// Places the largest tensors first, which leaves the smallest gaps.
+  /// If memory runs out, the arena is left empty, so that a smaller run can succeed.
   SOFIE_NOINLINE void plan() {
-    for (Slot& each : slots_) each = {nullptr, -1, each.wanted, -1};
+    std::vector<Slot> slots = std::exchange(slots_, {});
     apart_.clear();
-    std::vector<int> placed;
-    Index total = 0;
-    for (int done = 0; done < count_; ++done) {
-      int next = -1;
-      for (int i = 0; i < count_; ++i)
-        if (slot(i).offset < 0 && (next < 0 || slot(i).wanted > slot(next).wanted)) next = i;
-      slot(next).offset = lowest_gap(next, placed);
-      total = greater(total, slot(next).offset + slot(next).wanted);
-      placed.push_back(next);
-      for (std::size_t i = placed.size() - 1; i > 0 && slot(placed[i - 1]).offset > slot(next).offset; --i)
-        std::swap(placed[i - 1], placed[i]);
-    }
-    char* const base = shared_.template take<char>(total);
-    for (Slot& each : slots_) each = {base + each.offset, each.wanted, each.wanted};
+    std::vector<Index> sizes;
+    for (const Slot& each : slots) sizes.push_back(each.wanted);
+    Placement placement(lifetimes_, sizes);
+    char* const base = shared_.template take<char>(placement.total());
+    Index tensor = 0;
+    for (Slot& each : slots) each = {base + placement.offset(tensor++), each.wanted, each.wanted};
+    slots_.swap(slots);
   }
 
   const Lifetime* lifetimes_;
