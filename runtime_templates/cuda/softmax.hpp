@@ -20,8 +20,9 @@ struct SoftmaxRow {
     const auto power = [&](Index i) { return exp_of_nonpositive(Scalar(from[i]) - peak); };
     const Scalar total = threads.template fold<Sum>(power);
     const Scalar factor = logarithm ? sofie_runtime::log(total) : Scalar(1.0F) / total;
-    threads.for_each(
-        [&](Index i) { y[row][i] = (logarithm ? Scalar(from[i]) - peak - factor : power(i) * factor).raw; });
+    threads.for_each([&](Index i) {
+      y[row][i] = (logarithm ? Scalar(from[i]) - peak - factor : softmax_share(power(i), total, factor)).raw;
+    });
   }
 };
 

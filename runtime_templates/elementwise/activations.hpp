@@ -7,7 +7,6 @@
 namespace sofie_runtime::fn {
 
 using sofie_runtime::erf;
-using sofie_runtime::exp;
 using sofie_runtime::expm1;
 using sofie_runtime::gelu;
 using sofie_runtime::log;
@@ -15,5 +14,12 @@ using sofie_runtime::log1p;
 using sofie_runtime::sigmoid;
 using sofie_runtime::softplus;
 using sofie_runtime::tanh;
+
+/// A subnormal result would stall the loops that use it, so it is 0.
+template <class V>
+SOFIE_INLINE V exp(const V& x) {
+  const V lowest = -87.33654F;
+  return select(x < lowest, V(0.0F), sofie_runtime::exp(at_least(x, lowest)));
+}
 
 }  // namespace sofie_runtime::fn

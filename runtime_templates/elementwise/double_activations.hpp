@@ -7,7 +7,6 @@
 namespace sofie_runtime::fn {
 
 using sofie_runtime::erf;
-using sofie_runtime::exp;
 using sofie_runtime::expm1;
 using sofie_runtime::gelu;
 using sofie_runtime::log;
@@ -15,5 +14,7 @@ using sofie_runtime::log1p;
 using sofie_runtime::sigmoid;
 using sofie_runtime::softplus;
 using sofie_runtime::tanh;
+
+SOFIE_PORTABLE inline double exp(double x) { return sofie_runtime::exp(x); }
 
 }  // namespace sofie_runtime::fn

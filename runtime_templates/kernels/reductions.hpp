@@ -76,6 +76,12 @@ SOFIE_INLINE T combine_elements(T a, T b) {
   }
 }
 
+/// A power of softmax times the reciprocal of their `total`, or 0 where that would be subnormal and stall later loops.
+template <class V>
+SOFIE_INLINE V softmax_share(const V& power, const V& total, const V& reciprocal) {
+  return select(power < total * 0x1.00001p-126F, V(0.0F), power) * reciprocal;
+}
+
 /// Long sums are taken in about sqrt(n) chunks, so that they do not drift.
 SOFIE_PORTABLE constexpr Index chunk_length(Index length) {
   Index chunk = 64;

@@ -37,10 +37,11 @@ struct Kernel {
               return power;
             });
       for (Index r = 0; r < here; ++r) {
-        const V top = peak[r], factor = logarithm ? log(V(total[r])) : V(1 / total[r]);
+        const V top = peak[r], sum = total[r], factor = logarithm ? log(sum) : V(1 / total[r]);
         for_each_vector<V>(length, [&, to = y[r], from = x[r]](Index i, Index count) SOFIE_INLINE_LAMBDA {
           store_some(to + i,
-                     logarithm ? load_some<V>(from + i, count) - top - factor : load_some<V>(to + i, count) * factor,
+                     logarithm ? load_some<V>(from + i, count) - top - factor
+                               : softmax_share(load_some<V>(to + i, count), sum, factor),
                      count);
         });
       }
