@@ -15,6 +15,17 @@ bool depends_on(const Dim& dim, const Dims& symbols) {
   return std::find_first_of(own.begin(), own.end(), symbols.begin(), symbols.end()) != own.end();
 }
 
+bool may_overflow(const Dim& dim) {
+  const Bounds bounds = dim.bounds();
+  return !dim.is_constant() && !dim.atom() && (bounds.low == Bounds().low || bounds.high == Bounds().high);
+}
+
+bool depends_on_data(const Dim& dim) {
+  const Dims symbols = dim.symbols();
+  return std::any_of(symbols.begin(), symbols.end(),
+                     [](const Dim& symbol) { return symbol.bounds().high > max_extent; });
+}
+
 }  // namespace
 
 std::string write_lifetimes(CodeWriter& out, const std::string& name, const std::vector<Lifetime>& lifetimes) {
@@ -73,7 +84,15 @@ std::string RoutineWriter::atom(const std::shared_ptr<const Atom>& atom) {
 }
 
 std::string RoutineWriter::dim(const Dim& dim) {
+  // What is made of the inputs' extents alone is no larger than some tensor, whose size is checked.
+  if (may_overflow(dim) && depends_on_data(dim)) return saturating(dim);
   return to_string(dim, [this](const auto& factor) { return atom(factor); });
+}
+
+std::string RoutineWriter::saturating(const Dim& dim) {
+  unit_.runtime.require("session/saturating.hpp");
+  const auto spell = [this](const auto& factor) { return "rt::Saturating(" + atom(factor) + ")"; };
+  return "(" + to_string(dim, spell) + ").value";
 }
 
 Strings RoutineWriter::dims(const Dims& dims) {
@@ -109,7 +128,8 @@ void RoutineWriter::call(const std::string& file, const std::string& function, c
 void RoutineWriter::take_memory(const View& view) {
   if (!taken_.insert(view.buffer).second) return;
   const Buffer& memory = unit_.program.buffers[view.buffer];
-  const std::string name = buffer(view.buffer), type = cpp_type(memory.dtype), size = dim(memory.size);
+  const std::string name = buffer(view.buffer), type = cpp_type(memory.dtype);
+  const std::string size = may_overflow(memory.size) ? saturating(memory.size) : dim(memory.size);
   if (memory.kind == Buffer::Kind::block)
     return out_.line("auto* const {} = {}.blocks.take<{}>({}, {});", name, worker(), type, memory.slot, size);
   if (memory.kind == Buffer::Kind::scratch)

@@ -70,6 +70,7 @@ class RoutineWriter {
   void write_loop(const Step& step);
   void forget_dependents(const Dims& symbols);
   std::string atom(const std::shared_ptr<const Atom>& atom);
+  std::string saturating(const Dim& dim);
 
   Unit& unit_;
   bool is_timed_;

@@ -1,7 +1,7 @@
 // The least that a test program needs; Catch2 would take longer to compile than the headers under test.
 //
 // Include it in one source file. It defines main, which runs the TEST that its argument names, and it replaces
-// operator new to count allocations.
+// operator new to count allocations and to make them fail.
 #pragma once
 
 #include <atomic>
@@ -25,6 +25,8 @@
 
 inline std::map<std::string, void (*)()> tests;
 inline std::atomic<std::size_t> allocations, allocated_bytes;
+/// The allocation with this number fails, and so does any that is larger than this.
+inline std::size_t failing_allocation = 0, largest_allocation = SIZE_MAX;
 
 inline void check(bool holds, const char* text, int line) {
   if (holds) return;
@@ -72,24 +74,28 @@ inline bool same_bits(const float* a, const float* b, std::size_t count) {
   return std::memcmp(a, b, count * sizeof(float)) == 0;
 }
 
+/// Null if it fails.
 inline void* counted_allocation(std::size_t size, std::size_t alignment) {
-  ++allocations;
+  if (++allocations == failing_allocation || size > largest_allocation) return nullptr;
   allocated_bytes += size;
   void* memory = nullptr;
-  if (posix_memalign(&memory, alignment < sizeof memory ? sizeof memory : alignment, size) != 0) throw std::bad_alloc();
-  return memory;
+  return posix_memalign(&memory, alignment < sizeof memory ? sizeof memory : alignment, size) == 0 ? memory : nullptr;
 }
 
+inline void* or_throw(void* memory) { return memory != nullptr ? memory : throw std::bad_alloc(); }
+
 // NOLINTBEGIN(misc-definitions-in-headers)
-void* operator new(std::size_t size) { return counted_allocation(size, alignof(std::max_align_t)); }
+void* operator new(std::size_t size) { return or_throw(operator new(size, std::nothrow)); }
 void* operator new[](std::size_t size) { return operator new(size); }
 void* operator new(std::size_t size, std::align_val_t alignment) {
-  return counted_allocation(size, static_cast<std::size_t>(alignment));
+  return or_throw(operator new(size, alignment, std::nothrow));
 }
 void* operator new[](std::size_t size, std::align_val_t alignment) { return operator new(size, alignment); }
-void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return operator new(size); }
+void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
+  return counted_allocation(size, alignof(std::max_align_t));
+}
 void* operator new(std::size_t size, std::align_val_t alignment, const std::nothrow_t&) noexcept {
-  return operator new(size, alignment);
+  return counted_allocation(size, static_cast<std::size_t>(alignment));
 }
 
 // Never inlined, or gcc sees free applied to the result of new.
