@@ -18,8 +18,12 @@ bool all_constant(const Dims& dims) {
 void check_shape(const Shape& shape) {
   if (shape.size() > limits::rank)
     throw unsupported("a tensor would have {} axes, and the most is {}", shape.size(), limits::rank);
-  for (const Dim& extent : shape)
-    if (extent.bounds().high < 0) throw invalid("a tensor would have the shape {}", to_string(shape));
+  double fixed_part = 1;
+  for (const Dim& extent : shape) {
+    fixed_part *= static_cast<double>(std::max<std::int64_t>(extent.constant().value_or(1), 1));
+    if (extent.bounds().high < 0 || fixed_part > 0x1p62)
+      throw invalid("a tensor would have the shape {}", to_string(shape));
+  }
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ import shutil
 import sys
 from pathlib import Path
 
-import onnx
+from onnx import helper, printer
 
 from tools.harness.cases import write_case
 from tools.harness.commands import BUILD, QUICK_FLAGS, Compiler, Failure
@@ -29,9 +29,8 @@ def report(graph: Graph, failure: Failure, folder: Path) -> None:
     for x in graph.sources:
         shown = x.values[0].tolist() if x.is_constant and x.size <= 6 else ""
         print(f"    {x.name}: {x.dtype}{[list(dict.fromkeys(extent)) for extent in x.shape]} {shown}")
-    for step in graph.steps:
-        print("   ", onnx.printer.to_text(step.node).strip())
-    print("    return", *(y.name for y in graph.outputs), flush=True)
+    outputs = [y.declaration() for y in graph.outputs]
+    print(printer.to_text(helper.make_graph([step.node for step in graph.steps], "", [], outputs)), flush=True)
 
 
 def main() -> int:

@@ -27,7 +27,7 @@ def first_shape(g: Draft) -> list[Extent]:
     axis = g.choice([axis for axis, role in enumerate(layout) if role != "F"])
     varies = len(set(shape[axis])) > 1
     if g.chance(0.5):
-        length = min(max(shape[axis]) * g.randint(20_000, 70_000) // size(shape), 5000)
+        length = min(g.randint(20_000, 70_000) // size([[1] * g.data_sets, *shape[:axis], *shape[axis + 1 :]]), 5000)
         shape[axis] = [shape[axis][0], length, *shape[axis][2:]] if varies else [length] * g.data_sets
     if varies and g.chance(0.25):
         shape[axis][g.choice([0, 2])] = 0
