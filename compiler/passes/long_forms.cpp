@@ -8,20 +8,20 @@ namespace {
 
 // Each of these gives an empty Value if it does not match, and passes one on.
 
+/// The numbers of the rows may be reshaped at any point. That keeps their order, and so which row each belongs to.
+Value unshaped(Value x) { return x && made_by<op::Reshape>(x) ? source(x) : x; }
+
 /// Of a broadcast of one number per row.
 Value per_row(Value x) {
   if (!x || !repeats_along(x, -1)) return {};
-  return std::equal(x.shape().begin(), x.shape().end() - 1, source(x).shape().begin()) ? source(x) : Value();
+  return std::equal(x.shape().begin(), x.shape().end() - 1, source(x).shape().begin()) ? unshaped(source(x)) : Value();
 }
 
-/// What was reduced along its last axis, with that axis kept.
+/// What was reduced along its last axis.
 Value reduced(Value x, Reduction reduction) {
-  if (!x || !made_by<op::Reshape>(x)) return {};
-  const Value result = source(x);
-  const auto* op = made_by<op::Reduce>(result);
-  const bool keeps_axis =
-      x.rank() == result.rank() + 1 && std::equal(result.shape().begin(), result.shape().end(), x.shape().begin());
-  return op && op->reduction == reduction && op->axis == result.rank() && keeps_axis ? source(result) : Value();
+  const Value result = unshaped(x);
+  const auto* op = result ? made_by<op::Reduce>(result) : nullptr;
+  return op && op->reduction == reduction && op->axis == result.rank() ? source(result) : Value();
 }
 
 Value operand(Value x, Fn fn, int i = 0) {
@@ -30,7 +30,7 @@ Value operand(Value x, Fn fn, int i = 0) {
 }
 
 std::optional<std::pair<Value, double>> with_number(Value x, Fn fn) {
-  const auto operands = x ? match(x, fn, [](Value) { return true; }) : std::nullopt;
+  const auto operands = x ? match(unshaped(x), fn, [](Value) { return true; }) : std::nullopt;
   if (!operands || operands->second.value) return std::nullopt;
   return std::pair(operands->first, operands->second.number);
 }
@@ -59,7 +59,7 @@ std::pair<Value, Value> row_quotient(Value x) {
 
 Rewrite recover_normalization(Node& node, Context& /*context*/) {
   const auto [deviation, spread] = row_quotient(node.result());
-  const auto shifted = with_number(operand(spread, Fn::sqrt), Fn::add);
+  const auto shifted = with_number(operand(unshaped(spread), Fn::sqrt), Fn::add);
   const Value squares = shifted ? averaged(shifted->first) : Value(), x = operand(deviation, Fn::subtract);
   if (!x || !squares || operand(squares, Fn::multiply, 0) != deviation ||
       operand(squares, Fn::multiply, 1) != deviation)

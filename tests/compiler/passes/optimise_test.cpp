@@ -1,0 +1,140 @@
+// Each test shows that a rule fires, by the steps that are left, and that the evaluator's results stay the same.
+#include "compiler/passes/optimise.hpp"
+
+#include <cmath>
+#include <random>
+
+#include "compiler/eval/evaluate.hpp"
+#include "compiler/ir/build.hpp"
+#include "emitters/steps/plan.hpp"
+#include "tests/support/catch.hpp"
+
+using namespace sofie;
+
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Each symbol is 5 in the comparison.
+class Example {
+ public:
+  Value input(const Shape& shape, DType type = DType::f32) {
+    inputs_.push_back(numbers(shape, type));
+    return graph_.add_argument(graph_.main, {type, shape});
+  }
+  Value weights(const Shape& shape, DType type = DType::f32) { return constant(graph_, numbers(shape, type)); }
+
+  Names steps(const Values& results) {
+    graph_.main.results = results;
+    const std::vector<Tensor> before = evaluate(graph_, inputs_);
+    declined = optimise(graph_, {});
+    const std::vector<Tensor> after = evaluate(graph_, inputs_);
+    for (std::size_t i = 0; i < before.size(); ++i)
+      CHECK_THAT(after[i].doubles(), Catch::Matchers::Approx(before[i].doubles()).margin(1e-4).epsilon(1e-5));
+
+    program = plan(graph_, {});
+    Names names;
+    for_each_step(program.run.steps, [&](const Step& step) {
+      if (step.does<action::Copy>()) names.emplace_back("copy");
+      if (step.does<action::Compute>() && !step.computes<op::Require>()) names.emplace_back(name_of(step.node->op));
+    });
+    return names;
+  }
+
+  const Dim n = Dim::symbol("n"), edges = Dim::symbol("edges");
+  std::vector<std::string> declined;
+  Program program;
+
+ private:
+  Tensor numbers(const Shape& shape, DType type) {
+    Ints extents;
+    for (const Dim& extent : shape) extents.push_back(extent.constant().value_or(5));
+    std::vector<double> values(Tensor(type, extents).size());
+    for (double& value : values)
+      value = is_float(type) ? static_cast<double>(random_() % 200) / 101 - 1 : static_cast<double>(random_() % 5);
+    return Tensor::from_doubles(type, extents, values);
+  }
+
+  Graph graph_;
+  std::vector<Tensor> inputs_;
+  std::mt19937 random_{7};
+};
+
+Value convolve(Value x, Value weights) {
+  const auto axis = [&](int i) { return with_same_padding({3}, x.dim(i), OddPadding::after); };
+  return to_channels_first(conv(to_channels_last(x), weights, {axis(2), axis(3)}, 1));
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Example, "bias, batch normalisation and ReLU end inside the product") {
+  const Value y = matmul(input({n, 6}), weights({6, 4})) + weights({4});
+  CHECK(steps({relu((y - weights({4})) * weights({4}) + weights({4}))}) == Names{"matmul"});
+}
+
+TEST_CASE_METHOD(Example, "a product that is also an output keeps its value, and the rule says so") {
+  const Value y = matmul(input({n, 6}), weights({6, 4}));
+  CHECK(steps({y, relu(y)}) == Names{"matmul", "map"});
+  CHECK_THAT(declined.at(0), ContainsSubstring("the product is also used"));
+}
+
+TEST_CASE_METHOD(Example, "transposes cancel across a residual block") {
+  const Value first = relu(convolve(input({1, 2, 4, 4}), weights({3, 3, 2, 3})));
+  const Value second = relu(convolve(first, weights({3, 3, 3, 3})) + first);
+  CHECK(steps({sum(second, {2, 3})}) == Names{"conv", "conv", "reduce"});
+}
+
+TEST_CASE_METHOD(Example, "maps fuse across a reshape that several of them read") {
+  const Value y = matmul(input({6}), weights({6, 4}));
+  CHECK(steps({where(less(y, 0), y * 0.1, y)}) == Names{"matmul", "map"});
+}
+
+TEST_CASE_METHOD(Example, "layer normalisation and softmax are recovered from their long forms") {
+  const Value x = input({n, 6}), deviation = x - unsqueeze(mean(x, {1}), 1);
+  const Value y =
+      deviation / sqrt(mean(apply(Fn::pow, {deviation, 2}), {1}, Keep::axes) + 1e-5) * weights({6}) + weights({6});
+  const Value powers = exp(y - reduce(y, Reduction::maximum, {1}, Keep::axes));
+  CHECK(steps({powers / sum(powers, {1}, Keep::axes)}) == Names{"normalize", "softmax"});
+}
+
+TEST_CASE_METHOD(Example, "a mean along the other axis is no layer normalisation") {
+  const Value x = input({6, 6}), deviation = x - unsqueeze(mean(x, {0}), 1);
+  CHECK(steps({deviation / sqrt(mean(deviation * deviation, {1}, Keep::axes) + 1e-5)}).front() == "reduce");
+}
+
+TEST_CASE_METHOD(Example, "an edge network's first product is taken per node") {
+  const Value x = input({n, 4});
+  const Value ends = concat({gather(x, input({edges}, DType::i64), 0), gather(x, input({edges}, DType::i64), 0)}, 1);
+  const Names names = steps({matmul(ends, weights({8, 3}))});
+  CHECK(std::count(names.begin(), names.end(), "matmul") == 2);
+  for_each_step(program.run.steps, [&](const Step& step) {
+    if (step.computes<op::MatMul>()) CHECK(step.node->types[0].shape[0] == n);
+  });
+}
+
+TEST_CASE_METHOD(Example, "nearest neighbours need no full matrix of distances") {
+  const Value points = input({n, 3}), differences = unsqueeze(points, 1) - unsqueeze(points, 0);
+  CHECK(steps({top_k(sum(differences * differences, {2}), 1, 2, false).values}).back() == "top_k");
+  for (const Buffer& buffer : program.buffers)
+    if (buffer.kind == Buffer::Kind::scratch && buffer.slot >= 0) CHECK_FALSE(exact_div(buffer.size, n * n));
+}
+
+TEST_CASE_METHOD(Example, "attention is one step, with its heads split and joined by strides") {
+  const auto heads = [&] { return swap_axes(split_axis(input({2, n, 16}), 2, {2, 8}), 1, 2); };
+  const Value q = heads(), k = heads(), v = heads();
+  const Value attended = softmax(matmul(q, swap_axes(k, 2, 3)) / 3 + input({2, 1, 1, n}), -1);
+  const Value y = matmul(where(apply(Fn::is_nan, {attended}), 0, attended), v);
+  CHECK(steps({merge_axes(swap_axes(y, 1, 2), 2, 4)}) == Names{"map", "attention"});
+}
+
+TEST_CASE_METHOD(Example, "products write straight into a concatenation") {
+  const Value x = input({n, 4});
+  CHECK(steps({concat({matmul(x, weights({4, 8})), matmul(x, weights({4, 9}))}, 1)}) == Names{"matmul", "matmul"});
+}
+
+TEST_CASE_METHOD(Example, "a product of bytes is cut up only if floats could not hold its sums") {
+  const std::int64_t depth = GENERATE(258, 259);
+  const Value a = cast(input({n, depth}, DType::u8), DType::i32), b = cast(input({depth, 2}, DType::u8), DType::i32);
+  const Names names = steps({matmul(a, b)});
+  CHECK(std::count(names.begin(), names.end(), "matmul") == (depth == 258 ? 1 : 2));
+}

@@ -1,0 +1,152 @@
+"""Each fast path beside --reference and ONNX Runtime, on shapes with tails, several blocks and no elements."""
+
+import numpy as np
+import pytest
+
+from tests.end_to_end.operators.variants import variants
+from tests.end_to_end.support import integers, normal, with_model
+from tools.harness.commands import generate
+
+pytestmark = pytest.mark.compiled
+
+SIZES = np.random.default_rng(4)
+
+
+def sizes(limit, count=3):
+    return [0, 1, *map(int, SIZES.integers(2, limit, count))]
+
+
+def assert_uses(model, folder, *kernels):
+    source, header = folder / "model.onnx", folder / "model.hxx"
+    source.write_bytes(model.proto.SerializeToString())
+    generate(source, header, "model", ())
+    text = header.read_text()
+    assert [kernel for kernel in kernels if f"rt::{kernel}" not in text] == []
+
+
+@with_model(
+    """g (float[N,37] x) => (float[] y, float[] z) {
+         a = Gemm(x, w1, b1)  h = Relu(a)  c = MatMul(h, w2)  y = Add(c, x)  z = MatMul(h, w3) }""",
+    weights={"w1": normal(37, 230), "b1": normal(230), "w2": normal(230, 37), "w3": normal(230, 97)},
+    blas=True,
+)
+def test_dense_layers_give_a_row_the_same_bits_in_any_tile(model):
+    x = normal(700, 37)
+    whole = model.run(x)["tuned"]
+    for rows in [*range(16), 700]:
+        model.check(x[:rows])
+        for part, output in zip(model.run(x[:rows])["tuned"], whole, strict=True):
+            assert part.tobytes() == output[:rows].tobytes()
+
+
+@with_model(
+    "g (float[N,16] x) => (float[] y) { y = MatMul(x, w) }",
+    weights={"w": np.where(np.arange(16 * 128).reshape(16, 128) == 5, np.inf, 1).astype(np.float32)},
+)
+def test_zeros_are_not_skipped_if_a_weight_is_infinite(model):
+    model.check(np.zeros((1, 16)), expected=[[np.where(np.arange(128) == 5, np.nan, 0)]])
+
+
+def convolutions(*calls, **weights):
+    return variants("float[N,20,H,W] x", *calls, weights={name: normal(*shape) for name, shape in weights.items()})
+
+
+WINOGRAD = convolutions(
+    "Conv<pads = [1, 1, 1, 1]>(x, w, b)",
+    "Conv<pads = [2, 3, 4, 3], dilations = [2, 3]>(x, w)",
+    w=(70, 20, 3, 3),
+    b=(70,),
+)
+
+
+@pytest.mark.parametrize("model", [WINOGRAD], indirect=True)
+def test_winograd(model, tmp_path):
+    assert_uses(model, tmp_path, "winograd_conv<4>")
+    for batch, height, width in (0, 4, 4), (1, 1, 1), (2, 7, 10), (1, 45, 18):
+        model.check(normal(batch, 20, height, width))
+
+    x = normal(1, 20, 9, 9)
+    x[0, 3, 4, 4], x[0, 19, 0, 8] = np.inf, np.nan
+    outputs = model.run(x)
+    for tuned, plain in zip(outputs["tuned"], outputs["reference"], strict=True):
+        np.testing.assert_allclose(tuned, plain, rtol=1e-4, atol=1e-3)
+
+
+@with_model(
+    "g (float[1,128,6,5] x) => (float[] y) { t = Conv<pads = [1, 1, 1, 1]>(x, w)  s = Add(t, x)  y = Relu(s) }",
+    weights={"w": normal(128, 128, 3, 3)},
+)
+def test_winograd_on_a_small_image_with_a_residual(model, tmp_path):
+    assert_uses(model, tmp_path, "winograd_conv<2>")
+    model.check(normal(1, 128, 6, 5))
+
+
+OTHER_WINDOWS = convolutions(
+    "Conv<pads = [2, 3, 1, 2], strides = [2, 3], dilations = [1, 2]>(x, few, b)",
+    "Conv<pads = [1, 2, 1, 2], strides = [1, 2], group = 20>(x, each)",
+    "Conv<pads = [1, 1, 0, 1], strides = [2, 1]>(x, many)",
+    "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [2, 1]>(x)",
+    few=(3, 20, 3, 3),
+    b=(3,),
+    each=(20, 1, 3, 5),
+    many=(33, 20, 2, 3),
+)
+
+
+@pytest.mark.parametrize("model", [OTHER_WINDOWS], indirect=True)
+def test_other_windows(model, tmp_path):
+    assert_uses(model, tmp_path, "few_outputs_conv<3>", "depthwise_conv", "conv(", "pool<")
+    for batch, height, width in (1, 1, 1), (3, 6, 11), (1, 60, 53):
+        model.check(normal(batch, 20, height, width))
+
+
+@with_model(
+    """g (float[B,2,M,12] q, float[B,2,N,12] k, float[B,2,N,20] v, float[B,1,1,N] mask) => (float[] y)
+         <float root = {3.5}> {
+         t = Transpose<perm = [0, 1, 3, 2]>(k)  s = MatMul(q, t)  scaled = Div(s, root)  masked = Add(scaled, mask)
+         p = Softmax(masked)  y = MatMul(p, v) }"""
+)
+def test_attention(model, tmp_path):
+    assert_uses(model, tmp_path, "attention(")
+    for queries, keys in zip(sizes(90), [3, 1, 17, 70, 33], strict=True):
+        mask = np.where(np.arange(keys) % 3 == 1, -np.inf, 0) * np.ones((2, 1, 1, 1))
+        model.check(normal(2, 2, queries, 12), normal(2, 2, keys, 12, seed=1), normal(2, 2, keys, 20), mask)
+
+
+@with_model(
+    """g (float[R,N] x, int64[1] k) => (float[] a, int64[] i, float[] b, int64[] j) {
+         a, i = TopK(x, k)  b, j = TopK<largest = 0>(x, k) }"""
+)
+def test_top_few_with_ties_and_nans(model):
+    for length, k in (2, 2), (31, 7), (64, 16), (1000, 16), (700, 64), (700, 65):
+        x = np.stack([normal(length), integers(0, 40, length), np.zeros(length), normal(length, seed=1)])
+        x[3, length // 2] = np.nan
+        key = np.nan_to_num(x, nan=np.inf).astype(np.float32)
+        best = [np.argsort(sign * key, axis=1, kind="stable")[:, :k] for sign in (-1, 1)]
+        model.check(x, [k], expected=[part for i in best for part in (np.take_along_axis(x, i, 1), i)])
+
+
+@with_model(
+    """g (float[N,5] x, int64[E] from, int64[E] to) => (float[] y) <int64[1] one = {1}> {
+         a = Gather(x, from)  b = Gather(x, to)  d = Sub(b, a)  ends = Concat<axis = 1>(a, d)
+         h = Gemm(ends, w1, b1)  r = Tanh(h)  m = MatMul(r, w2)
+         rows = Unsqueeze(to, one)  y = ScatterND<reduction = "add">(x, rows, m) }""",
+    weights={"w1": normal(10, 40), "b1": normal(40), "w2": normal(40, 5)},
+)
+def test_message_passing_in_blocks_of_edges(model):
+    for edges in [*sizes(50), 3000]:
+        model.check(normal(23, 5), integers(0, 23, edges), integers(0, 23, edges, seed=1))
+
+
+@with_model("g (float[L,R,C] x) => (float[] y) { y = Transpose<perm = [0, 2, 1]>(x) }")
+def test_transposition(model):
+    for rows in 0, 2, 3, 4, 8, 16, 37:
+        for columns in 5, 16, 35:
+            x = normal(2, rows, columns)
+            model.check(x, expected=[x.transpose(0, 2, 1)], rtol=0)
+
+
+@with_model("g (uint8[N,700] a, uint8[700,9] b) => (int32[] y) { y = MatMulInteger(a, b) }")
+def test_integer_products_are_exact_beyond_what_a_float_holds(model):
+    a, b = integers(250, 256, 7, 700), integers(250, 256, 700, 9)
+    model.check(a, b, expected=[a @ b])
