@@ -29,7 +29,7 @@ from tools.benchmark.measure import (
     peak_operations_per_second,
 )
 from tools.benchmark.tables import figure, print_head, print_row
-from tools.benchmark.workloads import SHUFFLE_SIZES, WORKLOADS, ChannelShuffle, Workload, case_workloads
+from tools.benchmark.workloads import SHUFFLE_SIZES, TENFOLD, WORKLOADS, ChannelShuffle, Workload, case_workloads
 from tools.harness.commands import Compiler, Failure, call
 
 
@@ -44,10 +44,11 @@ def print_machine(settings: Settings, peak: float) -> None:
     print(f"{compiler} with {' '.join(settings.compiler.flags)}; ONNX Runtime {onnxruntime.__version__}.")
 
 
-def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: float, costs: bool) -> bool:
+def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: float) -> bool:
     """Whether all of them worked."""
     figures = ["Time, µs", f"{PEER}, µs", "Speed-up", "GFLOP/s", "Share of peak"]
-    figures += [f"`{path}`, µs" for path in settings.other_paths] + (["Memory, KiB", "Build, s"] if costs else [])
+    figures += [f"`{path}`, µs" for path in settings.other_paths]
+    figures += ["Memory, KiB", "Live tensors, KiB", "Build, s"] if settings.costs else []
     print_head(["Workload", "Group"], figures)
     speed_ups, notes, failed = collections.defaultdict(list), [], False
     for workload in workloads:
@@ -62,7 +63,9 @@ def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: flo
         cells = [microseconds(result, TUNED), microseconds(result, PEER), f"{speed_up:.2f}"]
         cells += [figure(rate / 1e9), f"{rate / peak:.0%}"] if rate else ["", ""]
         cells += [microseconds(result, path) for path in settings.other_paths]
-        cells += [figure(result.memory_bytes / 1024), f"{result.build_seconds:.1f}"] if costs else []
+        if settings.costs:
+            cells += [figure(result.memory_bytes / 1024), figure(result.live_bytes / 1024)]
+            cells += [f"{result.build_seconds:.1f}"]
         print_row([workload.name, workload.group, *cells])
         speed_ups[workload.group].append(speed_up)
         if result.profile:
@@ -94,6 +97,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("match", nargs="?", default="", help="a regular expression for workloads' names or groups")
     parser.add_argument("--cases", type=Path, metavar="FOLDER", help="time these cases in ONNX's layout instead")
+    parser.add_argument("--tenfold", action="store_true", help="time some workloads at ten times their size instead")
     parser.add_argument("--shuffle", action="store_true", help="time channel shuffles against memcpy instead")
     parser.add_argument(
         "--grad", action="store_true", help="time derivatives against PyTorch instead, which it installs"
@@ -114,7 +118,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    workloads = case_workloads(options.cases) if options.cases else WORKLOADS
+    workloads = case_workloads(options.cases) if options.cases else TENFOLD if options.tenfold else WORKLOADS
     workloads = [w for w in workloads if re.search(options.match, w.name) or re.search(options.match, w.group)]
     if not workloads:
         sys.exit("no workload matches")
@@ -126,13 +130,14 @@ def main() -> int:
             flags=(*options.gen_flags, *(["--profile"] if options.profile else [])),
             other_paths=tuple(options.paths or ()),
             threads=options.threads,
+            costs=options.memory,
         )
         peak = peak_operations_per_second(settings.loops) * settings.threads
         print_machine(settings, peak)
         if options.shuffle:
             print_shuffles(settings)
             return 0
-        return 0 if print_workloads(workloads, settings, peak, options.memory) else 1
+        return 0 if print_workloads(workloads, settings, peak) else 1
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import numpy as np
 import onnx
 
 from tools.benchmark.arithmetic import count_operations
+from tools.benchmark.live_set import largest_live_bytes
 from tools.benchmark.peer import Peer
 from tools.benchmark.timing import Repeat, Timings, time_side_by_side
 from tools.benchmark.workloads import Workload
@@ -45,6 +46,8 @@ class Settings:
     other_paths: tuple[str, ...] = ()
     """Each is a flag such as --blas, and is timed as well."""
     threads: int = 1
+    costs: bool = False
+    """Whether memory and the time to build are wanted."""
     memcpy: bool = False
     """Whether to time a copy of the first input as well."""
 
@@ -54,6 +57,7 @@ class Measurement:
     timings: Timings
     operations: int
     memory_bytes: int
+    live_bytes: int
     build_seconds: float
     profile: str
 
@@ -112,7 +116,8 @@ def _measure_here(workload: Workload, settings: Settings) -> Measurement:
         profile = tuned.library.profile_report(tuned.handle).decode(errors="replace")
     tuned.library.memory_bytes.restype = ctypes.c_long
     memory_bytes = tuned.library.memory_bytes(tuned.handle)
-    return Measurement(timings, count_operations(model, inputs), memory_bytes, build_seconds, profile)
+    live_bytes = largest_live_bytes(model, inputs) if settings.costs else 0
+    return Measurement(timings, count_operations(model, inputs), memory_bytes, live_bytes, build_seconds, profile)
 
 
 def _build(model_file: Path, signature: Signature, settings: Settings, path: str) -> Path:

@@ -143,6 +143,13 @@ WORKLOADS: list[Workload] = [
     Network("boosted_trees_b1", "other", "boosted_trees", ((1, 20),)),
     Network("boosted_trees_b1000", "other", "boosted_trees", ((1000, 20),)),
 ]
+# Ten times the batch, hits or edges of workloads above.
+TENFOLD: list[Workload] = [
+    Network("mlp128_b10000", "batch", "mlp128", ((10000, 128),)),
+    Network("hit_finder_n2000", "graph", "hit_finder", ((2000, 7),), outliers=0.01),
+    Network("edge_classifier_x10", "graph", "edge_classifier", ((10000, 3), (2, 80000))),
+    Network("transformer_b80_n128", "sequence", "transformer_tagger", ((80, 128, 17), (80, 128))),
+]
 
 # Batch, channels per group, height and width, groups.
 SHUFFLE_SIZES = [(2, 16, 16, 2), (2, 32, 32, 2), (4, 32, 32, 4), (4, 64, 64, 4), (8, 64, 64, 8), (16, 64, 64, 16)]
