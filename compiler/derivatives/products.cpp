@@ -110,6 +110,9 @@ Rule linearise(const op::MatMul& /*op*/, Node& node) {
   return bilinear(
       node, [=](Value cotangent) { return matmul(cotangent, transposed(b)); },
       [=](Value cotangent) {
+        // As for attention's keys: the result comes out in the order in which b is stored.
+        if (const auto* swap = made_by<op::Transpose>(b); swap && b.rank() > 2 && swap->order.back() != b.rank() - 1)
+          return transposed(matmul(transposed(cotangent), a));
         const Value columns = transposed(as_rows(a));
         return reshape(matmul(columns, as_rows(cotangent)), b.shape());
       });

@@ -112,6 +112,13 @@ Values pull_back(const Flow& flow, const Values& cotangents) {
   for (std::size_t i = 0; i < cotangents.size(); ++i) sums[flow.results[i]].add(cotangents[i]);
   const auto totals_of = [&](const Values& values) { return each(values, [&](Value x) { return sums[x].total(x); }); };
 
+  // Undoing a broadcast for each of its users saves keeping their large cotangents until they can be added.
+  const auto pass_to = [&](Value x, Value cotangent) {
+    const bool is_source = std::find(flow.sources.begin(), flow.sources.end(), x) != flow.sources.end();
+    if (!cotangent || is_source || !made_by<op::Broadcast>(x)) return sums[x].add(cotangent);
+    sums[x.node().inputs[0]].add(rule_for(x.node()).pull(cotangent, 0));
+  };
+
   const std::vector<Link> links = links_of(flow);
   for (auto link = links.rbegin(); link != links.rend(); ++link) {
     Node& node = *link->node;
@@ -127,7 +134,7 @@ Values pull_back(const Flow& flow, const Values& cotangents) {
       const Rule rule = rule_for(node);
       for (int i = 0; i < std::ssize(node.inputs); ++i)
         if (std::find(varied.begin(), varied.end(), node.inputs[i]) != varied.end())
-          sums[node.inputs[i]].add(rule.pull(given[0], i));
+          pass_to(node.inputs[i], rule.pull(given[0], i));
     }
   }
   return totals_of(flow.sources);

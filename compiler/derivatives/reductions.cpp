@@ -96,13 +96,16 @@ Rule of_scatter(const ScatterOp& op, Node& node, Value (*take)(Value, Value, int
           [=](Value cotangent, int input) { return rule.pull(cotangent, input / 2); }};
 }
 
-Rule symmetric(const std::function<Value(Value)>& jacobian) {
-  return {[=](const Values& tangents) { return jacobian(tangents[0]); },
-          [=](Value cotangent, int) { return jacobian(cotangent); }};
-}
-
 Value row_sum(Value x) { return sum(x, {-1}, Keep::axes); }
 Value row_mean(Value x) { return mean(x, {-1}, Keep::axes); }
+
+/// The row sums of cotangent * weights. In attention the cotangent is g V', and they are those of g * (weights V),
+/// whose rows are shorter and whose product the model has already.
+Value expectation(Value cotangent, Value weights) {
+  if (!made_by<op::MatMul>(cotangent) || cotangent.node().inputs[1].rank() == 2) return row_sum(cotangent * weights);
+  const Values factors = cotangent.node().inputs;
+  return row_sum(factors[0] * matmul(weights, swap_axes(factors[1], -1, -2)));
+}
 
 }  // namespace
 
@@ -121,7 +124,9 @@ Rule linearise(const op::ScatterElements& op, Node& node) { return of_scatter(op
 
 Rule linearise(const op::Softmax& op, Node& node) {
   const Value y = node.result();
-  if (!op.logarithm) return symmetric([=](Value change) { return y * (change - row_sum(change * y)); });
+  if (!op.logarithm)
+    return {[=](const Values& tangents) { return y * (tangents[0] - row_sum(tangents[0] * y)); },
+            [=](Value cotangent, int) { return y * (cotangent - expectation(cotangent, y)); }};
   const Value chances = exp(y);
   return {[=](const Values& tangents) { return tangents[0] - row_sum(tangents[0] * chances); },
           [=](Value cotangent, int) { return cotangent - chances * row_sum(cotangent); }};
@@ -130,10 +135,12 @@ Rule linearise(const op::Softmax& op, Node& node) {
 Rule linearise(const op::Normalize& op, Node& node) {
   const Value x = node.inputs[0], y = node.result(), deviation = x - row_mean(x);
   const Value scale = 1 / sqrt(row_mean(deviation * deviation) + op.epsilon);
-  return symmetric([=](Value change) {
+  const auto symmetric = [=](Value change) {
     const Value centred = change - row_mean(change);
     return (centred - y * row_mean(change * y)) * scale;
-  });
+  };
+  return {[=](const Values& tangents) { return symmetric(tangents[0]); },
+          [=](Value cotangent, int) { return symmetric(cotangent); }};
 }
 
 }  // namespace sofie::derivatives

@@ -105,7 +105,7 @@ EXAMPLES = {
     "Clip": unary("Clip(x, low, high)", low=-0.5, high=0.7),
     "Clip by inputs": binary("Clip(x, a, b)", np.array(-0.5), np.array(0.7), x=real(9)),
     "cube": unary("Pow(x, p)", p=3.0),
-    **{op: binary(f"{op}(a, b)", real(2, 1, 3), real(4, 1)) for op in "Add Sub Mul Div Min Max".split()},
+    **{op: binary(f"{op}(a, b)", real(2, 1, 3), real(4, 1)) for op in ["Add", "Sub", "Mul", "Div", "Min", "Max"]},
     "Pow": binary("Pow(a, b)", between(0.5, 2, 5), real(5)),
     "Mod": binary("Mod<fmod = 1>(a, b)", real(6) * 4, real(6, seed=1)),
     "Where": binary("Where(c, a, b)", real(3), real(2, 1), c=[True, False, True]),
@@ -137,7 +137,9 @@ EXAMPLES = {
     "CumSum": unary("CumSum<exclusive = 1>(x, axis)", axis=1),
     "DFT": unary("DFT(x, , axis)", real(2, 6, 2), axis=1),
     # Reductions.
-    **{op: unary(f"Reduce{op}(x, axes)", real(3, 4, 2), axes=[0, 2]) for op in "Sum Mean L1 L2 LogSumExp".split()},
+    **{
+        op: unary(f"Reduce{op}(x, axes)", real(3, 4, 2), axes=[0, 2]) for op in ["Sum", "Mean", "L1", "L2", "LogSumExp"]
+    },
     **{f"Reduce{op}": unary(f"Reduce{op}(x, axes)", axes=[0]) for op in ("Max", "Min", "Prod")},
     "ReduceProd with zeros": Example("y = ReduceProd(x, axes)", {"x": WITH_ZEROS}, {"axes": [1]}),
     "LayerNormalization": binary("LayerNormalization(a, b, w)", (real(3, 6), "N,6"), real(6), w=real(6, seed=1)),
@@ -195,8 +197,9 @@ EXAMPLES = {
     ),
     # What the passes rewrite before the rules see it.
     "nearest neighbours": Example(
-        """a = Unsqueeze(x, one)  b = Unsqueeze(x, zero)  d = Sub(a, b)  q = Mul(d, d)  s = ReduceSum<keepdims = 0>(q, two)
-        t, i = TopK<largest = 0>(s, k)  m = Gather(x, i)  u = Unsqueeze(t, two)  y = Mul(m, u)""",
+        """a = Unsqueeze(x, one)  b = Unsqueeze(x, zero)  d = Sub(a, b)  q = Mul(d, d)
+        s = ReduceSum<keepdims = 0>(q, two)  t, i = TopK<largest = 0>(s, k)
+        m = Gather(x, i)  u = Unsqueeze(t, two)  y = Mul(m, u)""",
         {"x": (real(6, 2), "N,2")},
         {"zero": [0], "one": [1], "two": [2], "k": [3]},
     ),

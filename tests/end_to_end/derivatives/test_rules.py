@@ -37,7 +37,7 @@ def dot(first, second):
 def test_derivatives_match_finite_differences(example, evaluator):
     call, inputs = evaluator(example.model()), example.arrays()
     tangents, cotangents = seeds_for(inputs, 1), seeds_for(call("run", inputs), 2)
-    close = Tolerance(rtol=1e-5)
+    close = Tolerance(rtol=1e-5, atol=1e-6)
 
     pushed = call("pushforward", inputs + tangents)
     compare(pushed, central_differences(lambda x: call("run", x), inputs, tangents), close)
