@@ -74,11 +74,12 @@ struct Kernel {
           SOFIE_UNROLL
           for (int r = 0; r < height; ++r) sums[r] = Rule::add(sums[r], load_some<V>(x[r], count), weight);
         }
+        const Index row = stretch.first_row + top;
         SOFIE_UNROLL
-        for (int r = 0; r < height; ++r) {
-          const Index row = stretch.first_row + top + r;
-          if (top + r >= first) store_some(y[row] + channel, rule.result(sums[r], row, channel, count), count);
-        }
+        for (int r = 0; r < height; ++r) sums[r] = rule.result(sums[r], row + r, channel, count);
+        SOFIE_UNROLL
+        for (int r = 0; r < height; ++r)
+          if (top + r >= first) store_some(y[row + r] + channel, sums[r], count);
       });
     }
   }
@@ -98,7 +99,7 @@ inline void locate_taps(const Window& window, const Index (&at)[3], const float*
 
 template <class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
-  constexpr int height = 5;
+  constexpr int height = 6;
   float* const fillers = worker.numbers.take<float>(window.channels);
   for (Index c = 0; c < window.channels; ++c) fillers[c] = Rule::filler;
   auto* const taps = worker.indices.take<Rows<const float>>(window.taps());
