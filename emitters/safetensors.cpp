@@ -57,11 +57,13 @@ std::string safetensors_bytes(const std::vector<NamedTensor>& tensors,
 }
 
 std::string safetensors_key(const std::string& onnx_name) {
-  if (is_legal_key(onnx_name) && !onnx_name.starts_with(escape_prefix)) return onnx_name;
+  // A header passes the key as a C string, which a zero byte would end.
+  if (is_legal_key(onnx_name) && !onnx_name.starts_with(escape_prefix) && onnx_name.find('\0') == std::string::npos)
+    return onnx_name;
   std::string key(escape_prefix);
   for (const char character : onnx_name) {
     const unsigned byte = static_cast<unsigned char>(character);
-    key += byte >= 0x80 || character == '%' ? fmt::format("%{:02X}", byte) : std::string(1, character);
+    key += byte >= 0x80 || byte == 0 || character == '%' ? fmt::format("%{:02X}", byte) : std::string(1, character);
   }
   return key;
 }

@@ -15,8 +15,9 @@ namespace sofie {
 std::string safetensors_bytes(const std::vector<std::pair<std::string, Tensor>>& tensors,
                               const std::map<std::string, std::string>& metadata);
 
-/// The name itself, unless it is "__metadata__", is not UTF-8 or starts with "__escaped__". Such a name gets that
-/// prefix, and "%XX" for each percent sign or byte beyond ASCII. Different names thus have different keys.
+/// The name itself, unless it is "__metadata__", is not UTF-8, has a zero byte or starts with "__escaped__". Such a
+/// name gets that prefix, and "%XX" for each percent sign, zero or byte beyond ASCII. Different names thus have
+/// different keys.
 std::string safetensors_key(const std::string& onnx_name);
 
 /// "F32", "I64", "BOOL", ...
