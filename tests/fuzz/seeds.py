@@ -23,6 +23,8 @@ def write_weights(folder):
     tensors = {"w": np.ones((2, 3), "f"), "mask": np.ones(5, bool), "count": np.array(7), "empty": np.ones((0, 4), "e")}
     metadata = {"sofie_gen_fingerprint": "0123456789abcdef", "note": 'escapes: \n " \x01, and \u00e9 \U0001f600'}
     safetensors.numpy.save_file(tensors, folder / "seed.safetensors", metadata)
+    lines = ["tensor_w 6", "1.5 -2e-3 +.25E2 inf nan 7", "tensor_mask 5", "1 0 1 1 0", "tensor_count 1", "-7"]
+    (folder / "seed.dat").write_text("\n".join([*lines, "tensor_empty 0"]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 // Any bytes, as a header's weight file, are read or refused with an Error. tools/fuzz runs this.
 #include <vector>
 
+#include "runtime_templates/weights/dat.hpp"
 #include "runtime_templates/weights/safetensors.hpp"
 #include "tests/fuzz/input_file.hpp"
 
@@ -15,14 +16,15 @@ void may_fail(const Work& work) try {
   // A refusal is a right answer.
 }
 
-/// The tensors are those of the seed that tools/fuzz writes. Their buffers have no byte to spare.
-void read_safetensors(const std::string& path) {
-  rt::SafetensorsFile file(path);
+/// The tensors are those of seeds.py. Their buffers have no byte to spare.
+template <class File>
+void read(const std::string& path) {
+  File file(path);
   may_fail([&] { file.expect_fingerprint("0123456789abcdef"); });
   may_fail([&] { file.read("w", "F32", {2, 3}, std::vector<float>(6).data()); });
   may_fail([&] { file.read("mask", "BOOL", {5}, std::vector<std::uint8_t>(5).data()); });
   may_fail([&] { file.read("count", "I64", {}, std::vector<std::int64_t>(1).data()); });
-  may_fail([&] { file.read("empty", "F16", {0, 4}, nullptr); });
+  may_fail([&] { file.read("empty", "F16", {0, 4}, std::vector<rt::Float16>().data()); });
   file.content_hash();
 }
 
@@ -30,6 +32,7 @@ void read_safetensors(const std::string& path) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string path = as_file(data, size);
-  may_fail([&] { read_safetensors(path); });
+  may_fail([&] { read<rt::SafetensorsFile>(path); });
+  may_fail([&] { read<rt::DatFile>(path); });
   return 0;
 }

@@ -2,35 +2,54 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
 
-from tools.harness.arrays import Tolerance, compare
+from tools.harness.arrays import Array, Tolerance, compare, same_bits
 from tools.harness.backends import Job, compile_together
 from tools.harness.commands import Compiler, Failure
+from tools.harness.cuda import EMULATOR
 from tools.harness.shim import Signature
 from tools.random_graphs.graph import Graph
 
 CANDIDATES_PER_SOURCE = 12
 
 
-def failures(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compiler) -> list[Failure | None]:
+def outputs_of(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compiler) -> Iterator[list[Array] | Failure]:
+    """For each graph, those of all its data sets, if they are right."""
     with tempfile.TemporaryDirectory() as folder:
         jobs = []
         for index, graph in enumerate(graphs):
             onnx.save(model := graph.model(), file := Path(folder, f"{index}.onnx"))
             jobs.append(Job(file, Signature.declared(model), flags, threads=3 if "--threads" in flags else 0))
-        found: list[Failure | None] = []
         for graph, runner in zip(graphs, compile_together(jobs, compiler, Path(folder)), strict=True):
             try:
+                arrays = []
                 for data in graph.data_sets():
-                    compare(runner.run(data.inputs), data.outputs, Tolerance())
-                found.append(None)
+                    compare(outputs := runner.run(data.inputs), data.outputs, Tolerance())
+                    arrays += outputs
+                yield arrays
             except Failure as failure:
-                found.append(failure)
-            runner.close()
-        return found
+                yield failure
+            finally:
+                runner.close()
+
+
+def failures(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compiler) -> list[Failure | None]:
+    """CUDA is emulated, and with --reproducible it must also give the CPU's bits."""
+    is_cuda = "cuda" in flags
+    results = list(outputs_of(graphs, flags, replace(compiler, command=str(EMULATOR)) if is_cuda else compiler))
+    if is_cuda and "--reproducible" in flags:
+        cpu_flags = tuple("cpu" if word == "cuda" else word for word in flags)
+        for index, on_cpu in enumerate(outputs_of(graphs, cpu_flags, compiler)):
+            on_gpu = results[index]
+            if isinstance(on_cpu, Failure):
+                results[index] = on_cpu
+            elif not isinstance(on_gpu, Failure) and not same_bits(on_gpu, on_cpu):
+                results[index] = Failure("bits", "CUDA and the CPU differ")
+    return [result if isinstance(result, Failure) else None for result in results]
 
 
 def parts_of(graph: Graph) -> Iterator[Graph]:
