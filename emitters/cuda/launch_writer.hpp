@@ -59,6 +59,7 @@ class LaunchWriter : StepWriter {
   // product_launches.cpp
 
   void write(const op::MatMul& op);
+  void write(const op::Attention& op);
   void write(const op::Conv& op);
   void write(const op::Pool& op);
   void write(const op::Unfold& op);

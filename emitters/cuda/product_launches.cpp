@@ -49,6 +49,28 @@ void LaunchWriter::write(const op::MatMul& op) {
   routine_.out().list("worker.library.get<rt::gpu::Blas>().product(", arguments, ");");
 }
 
+void LaunchWriter::write(const op::Attention& op) {
+  const std::vector<View>& inputs = step_.inputs;
+  const View& y = step_.outputs[0];
+  const bool has_mask = inputs.size() > 3;
+  Strings axes;
+  for (int axis = 0; axis < step_.outer; ++axis) {
+    const Dims steps{y.strides[axis],
+                     inputs[0].strides[axis],
+                     inputs[1].strides[axis],
+                     has_mask ? inputs[3].strides[axis] : 0,
+                     0,
+                     inputs[2].strides[axis]};
+    axes.push_back(braced({dim(y.shape[axis]), braced(routine_.dims(steps))}));
+  }
+  const auto head = [&](const View& view) { return first_of_batch(view, step_.outer); };
+  const View q = head(inputs[0]), v = head(inputs[2]);
+  launch("attention.hpp", "attention",
+         {braced(routine_.dims({q.shape[0], q.shape[1], v.shape[0], v.shape[1]})), rows(head(y)), grid(q),
+          grid(head(inputs[1])), grid(v), has_mask ? rows(head(inputs[3])) : "{}", op.drops_nans ? "true" : "false",
+          axes.empty() ? "{}" : braced({braced(axes)}), "worker.indices"});
+}
+
 void LaunchWriter::write_chain() {
   const Step first = padded(step_.blocks[0].front(), 1), last = padded(step_.blocks[0].back(), 1);
   const View& x = first.inputs[0];

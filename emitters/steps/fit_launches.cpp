@@ -11,6 +11,7 @@ namespace {
 /// How many of the step's first axes have to become one.
 int axes_to_merge(const Step& step) {
   if (step.computes<op::MatMul>()) return with_product_rows(step).outer - 3;
+  if (step.computes<op::Attention>()) return step.outer - 2;
   if (step.computes<op::Reduce>()) return step.outer - 1;
   return step.computes<op::Softmax>() || step.computes<op::Normalize>() || step.computes<op::TopK>() ? step.outer : 0;
 }

@@ -7,6 +7,18 @@
 
 namespace sofie_runtime::gpu {
 
+/// `x(i)` gives an element of the row, and `store(i, y)` takes a result.
+template <bool logarithm, class Threads, class Load, class Store>
+__device__ void softmax_row(const Threads& threads, const Load& x, const Store& store) {
+  const Scalar peak = threads.template fold<Maximum>(x);
+  // Taking each power twice is cheaper than storing it.
+  const auto power = [&](Index i) { return exp_of_nonpositive(x(i) - peak); };
+  const Scalar total = threads.template fold<Sum>(power);
+  const Scalar factor = logarithm ? sofie_runtime::log(total) : Scalar(1.0F) / total;
+  threads.for_each(
+      [&](Index i) { store(i, (logarithm ? x(i) - peak - factor : softmax_share(power(i), total, factor)).raw); });
+}
+
 template <bool logarithm>
 struct SoftmaxRow {
   Rows<float> y;
@@ -14,15 +26,8 @@ struct SoftmaxRow {
 
   template <class Threads>
   __device__ void operator()(const Threads& threads, Index row) const {
-    const float* const from = x[row];
-    const Scalar peak = threads.template fold<Maximum>([&](Index i) { return Scalar(from[i]); });
-    // Taking each power twice is cheaper than storing it.
-    const auto power = [&](Index i) { return exp_of_nonpositive(Scalar(from[i]) - peak); };
-    const Scalar total = threads.template fold<Sum>(power);
-    const Scalar factor = logarithm ? sofie_runtime::log(total) : Scalar(1.0F) / total;
-    threads.for_each([&](Index i) {
-      y[row][i] = (logarithm ? Scalar(from[i]) - peak - factor : softmax_share(power(i), total, factor)).raw;
-    });
+    softmax_row<logarithm>(
+        threads, [&](Index i) { return Scalar(x[row][i]); }, [&](Index i, float result) { y[row][i] = result; });
   }
 };
 

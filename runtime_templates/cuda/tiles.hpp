@@ -122,29 +122,35 @@ __device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left>& job,
   }
 }
 
+/// Adds to the tile that starts at `place`. The whole block calls it, with a barrier between two calls.
 template <class T, class Left>
-__global__ void __launch_bounds__(T::threads, 2) product_kernel(const __grid_constant__ Job<Left> job) {
+__device__ __forceinline__ void multiply(Sums<T>& sums, const Left& left, const MatrixLines& right, int depth,
+                                         const Place& place) {
   __shared__ Slab<T::Down::lines, T::depth> a_slabs[2];
   __shared__ Slab<T::Across::lines, T::depth> b_slabs[2];
-  const Place place = place_of_block<T>(job);
-  typename Left::template Reader<T::Down::lines, T::depth, T::threads> a(job.a, place.offsets.a, place.row);
-  MatrixLines::Reader<T::Across::lines, T::depth, T::threads> b(job.b, place.offsets.b, place.column);
-  const bool has_rows = place.row + T::Down::line(threadIdx.x / T::Across::threads, 0) < job.a.count;
+  typename Left::template Reader<T::Down::lines, T::depth, T::threads> a(left, place.offsets.a, place.row);
+  MatrixLines::Reader<T::Across::lines, T::depth, T::threads> b(right, place.offsets.b, place.column);
+  const bool has_rows = place.row + T::Down::line(threadIdx.x / T::Across::threads, 0) < left.count;
 
-  Sums<T> sums = {};
-  a.fetch(job.a, 0, job.depth);
-  b.fetch(job.b, 0, job.depth);
+  a.fetch(left, 0, depth);
+  b.fetch(right, 0, depth);
   // One barrier is enough: a slab is written again only two turns later, after the barrier in between.
-  for (int k = 0, turn = 0; k < job.depth; k += T::depth, turn ^= 1) {
-    a.deliver(job.a, a_slabs[turn]);
-    b.deliver(job.b, b_slabs[turn]);
+  for (int k = 0, turn = 0; k < depth; k += T::depth, turn ^= 1) {
+    a.deliver(left, a_slabs[turn]);
+    b.deliver(right, b_slabs[turn]);
     __syncthreads();
-    if (k + T::depth < job.depth) {
-      a.fetch(job.a, k + T::depth, job.depth);
-      b.fetch(job.b, k + T::depth, job.depth);
+    if (k + T::depth < depth) {
+      a.fetch(left, k + T::depth, depth);
+      b.fetch(right, k + T::depth, depth);
     }
-    if (has_rows) accumulate<T>(sums, a_slabs[turn], b_slabs[turn], job.depth - k);
+    if (has_rows) accumulate<T>(sums, a_slabs[turn], b_slabs[turn], depth - k);
   }
+}
+
+template <class T, class Left>
+__global__ void __launch_bounds__(T::threads, 2) product_kernel(const __grid_constant__ Job<Left> job) {
+  Sums<T> sums = {};
+  multiply<T>(sums, job.a, job.b, job.depth, place_of_block<T>(job));
   store<T>(sums, job, place_of_block<T>(job));
 }
 

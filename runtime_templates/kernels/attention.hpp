@@ -4,13 +4,10 @@
 
 #include "runtime_templates/kernels/copy.hpp"
 #include "runtime_templates/kernels/softmax.hpp"
+#include "runtime_templates/product/shape.hpp"
 #include "runtime_templates/product/tiles.hpp"
 
 namespace sofie_runtime {
-
-struct AttentionShape {
-  Index queries, depth, keys, columns;
-};
 
 /// k is [depth, keys]. With `drops_nans`, a query whose weights are NaN, as when all keys are masked, has zero weights.
 SOFIE_NOINLINE inline void attention(Worker& worker, AttentionShape shape, Rows<float> y, Grid<const float> q,

@@ -2,12 +2,14 @@
 #include "tests/end_to_end/cuda/either_target.hpp"
 
 #if SOFIE_GEN_CUDA
+#include "runtime_templates/cuda/attention.hpp"
 #include "runtime_templates/cuda/blas.hpp"
 #include "runtime_templates/cuda/channelwise.hpp"
 #include "runtime_templates/cuda/conv.hpp"
 #include "runtime_templates/cuda/dense.hpp"
 #include "runtime_templates/cuda/dense_chain.hpp"
 #else
+#include "runtime_templates/kernels/attention.hpp"
 #include "runtime_templates/product/dense.hpp"
 #include "runtime_templates/product/plain.hpp"
 #include "runtime_templates/window/channelwise.hpp"
@@ -103,6 +105,25 @@ void chain_case(Index rows, Index depth, Index wide, Index narrow) {
   y.report("dense_chain", {rows, depth, wide, narrow});
 }
 
+/// Three heads share a mask, which hides every key from the first query.
+void attention_case(AttentionShape s, Layout layout, bool masked, bool drops_nans) {
+  Matrices<> q(3, s.queries, s.depth, layout), k(3, s.depth, s.keys, layout == row_major ? transposed : layout),
+      v(3, s.keys, s.columns, layout);
+  const Index size = s.queries * (s.columns + 1);
+  Buffer<> y(3 * size), mask(s.queries * s.keys);
+  for (Index key = 0; s.queries > 0 && key < s.keys; ++key) mask.set(key, -INFINITY);
+  const Rows<const float> added{masked ? mask.data() : nullptr, s.keys};
+#if SOFIE_GEN_CUDA
+  const gpu::Batch batch{{{3, {size, q.size, k.size, 0, 0, v.size}}}};
+  gpu::Memory scratch;
+  gpu::attention(context, s, {y.data(), s.columns + 1}, q[0], k[0], v[0], added, drops_nans, batch, scratch);
+#else
+  for (Index i = 0; i < 3; ++i)
+    attention(context, s, {y.data() + i * size, s.columns + 1}, q[i], k[i], v[i], added, drops_nans);
+#endif
+  y.report("attention", {s.queries, s.depth, s.keys, s.columns, layout, masked, drops_nans});
+}
+
 struct Slide {
   Index extent, taps, stride, dilation, pad;
 };
@@ -136,21 +157,25 @@ void window_case(Index images, Index channels, Index groups, Index outputs, bool
   target::conv(context, window, lines, groups, outputs, {y.data(), outputs}, x.data(), packed,
                {bias.data(), {y.data(), outputs}, -9, 9});
   y.report("conv", sizes);
-  target::depthwise_conv(context, window, lines, {z.data(), channels}, x.data(), {taps.data(), channels},
-                         {bias.data(), {z.data(), channels}, 0, 6});
-  z.report("depthwise_conv", sizes);
   if (images > 0) x.set(window.batch_stride / 2, NAN);
-  target::pool<Maximum>(context, window, lines, {z.data(), channels}, x.data());
-  z.report("pool maximum", sizes);
-  target::pool<Sum>(context, window, lines, {z.data(), channels}, x.data());
-  z.report("pool sum", sizes);
+  // The CPU's tuned kernels for these take only contiguous channels.
+  if (!channels_first) {
+    target::depthwise_conv(context, window, lines, {z.data(), channels}, x.data(), {taps.data(), channels},
+                           {bias.data(), {z.data(), channels}, 0, 6});
+    z.report("depthwise_conv", sizes);
+    target::pool<Sum>(context, window, lines, {z.data(), channels}, x.data());
+    z.report("pool sum", sizes);
+  }
 
   Buffer<> unfolded(rows * depth * groups);
 #if SOFIE_GEN_CUDA
+  gpu::pool<Maximum>(context, window, lines, {z.data(), channels}, x.data());
   gpu::im2col<float>(context, window, lines, {unfolded.data(), depth * groups}, x.data());
 #else
+  plain_pool<Maximum, float>(window, lines, {z.data(), channels}, x.data());
   im2col<float>(window, lines, {unfolded.data(), depth * groups}, x.data());
 #endif
+  z.report("pool maximum", sizes);
   unfolded.report("im2col", sizes);
 }
 
@@ -180,6 +205,19 @@ void run_cases() {
 
   for (const Index rows : {0, 1, 16, 37}) chain_case(rows, 7, 40, 17);
   chain_case(21, 256, 256, 255);
+
+  for (const AttentionShape shape : {AttentionShape{0, 4, 4, 4},
+                                     {2, 4, 0, 4},
+                                     {2, 0, 3, 4},
+                                     {1, 1, 1, 1},
+                                     {32, 16, 64, 16},
+                                     {19, 37, 101, 70},
+                                     {17, 8, 256, 33},
+                                     {20, 8, 257, 5}}) {
+    attention_case(shape, row_major, false, false);
+    attention_case(shape, transposed, true, false);
+    attention_case(shape, sparse, true, true);
+  }
 
   for (const bool channels_first : {false, true}) {
     window_case(0, 4, 1, 4, channels_first, {{5, 3, 1, 1, 1}});

@@ -119,3 +119,11 @@ def test_random_numbers_and_nans_are_the_cpus(model):
     first, second = (model.run([-1, 4])["cuda"] for _ in range(2))
     assert not np.array_equal(first[0], second[0])
     assert np.isnan(first[1][0])
+
+
+@with_model("""g (float[2,3,2,3,M,4] q, float[2,1,2,1,4,N] k, float[1,3,1,3,N,5] v, float[3,1,1,M,N] mask)
+    => (float[] y) { s = MatMul(q, k)  t = Add(s, mask)  w = Softmax(t)  y = MatMul(w, v) }""")
+@pytest.mark.parametrize("keys", [20, 300])
+def test_attention_with_four_batch_axes(model, keys):
+    shapes = (2, 3, 2, 3, 3, 4), (2, 1, 2, 1, 4, keys), (1, 3, 1, 3, keys, 5), (3, 1, 1, 3, keys)
+    model.check(*(normal(*shape) for shape in shapes))
