@@ -20,8 +20,8 @@ from tools.harness.tensors import unpack_tensors
 Item = TypeVar("Item")
 
 
-class OutOfTime(Exception):
-    pass
+class NotRun(Exception):
+    """Its argument is the reason."""
 
 
 class Machine:
@@ -39,8 +39,8 @@ class Machine:
         def attempt(item: Item) -> str:
             try:
                 step(item)
-            except OutOfTime:
-                return "out of time"
+            except NotRun as reason:
+                return str(reason)
             except Failure as failure:
                 self.failures.append(f"{title}: {item}: {str(failure)[:1500]}")
                 return "failed"
@@ -67,14 +67,14 @@ class Machine:
 
     def run(self, source: Path, *arguments: str | Path, under: Words = ()) -> str:
         if source not in self._programs:
-            raise Failure("compile", "its program was not built")
+            raise NotRun("not built")
         command = [*under, self._programs[source], *arguments]
         if (seconds := self.deadline - time.monotonic()) <= 0:
-            raise OutOfTime
+            raise NotRun("out of time")
         try:
             done = subprocess.run(command, cwd=source.parent, capture_output=True, text=True, timeout=seconds)
         except subprocess.TimeoutExpired:
-            raise OutOfTime from None
+            raise NotRun("out of time") from None
         if done.returncode != 0:
             from_sanitizer = "\n".join(line for line in done.stdout.splitlines() if line.startswith("====="))
             raise Failure("crash", f"status {done.returncode}: {done.stderr}{from_sanitizer}")

@@ -48,7 +48,7 @@ def from_workload(workload: Workload, scratch: Path) -> Subject:
     model = workload.model()
     for tensor in model.graph.initializer:
         if tensor.doc_string.startswith("normal "):
-            # Weights that repeat, with a prime period, let the bundle be compressed to a few megabytes.
+            # Weights that repeat, with a prime period, compress well, and keep the bundle small.
             values = np.frombuffer(tensor.raw_data, np.float32)
             tensor.raw_data = np.resize(values[:4099], values.size).tobytes()
     onnx.save(model, file := scratch / f"{workload.name}.onnx")
