@@ -79,6 +79,7 @@ class Draft(random.Random):
         """Floats, or indices into an axis of the extent `below`, which may count from its end if it `wraps`."""
         shapes = [tuple(extent[i] for extent in shape) for i in range(self.data_sets)]
         need(max(map(math.prod, shapes)) <= MOST_ELEMENTS)
+        values: list[Array]
         if below is None:
             values = [self._arrays.standard_normal(each, np.float32) for each in shapes]
         else:

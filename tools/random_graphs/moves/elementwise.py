@@ -81,7 +81,8 @@ def selection(g: Draft) -> Tensor:
         mask = g.op(g.choice(["And", "Or", "Xor"]), g.op("Not", mask), g.op("Less", x, 0.4))
     if g.chance(0.3):
         return g.op("Mul", x, g.op("Cast", mask, to=TensorProto.FLOAT))
-    return g.op("Where", mask, *g.sample([x, g.choice([0.0, g.pick(lambda y: y.shape == x.shape)])], 2))
+    others: list[Operand] = [0.0, g.pick(lambda y: y.shape == x.shape)]
+    return g.op("Where", mask, *g.sample([x, g.choice(others)], 2))
 
 
 @move(2)

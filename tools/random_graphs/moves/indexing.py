@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tools.random_graphs.draft import MOST_ELEMENTS, Draft, need
+from tools.random_graphs.draft import MOST_ELEMENTS, Draft, Operand, need
 from tools.random_graphs.graph import Extent, Tensor, fixed
 from tools.random_graphs.moves.products import finished, projected
 from tools.random_graphs.moves.registry import move
@@ -20,10 +20,12 @@ def gather(g: Draft) -> Tensor:
     axis = g.axis(x)
     extent, shortest = x.shape[axis], min(x.shape[axis])
     if shortest and g.chance(0.4):
-        picks = g.choice(
-            [g.randrange(-shortest, shortest), g.choices(range(shortest), k=3), list(range(shortest))[::-2]]
-        )
-        return g.op("Gather", x, picks, axis=axis)
+        picks: list[Operand] = [
+            g.randrange(-shortest, shortest),
+            g.choices(range(shortest), k=3),
+            list(range(shortest))[::-2],
+        ]
+        return g.op("Gather", x, g.choice(picks), axis=axis)
     shape = [count_for(g, extent), *g.choice([[], [], [g.always(2)]])]
     return g.op("Gather", x, g.input(shape, below=extent, wraps=g.chance(0.3)), axis=axis)
 

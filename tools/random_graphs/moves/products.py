@@ -1,5 +1,7 @@
 """Matrix products, with the work that is fused into them, and the layers that are made of them."""
 
+from typing import Any
+
 import numpy as np
 
 from tools.random_graphs.draft import MOST_ELEMENTS, Draft, need
@@ -103,7 +105,7 @@ def recurrent(g: Draft) -> Tensor:
     direction, count = g.choice([("forward", 1), ("reverse", 1), ("bidirectional", 2)])
     hidden, depth = g.choice([1, 5, 8, 16, 17]), fixed(x.shape[-1])
     w, r = (g.weight(count, gates * hidden, n, fan_in=2 * n) for n in (depth, hidden))
-    options = {"linear_before_reset": g.randint(0, 1)} if kind == "GRU" else {}
+    options: dict[str, Any] = {"linear_before_reset": g.randint(0, 1)} if kind == "GRU" else {}
     bias = g.choice([None, g.weight(count, 2 * gates * hidden)])
     return g.choice(g.ops(2, kind, x, w, r, bias, hidden_size=hidden, direction=direction, **options))
 
