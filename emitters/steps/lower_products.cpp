@@ -33,8 +33,8 @@ bool takes_whole_images(const Shape& image) {
 
 /// [..., depth, columns] -> [..., packed]
 View Lowering::packed(const View& matrices) {
-  for (const auto& [source, result] : packed_weights_)
-    if (source.buffer == matrices.buffer && source.same_places(matrices)) return result;
+  for (const auto& [source, result] : packed_weights_[matrices.buffer])
+    if (source.same_places(matrices)) return result;
 
   const int outer = matrices.rank() - 2;
   View source = matrices;
@@ -47,7 +47,7 @@ View Lowering::packed(const View& matrices) {
 
   std::copy_n(matrices.shape.begin(), outer, shape.begin());
   result = result.broadcast_to(shape);
-  if (is_weight(result)) packed_weights_.emplace_back(matrices, result);
+  if (is_weight(result)) packed_weights_[matrices.buffer].emplace_back(matrices, result);
   return result;
 }
 

@@ -89,7 +89,7 @@ class Lowering {
   Target target_;
   Program program_;
   std::map<Value, View> views_;
-  std::vector<std::pair<View, View>> packed_weights_;
+  std::map<int, std::vector<std::pair<View, View>>> packed_weights_;  // By the buffer of the source.
   Steps* steps_ = nullptr;
   Node* node_ = nullptr;
 };
