@@ -85,6 +85,7 @@ inline void* counted_allocation(std::size_t size, std::size_t alignment) {
 inline void* or_throw(void* memory) { return memory != nullptr ? memory : throw std::bad_alloc(); }
 
 // NOLINTBEGIN(misc-definitions-in-headers)
+#if !defined(__NVCC__)  // It would make these device functions too.
 void* operator new(std::size_t size) { return or_throw(operator new(size, std::nothrow)); }
 void* operator new[](std::size_t size) { return operator new(size); }
 void* operator new(std::size_t size, std::align_val_t alignment) {
@@ -107,6 +108,7 @@ void operator delete[](void* memory) noexcept { operator delete(memory); }
 void operator delete[](void* memory, std::size_t) noexcept { operator delete(memory); }
 void operator delete[](void* memory, std::align_val_t) noexcept { operator delete(memory); }
 void operator delete[](void* memory, std::size_t, std::align_val_t) noexcept { operator delete(memory); }
+#endif
 
 int main(int argc, char** argv) {
   CHECK(argc == 2);
