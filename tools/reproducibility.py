@@ -37,7 +37,7 @@ BUILDS = {
 }
 if platform.machine() != "x86_64":
     BUILDS = {build: [NATIVE] for build, cpus in BUILDS.items() if NATIVE in cpus}
-CUDA_BUILDS = {"g++ -O1": [NATIVE], "cuda-on-cpu -O1": [NATIVE]}
+CUDA_BUILDS = {"g++ -O0 -march=native": [NATIVE], "cuda-on-cpu -O1": [NATIVE]}
 
 
 @dataclass

@@ -114,6 +114,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const Kernel& kernel) {
     if (config.dynamicSmemBytes != 0) abort_with("dynamic shared memory is not emulated");
     if (kernel.padding_is_clear) reject_host_pointers(kernel);
     ++totals.launches;
+    if (setting("CUDA_ON_CPU_SKIP_KERNELS", 0) != 0) return cudaSuccess;
     const char* const bytes = static_cast<const char*>(kernel.arguments);
     return enqueue(config.stream, [config, kernel, copy = std::vector<char>(bytes, bytes + kernel.argument_bytes)] {
       Kernel saved = kernel;
