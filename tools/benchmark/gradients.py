@@ -30,7 +30,7 @@ from tools.harness.commands import Compiler, generate, libraries
 from tools.harness.derivatives import Methods, method_entry_points, signatures
 from tools.harness.shim import build_library, source_text
 
-# Relative to the norm. Rounding gives 1e-6, but it also flips a few ReLUs of a large network, or swaps two neighbours.
+# Rounding gives 1e-6, but it also flips a few ReLUs of a large network.
 TOLERANCE = 1e-2
 
 Tensors = Sequence[torch.Tensor]
@@ -85,9 +85,14 @@ class Autograd:
         return gradients
 
 
-def relative_error(got: Sequence[Array], expected: Tensors) -> float:
+def relative_error(got: Sequence[Array], expected: Tensors, has_outliers: bool) -> float:
+    """Of root mean squares; or of medians, where rounding swaps two nearest neighbours, in PyTorch's floats too."""
+
+    def size(array: Array) -> float:
+        return float(np.sqrt(np.median(array**2) if has_outliers else np.mean(array**2)))
+
     pairs = [(a, b.detach().numpy()) for a, b in zip(got, expected, strict=True)]
-    return float(np.max([np.linalg.norm(a - b) / (np.linalg.norm(b) or 1) for a, b in pairs]))
+    return float(np.max([size(a - b) / (size(b) or 1) for a, b in pairs]))
 
 
 def build(model: onnx.ModelProto, inputs: list[Array], outputs: list[Array], options: argparse.Namespace) -> Methods:
@@ -115,7 +120,8 @@ def measure(workload: Workload, module: torch.nn.Module, model: onnx.ModelProto,
     # PyTorch's faster attention has no second derivative.
     with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
         expected = Autograd(module, inputs, torch.float64).derivatives(cotangents, tangents)
-    errors = [relative_error(ours(name, inputs + seeds.get(name, cotangents)), expected[name]) for name in expected]
+    got = {name: ours(name, inputs + seeds.get(name, cotangents)) for name in expected}
+    errors = [relative_error(got[name], expected[name], workload.tolerance().outliers > 0) for name in expected]
 
     weights = peer.tensors(cotangents)
     programs = {name: ours.by_name[name].run for name in ("run", "value_and_gradient", "hessian_vector_product")}
