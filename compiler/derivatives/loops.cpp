@@ -95,7 +95,8 @@ Values push_through_loop(Node& node, const Values& varied, const Values& tangent
   });
 
   Values by_result(results.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) by_result[outputs[i]] = pushed[i];
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    by_result[outputs[i]] = with_shape(pushed[i], results[outputs[i]].shape(), "a derivative");
   return by_result;
 }
 

@@ -39,6 +39,7 @@ Node& Replay::copy(Node& node) {
 
   Node& twin = graph.add(copy(node.op), each(node.inputs, *this), copy(node.types));
   twin.origins = node.origins;
+  twin.uses = node.uses;
   twin.defines = std::move(defines);
   twin.blocks = std::move(blocks);
   for (int i = 0; i < std::ssize(node.types); ++i) replace(node.result(i), twin.result(i));
@@ -49,7 +50,10 @@ Block Replay::copy(const Block& block, Graph& graph) {
   std::vector<Type> types;
   for (const Value argument : block.arguments) types.push_back(argument.type());
   return graph.build_block(copy(types), [&](const Values& arguments) {
-    for (std::size_t i = 0; i < arguments.size(); ++i) replace(block.arguments[i], arguments[i]);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      replace(block.arguments[i], arguments[i]);
+      arguments[i].node().uses = block.arguments[i].node().uses;
+    }
     run(block);
     return each(block.results, *this);
   });

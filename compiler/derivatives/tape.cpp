@@ -16,37 +16,60 @@ Value add_result(Node& loop, Value of_body, Type type) {
   return loop.results().back();
 }
 
-/// A conditional loop counts its iterations, and a second loop then runs that many.
-Node& counted(Node& conditional) {
-  Graph& graph = *conditional.graph;
-  const Block body = conditional.blocks[0];
-  const Values initial = conditional.inputs;
-  const op::Loop op = *conditional.as<op::Loop>();
+/// Whether a carried value only collects one slice per iteration, which is how a conditional loop stacks its results.
+bool is_stack(const Node& loop, std::size_t i) {
+  const Value so_far = loop.blocks[0].arguments[i], longer = loop.blocks[0].results[i];
+  const auto* join = made_by<op::Concat>(longer);
+  const Values& parts = longer.node().inputs;
+  return join && join->axis == 0 && parts.size() == 2 && parts[0] == so_far && parts[1].dim(0) == 1 &&
+         loop.inputs[i].dim(0) == 0 && so_far.uses() == 1 && longer.uses() == 1;
+}
 
+Dim count_trips(Node& conditional) {
+  Graph& graph = *conditional.graph;
   Block* const outer = std::exchange(graph.cursor, conditional.blocks.data());
-  const Value so_far = from_dim(graph, op.iteration + 1);
+  const Value so_far = from_dim(graph, conditional.as<op::Loop>()->iteration + 1);
   // The start of the count must come before the loop.
   graph.cursor = outer;
   conditional.inputs.push_back(scalar(graph, DType::i64, 0));
   std::rotate(outer->nodes.begin(), outer->nodes.end() - 1, outer->nodes.end());
   graph.add_argument(conditional.blocks[0], so_far.type());
-  const Dim trips = read_dims(add_result(conditional, so_far, so_far.type()), {0, max_extent})[0];
+  return read_dims(add_result(conditional, so_far, so_far.type()), {0, max_extent})[0];
+}
+
+/// A second loop, which runs as many iterations as the conditional one did. Its stacks follow `state_count` states.
+Node& counted(Node& conditional, std::size_t state_count) {
+  Block body = conditional.blocks[0];
+  const auto states_end = body.results.begin() + static_cast<std::ptrdiff_t>(state_count);
+  const Values states(body.results.begin(), states_end),
+      stacks(states_end, states_end + std::ssize(conditional.defines));
+  for (const Value stack : stacks) std::erase(body.nodes, &stack.node());
+  const Values initial(conditional.inputs.begin(), conditional.inputs.begin() + std::ssize(states));
 
   const auto repeat = [&](const Dim& iteration, const Values& carried) {
     Replay replay;
-    replay.replace(op.iteration, iteration);
+    replay.replace(conditional.as<op::Loop>()->iteration, iteration);
     for (std::size_t i = 0; i < carried.size(); ++i) replay.replace(body.arguments[i], carried[i]);
     replay.run(body);
-    return Iteration{each(body.results, replay)};
+    const auto newest = [&](Value stack) { return squeeze(replay(stack.node().inputs[1]), 0); };
+    return Iteration{each(states, replay), each(stacks, newest)};
   };
-  return loop(graph, trips, initial, repeat)[0].node();
+  return loop(*conditional.graph, count_trips(conditional), initial, repeat)[0].node();
 }
 
 }  // namespace
 
 Tape::Tape(Node& loop) : loop_(&loop) {
-  if (!loop.defines.empty()) throw no_rule(loop, "a loop whose values change their shapes has no derivative");
-  if (op().conditional) loop_ = &counted(loop);
+  std::size_t states = 0, stacks = 0;
+  while (states < loop.inputs.size() && !is_stack(loop, states)) ++states;
+  while (op().conditional && states + stacks < loop.inputs.size() && is_stack(loop, states + stacks)) ++stacks;
+  // The count of an earlier Tape, which the body does not read, may follow the stacks.
+  const bool has_later_states =
+      std::any_of(body().arguments.begin() + static_cast<std::ptrdiff_t>(states + stacks), body().arguments.end(),
+                  [](Value x) { return is_float(x.dtype()) || x.uses() > 0; });
+  if (stacks != loop.defines.size() || has_later_states)
+    throw no_rule(loop, "a loop whose values change their shapes has no derivative");
+  if (op().conditional) loop_ = &counted(loop, states);
   for (const Value argument : body().arguments) states_[argument] = stack_of(argument);
 
   std::set<Dim> inner{op().iteration};

@@ -10,7 +10,7 @@ namespace sofie::derivatives {
 
 class Tape {
  public:
-  /// Adds results to the loop, after those that it has. Throws if the shapes of its carried values change.
+  /// Adds results to the loop, after those that it has. Throws if its states change their shapes.
   explicit Tape(Node& loop);
 
   /// It has the original's results in the same places, and is counted even if the original is conditional.

@@ -190,10 +190,12 @@ EXAMPLES = {
         {"x": real(3), "w": real(3, 3), "n": 3},
     ),
     "loop until a condition": Example(
-        """y = Loop(, yes, x) <body = b (int64 i, bool go, double[2] s) => (bool on, double[2] next) {
-            e = Exp(w)  next = Mul(s, e)  top = ReduceMax<keepdims = 0>(next)  on = Less(top, limit) }>""",
+        """z, y = Loop(, yes, x) <body = b (int64 i, bool go, double[2] s) => (bool on, double[2] next, double[2] out) {
+            e = Exp(w)  next = Mul(s, e)  out = Sin(s)
+            top = ReduceMax<keepdims = 0>(next)  on = Less(top, limit) }>""",
         {"x": between(1, 2, 2), "w": between(0.3, 0.5, 2)},
         {"yes": True, "limit": 9.0},
+        "double[] y, double[] z",
     ),
     # What the passes rewrite before the rules see it.
     "nearest neighbours": Example(
