@@ -32,6 +32,8 @@ from tools.harness.shim import build_library, source_text
 
 # Rounding gives 1e-6, but it also flips a few ReLUs of a large network.
 TOLERANCE = 1e-2
+# One swapped neighbour changes the gradient of every hit, through the means over all hits.
+TOLERANCE_WITH_OUTLIERS = 1e-1
 
 Tensors = Sequence[torch.Tensor]
 
@@ -121,7 +123,8 @@ def measure(workload: Workload, module: torch.nn.Module, model: onnx.ModelProto,
     with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
         expected = Autograd(module, inputs, torch.float64).derivatives(cotangents, tangents)
     got = {name: ours(name, inputs + seeds.get(name, cotangents)) for name in expected}
-    errors = [relative_error(got[name], expected[name], workload.tolerance().outliers > 0) for name in expected]
+    has_outliers = workload.tolerance().outliers > 0
+    errors = [relative_error(got[name], expected[name], has_outliers) for name in expected]
 
     weights = peer.tensors(cotangents)
     programs = {name: ours.by_name[name].run for name in ("run", "value_and_gradient", "hessian_vector_product")}
@@ -139,7 +142,7 @@ def measure(workload: Workload, module: torch.nn.Module, model: onnx.ModelProto,
         session = ours.by_name["run"]
         session.library.profile_report.restype = ctypes.c_char_p
         print(session.library.profile_report(session.handle).decode(errors="replace"), file=sys.stderr)
-    return bool(np.max(errors) < TOLERANCE)
+    return bool(np.max(errors) < (TOLERANCE_WITH_OUTLIERS if has_outliers else TOLERANCE))
 
 
 def main() -> int:
