@@ -4,7 +4,6 @@
 // Every failure is an Error that names the file and, if there is one, the tensor.
 #pragma once
 
-#include <charconv>
 #include <cstdlib>
 #include <initializer_list>
 #include <string>
@@ -116,19 +115,18 @@ class DatFile {
 
   template <class T>
   static bool parse(std::string_view word, T& value) {
+    const std::string number = std::is_integral_v<T> ? std::string(word) : without_point(word);
+    char* end = nullptr;
     if constexpr (std::is_integral_v<T>) {
-      if (word.substr(0, 1) == "+") word.remove_prefix(1);
-      const auto parsed = std::from_chars(word.data(), word.data() + word.size(), value);
-      return parsed.ec == std::errc{} && parsed.ptr == word.data() + word.size();
+      const long long wide = std::strtoll(number.c_str(), &end, 10);
+      value = static_cast<T>(wide);
+      if (static_cast<long long>(value) != wide) return false;
+    } else if constexpr (std::is_same_v<T, float>) {
+      value = std::strtof(number.c_str(), &end);
     } else {
-      const std::string number = without_point(word);
-      char* end = nullptr;
-      if constexpr (std::is_same_v<T, float>)
-        value = std::strtof(number.c_str(), &end);
-      else
-        value = convert<T>(std::strtod(number.c_str(), &end));
-      return !number.empty() && end == number.c_str() + number.size();
+      value = convert<T>(std::strtod(number.c_str(), &end));
     }
+    return !number.empty() && end == number.c_str() + number.size();
   }
 
   std::string place_, text_;
