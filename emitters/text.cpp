@@ -28,7 +28,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_printable(char c) { return c >= ' ' && c <= '~'; }
 
-std::string with_point(std::string number) {
+std::string with_point(const std::string& number) {
   return number.find_first_of(".e") == std::string::npos ? number + ".0" : number;
 }
 

@@ -77,8 +77,7 @@ Value broadcast_to(Value x, const Shape& shape);
 struct Operand {
   Operand(Value x) : value(x) {}
   template <class T>
-    requires std::integral<T> || std::floating_point<T>
-  Operand(T x) : number(static_cast<double>(x)) {}
+  requires std::integral<T> || std::floating_point<T> Operand(T x) : number(static_cast<double>(x)) {}
 
   Value value;
   double number = 0;

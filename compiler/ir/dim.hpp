@@ -87,7 +87,9 @@ inline Dim operator-(const Dim& a, const Dim& b) { return a + -b; }
 
 /// Rounds down. Dividing by zero gives zero, or anything if the divisor is a factor of the dividend.
 Dim floor_div(const Dim& a, const Dim& b);
-inline Dim ceil_div(const Dim& a, const Dim& b) { return b.bounds().low > 0 ? floor_div(a + b - 1, b) : -floor_div(-a, b); }
+inline Dim ceil_div(const Dim& a, const Dim& b) {
+  return b.bounds().low > 0 ? floor_div(a + b - 1, b) : -floor_div(-a, b);
+}
 /// Has the sign of the divisor.
 inline Dim floor_mod(const Dim& a, const Dim& b) { return a - floor_div(a, b) * b; }
 /// The quotient, if `b` is a single term and divides each term of `a`, or if a is b times a constant.

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import onnxruntime
 
+from tools.benchmark.chart import speed_up_chart
 from tools.benchmark.measure import (
     MEMCPY,
     PEER,
@@ -44,13 +45,14 @@ def print_machine(settings: Settings, peak: float) -> None:
     print(f"{compiler} with {' '.join(settings.compiler.flags)}; ONNX Runtime {onnxruntime.__version__}.")
 
 
-def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: float) -> bool:
+def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: float, chart: Path | None) -> bool:
     """Whether all of them worked."""
     figures = ["Time, µs", f"{PEER}, µs", "Speed-up", "GFLOP/s", "Share of peak"]
     figures += [f"`{path}`, µs" for path in settings.other_paths]
     figures += ["Memory, KiB", "Live tensors, KiB", "Build, s"] if settings.costs else []
     print_head(["Workload", "Group"], figures)
     speed_ups, notes, failed = collections.defaultdict(list), [], False
+    bars = []
     for workload in workloads:
         try:
             result = measure(workload, settings)
@@ -68,6 +70,7 @@ def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: flo
             cells += [f"{result.build_seconds:.1f}"]
         print_row([workload.name, workload.group, *cells])
         speed_ups[workload.group].append(speed_up)
+        bars.append((workload.name, speed_up))
         if result.profile:
             notes.append((workload.name, result.profile))
 
@@ -78,6 +81,8 @@ def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: flo
         print_row([group, f"{statistics.geometric_mean(values):.2f}", f"{min(values):.2f}"])
     for name, text in notes:
         print(f"\n### {name}\n\n```\n{text.rstrip()}\n```")
+    if chart and bars:
+        chart.write_text(speed_up_chart(f"Speed-up over {PEER} {onnxruntime.__version__}", bars))
     return not failed
 
 
@@ -106,6 +111,7 @@ def parse_options() -> argparse.Namespace:
         parser.add_argument(path, dest="paths", action="append_const", const=path, help="time this path too")
     parser.add_argument("--memory", action="store_true", help="show the memory per Session and the time to build")
     parser.add_argument("--profile", action="store_true", help="show the time of each step; the timers cost a little")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the speed-ups, as SVG")
     parser.add_argument("--threads", type=int, default=1, metavar="N", help="for both sides")
     parser.add_argument("--gen-flags", type=shlex.split, default=[], help="as in --gen-flags=--reproducible")
     parser.add_argument("--cxx", default="g++", help="the C++ compiler")
@@ -137,7 +143,7 @@ def main() -> int:
         if options.shuffle:
             print_shuffles(settings)
             return 0
-        return 0 if print_workloads(workloads, settings, peak) else 1
+        return 0 if print_workloads(workloads, settings, peak, options.chart) else 1
 
 
 if __name__ == "__main__":
