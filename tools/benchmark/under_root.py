@@ -23,14 +23,14 @@ MACRO = """
 #include "jet_tagger.hxx"
 
 void timing() {
-  const int jets = 1024, features = 16, passes = 10;
+  const int jets = 1024, features = 16, passes = 4;
   std::vector<float> values(jets * features);
   for (int i = 0; i < jets * features; ++i) values[i] = i * 37 % 101 / 50.0f - 1;
   SOFIE_jet_tagger::Session session;
   const std::clock_t first = std::clock();
   for (const int batch : {1, jets}) {
     double least = 1e30;
-    for (int round = 0; round < 20; ++round) {
+    for (int round = 0; round < 10; ++round) {
       const std::clock_t start = std::clock();
       for (int pass = 0; pass < passes; ++pass)
         for (int jet = 0; jet < jets; jet += batch) session.run({&values[jet * features], {batch, features}});
@@ -85,10 +85,13 @@ def main() -> None:
         (folder / "timing.C").write_text(MACRO)
         (folder / "pragma.C").write_text("#pragma cling optimize(3)\n" + MACRO.replace("timing()", "pragma()"))
         (folder / "main.cpp").write_text(MACRO + "int main() { timing(); }\n")
-        results = [[measure(*way, folder) for way in WAYS.values()] for _ in range(rounds)]
+        results: dict[str, list[tuple[float, float, float]]] = {name: [] for name in WAYS}
+        for name in [*WAYS] * rounds:
+            results[name].append(measure(*WAYS[name], folder))
+            print(name, *(f"{figure:.1f}" for figure in results[name][-1]), file=sys.stderr)
 
     print("| Way | ns per jet, singly | ns per jet, in batches of 1024 | Start and compilation, s |\n|---|--:|--:|--:|")
-    for name, *samples in zip(WAYS, *results, strict=True):
+    for name, samples in results.items():
         single, batched, start = map(min, zip(*samples, strict=True))
         print(f"| {name} | {single:.0f} | {batched:.0f} | {start:.1f} |")
 
