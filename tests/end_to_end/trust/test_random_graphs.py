@@ -4,7 +4,9 @@ import pytest
 
 from tools.harness.commands import QUICK_FLAGS, Compiler
 from tools.random_graphs.check import failures, shrink
+from tools.random_graphs.draft import Draft
 from tools.random_graphs.generate import random_graph
+from tools.random_graphs.graph import Graph
 
 pytestmark = pytest.mark.compiled
 
@@ -19,11 +21,11 @@ def test_they_agree_with_onnx_runtime(flags):
 
 
 def test_a_wrong_operator_is_found_and_isolated():
-    def relus(graph):
-        return [step.node for step in graph.steps if step.node.op_type == "Relu" and step.outputs[0] in graph.outputs]
-
-    graph = next(graph for graph in map(random_graph, range(500)) if relus(graph) and 3 < len(graph.steps) < 7)
-    relus(graph)[0].op_type = "Neg"
+    g = Draft(0)
+    g.start(data_sets=1)
+    wrong = g.op("Relu", g.op("Abs", g.input([(5,)])))
+    g.steps[-1].node.op_type = "Neg"
+    graph = Graph(g.steps, [g.op("Add", wrong, 1.0)])
     [failure] = failures([graph], ("--reference",), COMPILER)
     assert failure.stage == "wrong"
     assert [step.node.op_type for step in shrink(graph, failure, ("--reference",), COMPILER)[0].steps] == ["Neg"]
