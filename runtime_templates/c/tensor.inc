@@ -23,7 +23,7 @@ enum sofie_type {
 enum { SOFIE_MAX_RANK = 16 };
 
 /* Dense and row-major. It does not own its data. */
-typedef struct sofie_tensor {
+typedef struct sofie_tensor { /* NOLINT(modernize-use-using): this is C */
   const void* data;
   int32_t type;
   int32_t rank;

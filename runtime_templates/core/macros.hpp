@@ -22,7 +22,8 @@
 #define SOFIE_NOINLINE
 #define SOFIE_UNROLL
 #else
-#if defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__)) && !defined(SOFIE_PLAIN_CPP)
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__)) && !defined(SOFIE_PLAIN_CPP) && \
+    (__GNUC__ >= 9 || (defined(__clang__) && __clang_major__ >= 9))
 #define SOFIE_GNU_VECTORS
 // Code that is generic in its vector type has no instruction set of its own, so it must melt into its caller.
 #define SOFIE_INLINE __attribute__((always_inline)) inline

@@ -16,7 +16,6 @@ from tests.end_to_end.support import normal
 from tools.harness.commands import Compiler
 
 COMPILERS = os.environ.get("SOFIE_GEN_COMPILERS", "c++").splitlines()
-NEED_PLAIN_CPP = ("gxx_impl_linux-64-8", "clangxx-8")
 X = normal(9, 67)
 MODELS = {
     "tuned": mixed(flags=["--threads", "--profile", "--weights", "safetensors"]),
@@ -59,8 +58,7 @@ def short_name(compiler):
 def results_with(compiler, folder, optimisation):
     is_windows = "mingw" in compiler
     (folder / "main.cpp").write_text(PROGRAM)
-    plain = ["-DSOFIE_PLAIN_CPP"] if short_name(compiler) in NEED_PLAIN_CPP else []
-    tool = Compiler(compiler, (optimisation, *plain, "-pthread", *programs.WARNINGS), cached=False)
+    tool = Compiler(compiler, (optimisation, "-pthread", *programs.WARNINGS), cached=False)
     runtime = ["-static"] if is_windows else ["-static-libstdc++", "-static-libgcc"]
     program = tool.link([tool.compile(folder / "main.cpp")], folder / "main.exe", *runtime)
     environment = os.environ | {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
