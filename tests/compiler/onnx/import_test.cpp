@@ -49,7 +49,7 @@ TEST_CASE("dimensions of one name are one symbol, and options fix them") {
   CHECK(types_of(import_text(text, options)->main.results) == Strings{"float[4,5]"});
   CHECK_THROWS_WITH(import_text(text, {{{"n", 4}}, {}}),
                     "--dim names 'n', but the model has no such symbolic dimension\n"
-                    "  hint: it has 'N', 'a_dim1', 'b_dim1'");
+                    "  hint: it has 'N', 'a_dim1', 'b_dim1'; did you mean 'N'?");
   CHECK_THROWS_WITH(import_text(text, {{}, {{"w", {}}}}), ContainsSubstring("no such input\n  hint: it has 'a', 'b'"));
 }
 
