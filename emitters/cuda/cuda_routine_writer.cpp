@@ -34,12 +34,19 @@ void CudaRoutineWriter::launch(const std::string& file, const std::string& funct
 
 void CudaRoutineWriter::write_kernel(const Step& step) { LaunchWriter(*this, step).write(); }
 
-/// The only regions are chains of dense layers.
+/// A region is one launch: a recurrent cell, or a chain of dense layers.
 void CudaRoutineWriter::write_region(const Step& step) {
-  const Steps& layers = step.blocks[0];
-  for (const Step& layer : layers) out().comment("", describe(layer));
-  take_memory(layers.back().outputs[0]);
-  LaunchWriter(*this, step).write_chain();
+  const Steps& inner = step.blocks[0];
+  for (const Step& part : inner) out().comment("", describe(part));
+  if (inner[0].computes<op::Loop>()) {
+    for_each_step(inner, [&](const Step& part) {
+      for (const View& view : part.outputs) take_memory(view);
+    });
+    LaunchWriter(*this, step).write_recurrence();
+  } else {
+    take_memory(inner.back().outputs[0]);
+    LaunchWriter(*this, step).write_chain();
+  }
   write_timer(step);
 }
 

@@ -84,15 +84,17 @@ void LaunchWriter::write_scatter(Reduction reduction) {
         tensor(step, step.inputs[1])});
 }
 
-void LaunchWriter::write(const op::Map& op) {
+std::string LaunchWriter::element_function(const Step& step) {
+  std::vector<DType> types;
+  for (const View& x : step.inputs) types.push_back(routine_.dtype(x));
+  return routine_.unit().functions.of(step.computes<op::Map>()->expr, types, Functions::Form::elements);
+}
+
+void LaunchWriter::write(const op::Map& /*op*/) {
   const Step step = padded(step_, 1);
   Strings arguments{box(step), tensor(step, step.outputs[0])};
-  std::vector<DType> types;
-  for (const View& x : step.inputs) {
-    types.push_back(routine_.dtype(x));
-    arguments.push_back(tensor(step, x));
-  }
-  launch("map.hpp", "map<" + routine_.unit().functions.of(op.expr, types, Functions::Form::elements) + ">", arguments);
+  for (const View& x : step.inputs) arguments.push_back(tensor(step, x));
+  launch("map.hpp", "map<" + element_function(step) + ">", arguments);
 }
 
 void LaunchWriter::write(const op::Reduce& op) {

@@ -15,6 +15,8 @@ class LaunchWriter : StepWriter {
   void write();
   /// For a region of dense layers.
   void write_chain();
+  /// For a region that holds a loop.
+  void write_recurrence();
 
  private:
   // launch_writer.cpp
@@ -52,6 +54,8 @@ class LaunchWriter : StepWriter {
   void write(const op::TopK& op);
   void write(const op::Softmax& op);
   void write(const op::Normalize& op);
+  /// Of a map.
+  std::string element_function(const Step& step);
   /// The Box of the step's outer axes, and a Strided over them.
   std::string box(const Step& step);
   std::string tensor(const Step& step, const View& view);
@@ -65,6 +69,12 @@ class LaunchWriter : StepWriter {
   void write(const op::Unfold& op);
   void write(const op::Fold& op);
   std::string batch(const Step& product);
+
+  // recurrence_launch.cpp
+
+  void write_product_stage(const std::string& name, const Step& step, const op::Loop& loop);
+  void write_map_stage(const std::string& name, const Step& step, const op::Loop& loop);
+  std::string moving(View view, const op::Loop& loop);
 
   CudaRoutineWriter& routine_;
 };

@@ -46,7 +46,8 @@ void LaunchWriter::write(const op::MatMul& op) {
   if (kernels == Kernels::reference) return launch("reference.hpp", "reference_product", arguments);
   routine_.unit().runtime.require("cuda/blas.hpp");
   arguments.insert(arguments.begin(), "worker.stream");
-  routine_.out().list("worker.library.get<rt::gpu::Blas>().product(", arguments, ");");
+  const std::string library = routine_.unit().options.tf32 ? "Tf32Blas" : "Blas";
+  routine_.out().list("worker.library.get<rt::gpu::" + library + ">().product(", arguments, ");");
 }
 
 void LaunchWriter::write(const op::Attention& op) {

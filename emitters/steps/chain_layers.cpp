@@ -21,7 +21,8 @@ class Chainer {
   void visit(Steps& steps) {
     Steps chained;
     for (auto first = steps.begin(), last = first; first != steps.end(); first = last) {
-      for (Steps& block : first->blocks) visit(block);
+      if (!first->does<action::Region>())
+        for (Steps& block : first->blocks) visit(block);
       for (++last; last != steps.end() && last - first < longest_chain && continues(first, last);) ++last;
       chained.push_back(last - first == 1 ? std::move(*first) : region_of({first, last}));
     }
@@ -52,11 +53,8 @@ class Chainer {
   Step region_of(Steps layers) {
     for (std::size_t i = 0; i + 1 < layers.size(); ++i)
       program_.buffers[layers[i].outputs[0].buffer].kind = Buffer::Kind::block;
-    action::Region region{};
-    region.rows = padded(layers[0], 1).outputs[0].shape[0];
-    Step step{region, layers.back().node};
-    step.blocks.push_back(std::move(layers));
-    return step;
+    const Dim rows = padded(layers[0], 1).outputs[0].shape[0];
+    return one_launch(rows, std::move(layers));
   }
 
   Program& program_;

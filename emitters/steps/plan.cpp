@@ -10,12 +10,22 @@ Program plan(const Graph& graph, const Target& target) {
     for_each_step(routine->steps, [](Step& step) { merge_axes(step); });
   if (target.gpu) {
     for (Routine* routine : {&program.prepare, &program.run}) fit_launches(program, routine->steps);
-    if (target.tuned_products) chain_layers(program, program.run.steps);
+    if (target.tuned_products) {
+      fuse_recurrences(program, program.run.steps);
+      chain_layers(program, program.run.steps);
+    }
   } else if (!target.plain_loops || target.threads) {
     form_regions(program, program.run.steps, target);
   }
   assign_slots(program);
   return program;
+}
+
+Step one_launch(const Dim& rows, Steps steps) {
+  Step step{action::Region{rows, Dim::symbol("first"), Dim::symbol("count"), Dim::symbol("most"), 1, 1, 0},
+            steps.back().node};
+  step.blocks.push_back(std::move(steps));
+  return step;
 }
 
 void merge_axes(Step& step) {

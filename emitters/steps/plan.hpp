@@ -25,9 +25,16 @@ void merge_axes(Step& step);
 void form_regions(Program& program, Steps& steps, const Target& target);
 /// For a GPU, in place of `form_regions`.
 void fit_launches(Program& program, Steps& steps);
+void fuse_recurrences(const Program& program, Steps& steps);
 void chain_layers(Program& program, Steps& steps);
 void assign_slots(Program& program);
 /// Numbers the scratch tensors of one routine, afresh if it has changed.
 void assign_slots(Program& program, Routine& routine);
+
+/// A region that a GPU does in one launch.
+Step one_launch(const Dim& rows, Steps steps);
+/// The value of a Dim at one of the loop's turns, and what a turn adds to it.
+Dim at_turn(const Dim& dim, const op::Loop& loop, std::int64_t turn);
+Dim per_turn(const Dim& dim, const op::Loop& loop);
 
 }  // namespace sofie

@@ -1,4 +1,4 @@
-// Matrix products by cuBLAS, in full single precision. It is column-major, so the operands change places.
+// Matrix products by cuBLAS. It is column-major, so the operands change places.
 #pragma once
 
 #include <cublas_v2.h>
@@ -19,10 +19,11 @@ inline void check(cublasStatus_t status, const char* action) {
 /// captured. It serves one thread and one stream at a time.
 class Blas {
  public:
-  Blas() {
+  explicit Blas(cublasMath_t mode = CUBLAS_DEFAULT_MATH) {
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle), "start");
     handle_.reset(handle);
+    check(cublasSetMathMode(handle, mode), "set its precision");
     void* workspace = nullptr;
     check(cudaMalloc(&workspace, workspace_bytes), "allocate a workspace for cuBLAS");
     workspace_.reset(workspace);
@@ -79,6 +80,11 @@ class Blas {
 
   std::unique_ptr<void, Release> workspace_;
   std::unique_ptr<std::remove_pointer_t<cublasHandle_t>, Release> handle_;
+};
+
+/// May round the factors to 11 bits, where Blas keeps full single precision.
+struct Tf32Blas : Blas {
+  Tf32Blas() : Blas(CUBLAS_TF32_TENSOR_OP_MATH) {}
 };
 
 }  // namespace sofie_runtime::gpu

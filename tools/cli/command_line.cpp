@@ -33,6 +33,7 @@ class ModelOptions {
     app.add_flag("--reference", reference_, "Plain loops in ISO C++, in place of the tuned kernels")->excludes(blas);
     app.add_flag("--reproducible", options_.reproducible, "The same bits on every CPU, compiler and GPU")
         ->excludes(blas);
+    app.add_flag("--tf32", options_.tf32, "Let cuBLAS round factors to 11 bits, for its tensor cores");
     app.add_flag("--threads", options_.threads, "Add set_threads and set_parallel_for");
     app.add_option("--weights", weights_,
                    fmt::format("auto embeds up to {} MiB, and otherwise writes NAME.safetensors beside the header",
@@ -62,6 +63,7 @@ class ModelOptions {
     options.model_file = model().filename().string();
     if (target_ == "cuda") options.device = Device::cuda;
     if (target_ == "cuda" && options.threads) throw UsageError("--threads is for --target cpu");
+    if (options.tf32 && (target_ != "cuda" || !blas_)) throw UsageError("--tf32 is for --target cuda --blas");
     if (reference_) options.kernels = Kernels::reference;
     if (blas_) options.kernels = Kernels::blas;
     if (weights_ == "embed") options.weights = WeightStorage::embed;

@@ -35,7 +35,7 @@ Runner oracle(const onnx::Model& model, const Verify& command, const std::string
   Options options = command.options;
   options.device = path == "cuda" ? Device::cuda : Device::cpu;
   options.kernels = path == "reference" ? Kernels::reference : path == "blas" ? Kernels::blas : Kernels::tuned;
-  options.threads = false;
+  options.threads = options.tf32 = false;
   options.reproducible = options.reproducible && path != "blas";
   // A compiler and its flags are for one kind of device.
   return compiled(model, options, options.device == command.options.device ? command.toolchain : Toolchain{});

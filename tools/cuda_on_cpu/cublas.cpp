@@ -2,12 +2,15 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cmath>
+#include <vector>
 
 #include "tools/cuda_on_cpu/driver.hpp"
 #include "tools/cuda_on_cpu/include/cublas_v2.h"
 
 struct cublasContext {
   cudaStream_t stream = nullptr;
+  cublasMath_t mode = CUBLAS_DEFAULT_MATH;
 };
 
 namespace cuda_on_cpu {
@@ -32,6 +35,20 @@ struct Matrices {
   long long rows, columns, leading, stride;
 
   bool is_valid() const { return rows >= 0 && columns >= 0 && leading >= std::max(rows, 1LL); }
+
+  /// One of them. TF32 keeps 11 significant bits.
+  std::vector<float> as_read(int index, cublasMath_t mode) const {
+    if (rows == 0 || columns == 0) return {};
+    const float* const first = data + index * stride;
+    std::vector<float> copy(first, first + (columns - 1) * leading + rows);
+    if (mode != CUBLAS_TF32_TENSOR_OP_MATH) return copy;
+    for (float& x : copy) {
+      int exponent = 0;
+      const float fraction = std::frexp(x, &exponent);
+      x = std::ldexp(std::round(std::ldexp(fraction, 11)), exponent - 11);
+    }
+    return copy;
+  }
 
   void require_on_device(int batch) const {
     if (rows == 0 || columns == 0) return;
@@ -85,8 +102,10 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, std::s
   return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t /*mode*/) {
-  return handle != nullptr ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  if (handle == nullptr) return CUBLAS_STATUS_NOT_INITIALIZED;
+  handle->mode = mode;
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
@@ -105,10 +124,10 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
   const cudaError_t status = api_call([&] {
     for (const Matrices& operand : operands) operand.require_on_device(batch);
     ++totals.launches;
-    return enqueue(handle->stream, [=, factor = *alpha, kept = *beta] {
+    return enqueue(handle->stream, [=, factor = *alpha, kept = *beta, mode = handle->mode] {
       for (int i = 0; i < batch; ++i)
-        sgemm(plain_a ? "N" : "T", plain_b ? "N" : "T", &m, &n, &k, &factor, a + i * stride_a, &lda, b + i * stride_b,
-              &ldb, &kept, c + i * stride_c, &ldc, 1, 1);
+        sgemm(plain_a ? "N" : "T", plain_b ? "N" : "T", &m, &n, &k, &factor, operands[0].as_read(i, mode).data(), &lda,
+              operands[1].as_read(i, mode).data(), &ldb, &kept, c + i * stride_c, &ldc, 1, 1);
     });
   });
   return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;

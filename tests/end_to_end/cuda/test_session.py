@@ -82,3 +82,5 @@ def test_the_command_line(folder):
     assert (folder / "lookup.cuh").exists()
     with pytest.raises(Failure, match="status 2: .*--threads"):
         call("refused", [*command, "--threads"], folder)
+    with pytest.raises(Failure, match="status 2: .*--tf32 is for --target cuda --blas"):
+        call("refused", [*command, "--tf32"], folder)

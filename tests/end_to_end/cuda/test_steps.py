@@ -5,6 +5,10 @@ import pytest
 
 from tests.end_to_end.operators.test_trees import grow, regressor, rows
 from tests.end_to_end.support import Model, integers, normal, with_model, with_models
+from tools.harness.backends import Job, compile_together
+from tools.harness.commands import Compiler
+from tools.harness.cuda import EMULATOR
+from tools.harness.shim import Signature
 
 pytestmark = [pytest.mark.compiled, pytest.mark.cuda]
 
@@ -76,6 +80,16 @@ def test_more_axes_than_a_kernel_has(model):
 def test_a_chain_of_layers_may_overwrite_its_input(model):
     for count in (0, 1, 50):
         model.check(normal(count, 9))
+
+
+@pytest.mark.parametrize(("flags", "expected"), [((), 1 + 2**-20), (("--tf32",), 1)])
+def test_factors_lose_bits_only_on_request(flags, expected, tmp_path):
+    source = Model("g (float[N,N] x, float[N,N] w) => (float[N,N] y) { y = MatMul(x, w) }")
+    job = Job(source.save(tmp_path / "m.onnx"), Signature.declared(source.proto), ("--target=cuda", "--blas", *flags))
+    (runner,) = compile_together([job], Compiler(str(EMULATOR)), tmp_path)
+    (product,) = runner.run(source.arguments([np.eye(2) * (1 + 2**-20), np.eye(2)]))
+    runner.close()
+    assert np.array_equal(product, np.eye(2) * expected)
 
 
 @with_model("g (bool[N] x) => (int64[1,K] y) { y = NonZero(x) }")
