@@ -19,7 +19,7 @@ class Scheduler {
   Scheduler(Block& block, std::set<Dim> checked) : block_(block), checked_(std::move(checked)) {
     for (Node* node : std::exchange(block.nodes, {})) {
       for (const Dim& symbol : node->defines) definers_[symbol] = node;
-      unplaced_.insert(node);
+      unplaced_.emplace(node, checks_.size());
       if (node->is<op::Require>()) checks_.push_back(node);
     }
   }
@@ -64,13 +64,23 @@ class Scheduler {
       stack.pop_back();
       if (!unplaced_.contains(node)) continue;
       if (is_ready) {
-        place(*node);
+        if (Node* check = unplaced_check_before(*node)) {
+          stack.insert(stack.end(), {{node, true}, {check, false}});
+        } else {
+          place(*node);
+        }
         continue;
       }
       stack.emplace_back(node, true);
       const std::vector<Node*> before = prerequisites(*node);
       for (auto other = before.rbegin(); other != before.rend(); ++other) stack.emplace_back(*other, false);
     }
+  }
+
+  /// A node may rely on any check that came before it, though it uses no result of it.
+  Node* unplaced_check_before(Node& node) {
+    while (placed_checks_ < checks_.size() && !unplaced_.contains(checks_[placed_checks_])) ++placed_checks_;
+    return placed_checks_ < unplaced_.at(&node) ? checks_[placed_checks_] : nullptr;
   }
 
   void place(Node& node) {
@@ -85,8 +95,9 @@ class Scheduler {
 
   Block& block_;
   std::set<Dim> checked_;
-  std::set<Node*> unplaced_;
+  std::map<Node*, std::size_t> unplaced_;  ///< With the number of checks that came before each.
   std::vector<Node*> checks_;
+  std::size_t placed_checks_ = 0;
   std::map<Dim, Node*> definers_;
   std::map<Node*, std::vector<Node*>> waiting_;
 };

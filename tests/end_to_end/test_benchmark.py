@@ -14,7 +14,7 @@ def test_the_table_has_every_column_and_the_profile_follows():
     options = ["mlp32_b1$", "--blas", "--reference", "--memory", "--profile", "--cxxflags=-O0 -march=native"]
     report = call("benchmark", [sys.executable, "-m", "tools.benchmark", *options], ROOT)
     head, _, row = (line.split(" | ") for line in report.splitlines()[3:6])
-    assert row[:2] == ["| mlp32_b1", "event"] and len(row) == len(head) == 11
+    assert row[:2] == ["| mlp32_b1", "event"] and len(row) == len(head) == 12
     assert "### mlp32_b1" in report
 
 
