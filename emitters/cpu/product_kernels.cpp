@@ -1,7 +1,22 @@
 // Matrix products and sliding windows.
+#include "compiler/passes/estimate.hpp"
 #include "emitters/cpu/kernel_writer.hpp"
 
 namespace sofie {
+
+namespace {
+
+/// The template arguments for runtime_templates/window/overlapping.hpp, if its tiles suit the window.
+std::optional<std::string> overlap_of(const Window& window) {
+  if (window.empty() || window.size() > 2) return std::nullopt;
+  const WindowAxis& last = window.back();
+  if (last.taps > 7 || last.stride > 2 || last.stride >= last.taps || last.dilation != 1 ||
+      estimate(last.positions) < 5)
+    return std::nullopt;
+  return fmt::format("{}, {}, {}", window.size(), last.taps, last.stride);
+}
+
+}  // namespace
 
 void KernelWriter::write_pack() {
   const bool is_weight = routine_.unit().program.buffers[step_.outputs[0].buffer].kind == Buffer::Kind::weight;
@@ -55,6 +70,8 @@ void KernelWriter::write(const op::Conv& op) {
     call("window/" + file, function, arguments);
   };
   if (method == ConvMethod::direct) return convolve("conv.hpp", "conv", {op.groups, y.shape[2]}, pointer(weights));
+  if (const auto overlap = overlap_of(op.window); overlap && method == ConvMethod::depthwise)
+    return convolve("overlapping.hpp", "overlapping_depthwise_conv<" + *overlap + ">", {}, pixels(weights));
   if (method == ConvMethod::depthwise) return convolve("channelwise.hpp", "depthwise_conv", {}, pixels(weights));
   if (method == ConvMethod::few_outputs)
     return convolve("few_outputs.hpp", fmt::format("few_outputs_conv<{}>", y.shape[2]), {}, pointer(weights));
@@ -63,11 +80,14 @@ void KernelWriter::write(const op::Conv& op) {
 
 void KernelWriter::write(const op::Pool& op) {
   const View &x = step_.inputs[0], &y = step_.outputs[0];
-  if (is_tuned() && is_float(y))
-    return call("window/channelwise.hpp", "pool<" + reduction_name(op.reduction) + ">",
-                {worker(), geometry(op.window, x), lines(op.window), pixels(y), pointer(x)});
-  call("window/plain.hpp", fmt::format("plain_pool<{}, {}>", reduction_name(op.reduction), type(y)),
-       {geometry(op.window, x), lines(op.window), pixels(y), pointer(x)});
+  const std::string reduction = reduction_name(op.reduction);
+  Strings arguments{geometry(op.window, x), lines(op.window), pixels(y), pointer(x)};
+  if (!is_tuned() || !is_float(y))
+    return call("window/plain.hpp", fmt::format("plain_pool<{}, {}>", reduction, type(y)), arguments);
+  arguments.insert(arguments.begin(), worker());
+  if (const auto overlap = overlap_of(op.window))
+    return call("window/overlapping.hpp", fmt::format("overlapping_pool<{}, {}>", *overlap, reduction), arguments);
+  call("window/channelwise.hpp", "pool<" + reduction + ">", arguments);
 }
 
 void KernelWriter::write(const op::Unfold& op) {

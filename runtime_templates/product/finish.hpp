@@ -15,8 +15,6 @@ struct Finish {
   Rows<const float> addend = {nullptr, 0};
   float low = -no_limit, high = no_limit;
 
-  bool clamps() const { return low != -no_limit || high != no_limit; }
-
   /// For the part of the result that starts there.
   Finish from(Index row, Index column) const {
     return {bias != nullptr ? bias + column : nullptr,

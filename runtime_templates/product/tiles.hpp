@@ -34,19 +34,37 @@ struct PanelProduct {
   Finish finish;
 };
 
-/// Keeps `height` by `width` vectors of sums in registers. A tile that reaches past the last row repeats that row.
-template <int height, int width>
+/// Fetches what lies after a panel, usually the next one, at a pace that spreads this over all of its tiles.
+struct ReadAhead {
+  std::uintptr_t address, pace;  ///< Not a pointer, since nothing may lie there.
+
+  SOFIE_INLINE void step() {
+    address += pace;
+#if defined(SOFIE_GNU_VECTORS)
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+#endif
+  }
+};
+
+/// Keeps `height` by `width` vectors of sums in registers.
+template <int height, int width, bool reads_ahead = false>
 struct Tile {
+  /// A short tile may reach past the last row, and then repeats it.
+  SOFIE_INLINE static Index row_at(Index first, int r, Index last) {
+    return height <= 4 ? lesser(first + r, last - 1) : first + r;
+  }
+
   template <class V>
-  SOFIE_INLINE static void accumulate(V (&sums)[height][width], const Left& a, const float* b, Index first,
-                                      Index last) {
+  SOFIE_INLINE static void accumulate(V (&sums)[height][width], const Left& a, const float* b, Index first, Index last,
+                                      ReadAhead& ahead) {
     const float* rows[height];
     SOFIE_UNROLL
-    for (int r = 0; r < height; ++r) rows[r] = a.row(lesser(first + r, last - 1));
+    for (int r = 0; r < height; ++r) rows[r] = a.row(row_at(first, r, last));
     const Index step = a.matrix.step;
     for (Index run = 0; run < a.runs; ++run) {
       Index k = a.run_offsets != nullptr ? a.run_offsets[run] : 0;
       for (const float* const end = b + a.run_length * width * V::lanes; b != end; b += width * V::lanes, k += step) {
+        if (reads_ahead) ahead.step();
         V weights[width];
         SOFIE_UNROLL
         for (int v = 0; v < width; ++v) weights[v] = V::load(b + v * V::lanes);
@@ -60,38 +78,49 @@ struct Tile {
     }
   }
 
+  template <class V, class F>
+  SOFIE_INLINE static void for_each_sum(V (&sums)[height][width], const F& f) {
+    SOFIE_UNROLL
+    for (int i = 0; i < height * width; ++i) f(sums[i / width][i % width], i / width, i % width);
+  }
+
   template <class V>
   SOFIE_INLINE static void store(V (&sums)[height][width], const PanelProduct& p, Index first, Index last) {
     const Index tail = p.columns - (width - 1) * V::lanes;
-    const auto each = [&](const auto& f) SOFIE_INLINE_LAMBDA {
-      SOFIE_UNROLL
-      for (int r = 0; r < height; ++r) {
-        SOFIE_UNROLL
-        for (int v = 0; v < width; ++v) f(sums[r][v], lesser(first + r, last - 1), v, v + 1 < width ? V::lanes : tail);
-      }
-    };
     V bias[width];
     SOFIE_UNROLL
     for (int v = 0; v < width; ++v) bias[v] = p.finish.bias_at<V>(v * V::lanes, v + 1 < width ? V::lanes : tail);
-    each([&](V& sum, Index, int v, Index) SOFIE_INLINE_LAMBDA { sum = sum + bias[v]; });
+    for_each_sum(sums, [&](V& sum, int, int v) SOFIE_INLINE_LAMBDA { sum = sum + bias[v]; });
     if (const Rows<const float> addend = p.finish.addend; addend.data != nullptr)
-      each([&](V& sum, Index row, int v, Index count) SOFIE_INLINE_LAMBDA {
-        sum = sum + (v + 1 < width ? V::load(addend[row] + v * V::lanes) : V::load(addend[row] + v * V::lanes, count));
+      for_each_sum(sums, [&](V& sum, int r, int v) SOFIE_INLINE_LAMBDA {
+        const float* const from = addend[row_at(first, r, last)] + v * V::lanes;
+        sum = sum + (v + 1 < width ? V::load(from) : V::load(from, tail));
       });
-    if (const V low = p.finish.low, high = p.finish.high; p.finish.clamps())
-      each([&](V& sum, Index, int, Index) SOFIE_INLINE_LAMBDA { sum = at_most(at_least(sum, low), high); });
+    if (const float low = p.finish.low; low != -no_limit)
+      for_each_sum(sums, [&](V& sum, int, int) SOFIE_INLINE_LAMBDA { sum = at_least(sum, V(low)); });
+    if (const float high = p.finish.high; high != no_limit)
+      for_each_sum(sums, [&](V& sum, int, int) SOFIE_INLINE_LAMBDA { sum = at_most(sum, V(high)); });
+
     const Rows<float> y = p.y;
-    each([&](V& sum, Index row, int v, Index count)
-             SOFIE_INLINE_LAMBDA { store_some(y[row] + v * V::lanes, sum, count); });
+    if (tail == V::lanes)
+      return for_each_sum(
+          sums, [&](V& sum, int r, int v) SOFIE_INLINE_LAMBDA { sum.store(y[row_at(first, r, last)] + v * V::lanes); });
+    for_each_sum(sums, [&](V& sum, int r, int v) SOFIE_INLINE_LAMBDA {
+      float* const to = y[row_at(first, r, last)] + v * V::lanes;
+      v + 1 < width ? sum.store(to) : sum.store(to, tail);
+    });
   }
 
   template <class V>
   SOFIE_INLINE static void run(const PanelProduct* p, Index first, Index last) {
+    ReadAhead ahead{};
+    if (reads_ahead)
+      ahead = {reinterpret_cast<std::uintptr_t>(p->b + p->a.depth() * width * V::lanes),
+               static_cast<std::uintptr_t>(ceil_div(sizeof(V) * width * height, last - first))};
     for (; first < last; first += height) {
       V sums[height][width];
-      SOFIE_UNROLL
-      for (int i = 0; i < height * width; ++i) sums[i / width][i % width] = 0.0F;
-      accumulate(sums, p->a, p->b, first, last);
+      for_each_sum(sums, [](V& sum, int, int) SOFIE_INLINE_LAMBDA { sum = 0.0F; });
+      accumulate(sums, p->a, p->b, first, last, ahead);
       store(sums, *p, first, last);
     }
   }
@@ -99,18 +128,23 @@ struct Tile {
 
 /// Covers the rows with the tallest tiles that the registers allow, and the rest with tiles of four.
 template <class V, int width = panel_vectors<V>>
-SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows) {
+SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows, bool waits_for_weights) {
   if constexpr (width > 1) {
-    if (p.columns <= (width - 1) * V::lanes) return multiply_panel<V, width - 1>(p, rows);
+    if (p.columns <= (width - 1) * V::lanes) return multiply_panel<V, width - 1>(p, rows, waits_for_weights);
   }
+  const Index count = rows.last - rows.first;
   if constexpr (width == 4 && V::lanes > 1) {
-    if (rows.last - rows.first <= 2) return V::template call<Tile<2, width>>(&p, rows.first, rows.last);
+    if (count <= 2) return V::template call<Tile<2, width>>(&p, rows.first, rows.last);
   }
   constexpr int tall = V::lanes * V::registers <= 64 ? 4 : V::registers >= 32 && width < 4 ? 8 : 6;
-  Index rest = (rows.last - rows.first) % tall;
-  if (rest > 4 || tall == 4) rest = 0;
-  if (tall == 6 && rest > 0 && rest <= 2 && rows.last - rows.first > tall) rest += tall;
-  if (rows.first < rows.last - rest) V::template call<Tile<tall, width>>(&p, rows.first, rows.last - rest);
+  Index rest = count % tall;
+  if (tall == 6 && rest > 0 && rest != 3 && rest != 4 && count > tall) rest += tall;
+  if (const Index end = rows.last - rest; rows.first < end) {
+    // AVX-512 gained nothing from it.
+    constexpr bool can_read_ahead = V::lanes == 8 && width == 2;
+    waits_for_weights ? V::template call<Tile<tall, width, can_read_ahead>>(&p, rows.first, end)
+                      : V::template call<Tile<tall, width>>(&p, rows.first, end);
+  }
   if (rest > 0) V::template call<Tile<4, width>>(&p, rows.last - rest, rows.last);
 }
 
@@ -123,6 +157,8 @@ struct Kernel {
     const Index depth = a->depth();
     const Index band =
         rows * depth <= band_floats ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_floats)), 24);
+    // With few rows, the first tile of each panel would wait for memory: see mlp1024_b16 in tools/bench.
+    const bool waits_for_weights = rows <= 64 && depth >= 128 && columns >= 64;
     for (Index first = 0; first < rows; first += band)
       for (Index column = 0; column < columns; column += panel_width<V>) {
         const PanelProduct p{*a,
@@ -130,7 +166,7 @@ struct Kernel {
                              lesser(panel_width<V>, columns - column),
                              {y->data + column, y->stride},
                              finish->from(0, column)};
-        multiply_panel<V>(p, {first, lesser(rows, first + band)});
+        multiply_panel<V>(p, {first, lesser(rows, first + band)}, waits_for_weights);
       }
   }
 };

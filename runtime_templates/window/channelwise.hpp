@@ -97,11 +97,16 @@ inline void locate_taps(const Window& window, const Index (&at)[3], const float*
   window.for_each_tap(at[0], at[1], at[2], [&](Index tap, Index pixel) { taps[tap] = {image + pixel, step}; });
 }
 
+inline const float* row_of(Worker& worker, Index channels, float value) {
+  float* const row = worker.numbers.take<float>(channels);
+  for (Index c = 0; c < channels; ++c) row[c] = value;
+  return row;
+}
+
 template <class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
   constexpr int height = 6;
-  float* const fillers = worker.numbers.take<float>(window.channels);
-  for (Index c = 0; c < window.channels; ++c) fillers[c] = Rule::filler;
+  const float* const fillers = row_of(worker, window.channels, Rule::filler);
   auto* const taps = worker.indices.take<Rows<const float>>(window.taps());
   const int inner = window.axes[2].positions > 1 ? 2 : window.axes[1].positions > 1 ? 1 : 0;
   const Axis& along = window.axes[inner];

@@ -17,7 +17,7 @@ from tools.random_graphs.check import failures, shrink
 from tools.random_graphs.generate import random_graph
 from tools.random_graphs.graph import Graph
 
-GRAPHS_PER_SOURCE = 50
+GRAPHS_PER_SOURCE = 125
 # Batches take turns with these. Headers with equal options share most of their compile time.
 TUNED = ["", "--threads", "--weights safetensors", "--reproducible --threads --weights safetensors"]
 

@@ -84,8 +84,10 @@ def test_winograd_on_a_small_image_with_a_residual(model, tmp_path):
 OTHER_WINDOWS = convolutions(
     "Conv<pads = [2, 3, 1, 2], strides = [2, 3], dilations = [1, 2]>(x, few, b)",
     "Conv<pads = [1, 2, 1, 2], strides = [1, 2], group = 20>(x, each)",
+    "Conv<pads = [0, 4, 2, 4], dilations = [1, 2], group = 20>(x, each)",
+    "MaxPool<kernel_shape = [2, 3], pads = [1, 1, 1, 2], dilations = [2, 1]>(x)",
     "Conv<pads = [1, 1, 0, 1], strides = [2, 1]>(x, many)",
-    "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [2, 1]>(x)",
+    "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [1, 2]>(x)",
     few=(3, 20, 3, 3),
     b=(3,),
     each=(20, 1, 3, 5),
@@ -96,8 +98,19 @@ OTHER_WINDOWS = convolutions(
 @pytest.mark.parametrize("model", [OTHER_WINDOWS], indirect=True)
 def test_other_windows(model, tmp_path):
     assert_uses(model, tmp_path, "few_outputs_conv<3>", "depthwise_conv", "conv(", "pool<")
-    for batch, height, width in (1, 1, 1), (3, 6, 11), (1, 60, 53):
+    assert_uses(model, tmp_path, "overlapping_depthwise_conv<2, 5, 2>", "overlapping_pool<2, 3, 1")
+    for batch, height, width in (1, 1, 1), (3, 6, 11), (1, 60, 53), (1, 2, 240):
         model.check(normal(batch, 20, height, width))
+
+
+@with_model(
+    "g (float[N,9,L] x) => (float[] y) { t = Conv<pads = [6, 0], group = 9>(x, w)  s = Add(t, x)  y = Relu(s) }",
+    weights={"w": normal(9, 1, 7)},
+)
+def test_overlapping_windows_along_a_sequence(model, tmp_path):
+    assert_uses(model, tmp_path, "overlapping_depthwise_conv<1, 7, 1>")
+    for batch, length in (0, 4), (1, 1), (2, 8), (3, 113):
+        model.check(normal(batch, 9, length))
 
 
 @with_model(
