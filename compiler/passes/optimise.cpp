@@ -19,7 +19,7 @@ struct Passes {
     for (const Rules& family : {rules::constants(), rules::views(), rules::expressions()})
       all.insert(all.end(), family.begin(), family.end());
     for (const Rules& family : families) all.insert(all.end(), family.begin(), family.end());
-    reasons.merge(rewrite(graph, target, all));
+    if (!rewrite(graph, target, all, reasons)) return;
     schedule(graph);
     verify(graph);
   }

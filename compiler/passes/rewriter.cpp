@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <unordered_map>
 #include <utility>
 
@@ -79,14 +80,15 @@ class Sweep {
       for (Block& inner : node.blocks) visit(inner);
 
       const auto kept = static_cast<std::ptrdiff_t>(block.nodes.size());
-      if (const Values replacement = replacement_for(node); !replacement.empty()) {
+      const std::uint64_t hash = hash_of(node);
+      if (const Values replacement = replacement_for(node, hash); !replacement.empty()) {
         const std::vector<Node*> added(block.nodes.begin() + kept, block.nodes.end());
         block.nodes.resize(kept);
         replace(node, replacement, added);
         pending.insert(pending.end(), added.rbegin(), added.rend());
       } else {
         block.nodes.push_back(&node);
-        if (!is_control(node) && !node.is<op::RandomKey>()) seen_.emplace(hash_of(node), &node);
+        if (!is_control(node) && !node.is<op::RandomKey>()) seen_.emplace(hash, &node);
       }
     }
     for (Value& result : block.results) result = current(result);
@@ -95,9 +97,9 @@ class Sweep {
     graph_.cursor = outer;
   }
 
-  Values replacement_for(Node& node) {
+  Values replacement_for(Node& node, std::uint64_t hash) {
     if (is_control(node)) return {};
-    for (auto [twin, end] = seen_.equal_range(hash_of(node)); twin != end; ++twin) {
+    for (auto [twin, end] = seen_.equal_range(hash); twin != end; ++twin) {
       Node& other = *twin->second;
       const bool is_visible = !is_dead(other) && !finished_blocks_.contains(context_.homes[other.id]);
       if (is_visible && other.inputs == node.inputs && other.types == node.types && other.op == node.op)
@@ -162,8 +164,9 @@ class Sweep {
   Graph& graph_;
   const Rules& rules_;
   Context context_;
-  std::map<Value, Value> successors_;
-  std::unordered_multimap<std::uint64_t, Node*> seen_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::map<Value, Value> successors_{&memory_};
+  std::pmr::unordered_multimap<std::uint64_t, Node*> seen_{graph_.main.nodes.size(), &memory_};
   std::set<const Block*> finished_blocks_;
   const int initial_size_ = graph_.node_count();
   std::int64_t replacements_ = 0;
@@ -172,12 +175,15 @@ class Sweep {
 
 }  // namespace
 
-std::set<std::string> rewrite(Graph& graph, const Target& target, const Rules& rules) {
+bool rewrite(Graph& graph, const Target& target, const Rules& rules, std::set<std::string>& reasons) {
   // A change can make a rule apply to an earlier node, by freeing one of its inputs. That seldom takes three sweeps.
   constexpr int most_sweeps = 12;
   for (int count = 1;; ++count) {
     Sweep sweep(graph, target, rules);
-    if (!sweep.run() || count == most_sweeps) return std::move(sweep.reasons);
+    const bool changed = sweep.run();
+    if (changed && count < most_sweeps) continue;
+    reasons.merge(sweep.reasons);
+    return changed || count > 1;
   }
 }
 

@@ -48,7 +48,7 @@ struct Rule {
 
 using Rules = std::vector<Rule>;
 
-/// Returns why rules declined in the end.
-std::set<std::string> rewrite(Graph& graph, const Target& target, const Rules& rules);
+/// Returns whether any rule applied. Adds to `reasons` why rules declined in the end.
+bool rewrite(Graph& graph, const Target& target, const Rules& rules, std::set<std::string>& reasons);
 
 }  // namespace sofie

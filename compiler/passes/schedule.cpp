@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 namespace sofie {
@@ -95,7 +97,9 @@ class Scheduler {
 
   Block& block_;
   std::set<Dim> checked_;
-  std::map<Node*, std::size_t> unplaced_;  ///< With the number of checks that came before each.
+  std::pmr::monotonic_buffer_resource memory_;
+  /// With the number of checks that came before each.
+  std::pmr::unordered_map<Node*, std::size_t> unplaced_{block_.nodes.size(), &memory_};
   std::vector<Node*> checks_;
   std::size_t placed_checks_ = 0;
   std::map<Dim, Node*> definers_;
