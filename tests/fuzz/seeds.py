@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from tools.harness.cases import SUITE
 from tools.harness.commands import ROOT
+from tools.random_graphs.generate import random_graph
 
 LARGEST_MODEL = 4096
 
@@ -17,6 +18,9 @@ def write_models(folder):
     for file in [*SUITE.rglob("model.onnx"), *(ROOT / "tests").rglob("model.onnx")]:
         if file.stat().st_size <= LARGEST_MODEL:
             shutil.copy(file, folder / f"{file.parent.name}.onnx")
+    for seed in range(200):
+        if len(model := random_graph(seed).model().SerializeToString()) <= LARGEST_MODEL:
+            (folder / f"random_{seed}.onnx").write_bytes(model)
 
 
 def write_weights(folder):
