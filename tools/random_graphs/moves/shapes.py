@@ -64,7 +64,12 @@ def cut(g: Draft) -> Tensor:
     if g.chance(0.3):
         *others, result = g.sample(parts := g.ops(n := g.randint(2, 3), "Split", x, axis=g.axis(x), num_outputs=n), n)
         g.pool += others
-        return result if g.chance(0.7) else g.op("Concat", *parts[::-1], axis=g.axis(x))
+        if g.chance(0.7):
+            return result
+        # ONNX Runtime lets an empty part have any shape, which the specification does not.
+        axis = g.axis(x) % x.rank
+        need(len({(*part.shape[:axis], *part.shape[axis + 1 :]) for part in parts}) == 1)
+        return g.op("Concat", *parts[::-1], axis=axis)
     bounds = [(1, FAR, 1), (0, -1, 1), (0, 3, 1), (2, 10, 1), (-8, FAR, 1), (0, FAR, 2), (1, FAR, 3), (-1, -FAR, -1)]
     start, end, step = g.choice([*bounds, (-2, 0, -2)])
     return g.op("Slice", x, [start], [end], [g.axis(x)], [step])
