@@ -134,7 +134,7 @@ void recurrence(cudaStream_t stream, Index rows, Index turns, const Stages&... s
     return;
   }
   Index widest = 0;
-  for (const Index columns : {stages.columns...}) widest = greater(widest, columns);
+  ((widest = greater(widest, stages.columns)), ...);
   const int threads = static_cast<int>(lesser(round_up(widest, warp_size), most_threads));
   if (turns > 0 && widest > 0) launch(stream, rows, threads, recurrence_kernel<Stages...>, turns, stages...);
 }

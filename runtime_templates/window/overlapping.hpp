@@ -28,7 +28,7 @@ struct Kernel {
       for_each_vector<V>(stretch.channels, [&](Index channel, Index count) SOFIE_INLINE_LAMBDA {
         V sums[height];
         SOFIE_UNROLL
-        for (int r = 0; r < height; ++r) sums[r] = Rule::filler;
+        for (V& sum : sums) sum = Rule::filler;
         const float* const* pixels = stretch.pixels + first * stride;
         for (Index tap_row = 0; tap_row < stretch.tap_rows; ++tap_row, pixels += stretch.span) {
           V weights[taps];

@@ -9,7 +9,7 @@ import pytest
 from tools.conformance import check_case, compile_cases
 from tools.harness.backends import Evaluated
 from tools.harness.cases import cases_in
-from tools.harness.commands import ROOT, Compiler
+from tools.harness.commands import QUICK_FLAGS, ROOT, Compiler
 
 CASES = cases_in(ROOT / "tests/reported") + cases_in(ROOT / "tests/exported")
 
@@ -18,7 +18,8 @@ CASES = cases_in(ROOT / "tests/reported") + cases_in(ROOT / "tests/exported")
 def runners(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cases")
     if not request.config.getoption("evaluator"):
-        return dict(zip(CASES, compile_cases(CASES, request.param.split(), Compiler(), folder), strict=True))
+        compiler = Compiler("clang++", QUICK_FLAGS)
+        return dict(zip(CASES, compile_cases(CASES, request.param.split(), compiler, folder), strict=True))
     if request.param:
         pytest.skip("the evaluator has one path")
     return {case: Evaluated(case.file, folder) for case in CASES}

@@ -18,7 +18,7 @@ from itertools import pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BATCH_SIZE = 24  # Enough to share the cost of the headers, yet leaves work for several cores.
+BATCH_SIZE = 96  # Enough to share the cost of the headers, yet leaves work for several cores.
 
 Flags = tuple[str, ...]
 

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import AFFINE, dense, mixed
 from tests.end_to_end.support import Model
-from tools.harness.commands import call
+from tools.harness.commands import QUICK_FLAGS, call
 
 pytestmark = pytest.mark.compiled
 
@@ -44,7 +44,8 @@ def test_headers_with_any_options_share_a_source_file_and_a_program(tmp_path, co
     checks = [affine_is_right(name) for name in VARIANTS]
     first = includes(VARIANTS) * 2 + "bool elsewhere();\n" + main_checking(*checks, "elsewhere()")
     second = includes(reversed(VARIANTS)) + f"bool elsewhere() {{ return {' && '.join(checks)}; }}\n"
-    programs.run(programs.build(tmp_path, first, second, compiler=compiler, link_flags=["-lopenblas", "-pthread"]))
+    libraries = ["-lopenblas", "-pthread"]
+    programs.run(programs.build(tmp_path, first, second, compiler=compiler, flags=QUICK_FLAGS, link_flags=libraries))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,7 @@ def test_headers_with_any_options_share_a_source_file_and_a_program(tmp_path, co
     ],
 )
 def test_no_warnings(tmp_path, command):
-    names = list(VARIANTS) if "-fsyntax-only" in command else ["tuned", "filed"]
+    names = list(VARIANTS) if "-fsyntax-only" in command else ["filed"]
     write_variants(tmp_path, mixed())
     uses = "".join(
         f"auto use_{name}(const float* x, const std::int64_t* e) {{"

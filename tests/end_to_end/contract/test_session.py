@@ -6,6 +6,7 @@ from onnx import TensorProto, helper
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import AFFINE, dense, mixed
 from tests.end_to_end.support import Model
+from tools.harness.commands import QUICK_FLAGS
 
 pytestmark = pytest.mark.compiled
 
@@ -59,7 +60,7 @@ MODELS = {
 def program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("session")
     programs.write_headers(folder, MODELS, *request.param.split())
-    return programs.build(folder, "session.cpp", flags=("-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover"))
+    return programs.build(folder, "session.cpp", flags=(*QUICK_FLAGS, "-fsanitize=address,undefined", "-fno-sanitize-recover"))
 
 
 @pytest.mark.parametrize("check", programs.checks_in("session.cpp"))

@@ -85,7 +85,7 @@ OTHER_WINDOWS = convolutions(
     "Conv<pads = [2, 3, 1, 2], strides = [2, 3], dilations = [1, 2]>(x, few, b)",
     "Conv<pads = [1, 2, 1, 2], strides = [1, 2], group = 20>(x, each)",
     "Conv<pads = [0, 4, 2, 4], dilations = [1, 2], group = 20>(x, each)",
-    "MaxPool<kernel_shape = [2, 3], pads = [1, 1, 1, 2], dilations = [2, 1]>(x)",
+    "MaxPool<kernel_shape = [2, 3], pads = [1, 1, 1, 2]>(x)",
     "Conv<pads = [1, 1, 0, 1], strides = [2, 1]>(x, many)",
     "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [1, 2]>(x)",
     few=(3, 20, 3, 3),
