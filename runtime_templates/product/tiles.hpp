@@ -133,7 +133,7 @@ SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows, bool waits_f
     if (p.columns <= (width - 1) * V::lanes) return multiply_panel<V, width - 1>(p, rows, waits_for_weights);
   }
   const Index count = rows.last - rows.first;
-  if constexpr (width == 4 && V::lanes > 1) {
+  if constexpr (width == panel_vectors<V> && width * V::lanes >= 16) {
     if (count <= 2) return V::template call<Tile<2, width>>(&p, rows.first, rows.last);
   }
   constexpr int tall = V::lanes * V::registers <= 64 ? 4 : V::registers >= 32 && width < 4 ? 8 : 6;
