@@ -60,7 +60,9 @@ MODELS = {
 def program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("session")
     programs.write_headers(folder, MODELS, *request.param.split())
-    return programs.build(folder, "session.cpp", flags=(*QUICK_FLAGS, "-fsanitize=address,undefined", "-fno-sanitize-recover"))
+    return programs.build(
+        folder, "session.cpp", flags=(*QUICK_FLAGS, "-fsanitize=address,undefined", "-fno-sanitize-recover")
+    )
 
 
 @pytest.mark.parametrize("check", programs.checks_in("session.cpp"))
