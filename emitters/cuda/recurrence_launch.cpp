@@ -29,7 +29,8 @@ void LaunchWriter::write_product_stage(const std::string& name, const Step& step
                  moving(a, loop),
                  grid(step.inputs[1].permuted({1, 2})),
                  finish(epilogue, at_first_turn(step, loop), 0)};
-  if (epilogue.has_addend) fields.push_back(dim(per_turn(step.inputs.back().offset, loop)));
+  fields.push_back(dim(epilogue.has_bias ? per_turn(step.inputs[2].offset, loop) : 0));
+  fields.push_back(dim(epilogue.has_addend ? per_turn(step.inputs.back().offset, loop) : 0));
   routine_.out().list("const rt::gpu::ProductStage " + name + "{", fields, "};");
 }
 

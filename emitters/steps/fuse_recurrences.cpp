@@ -61,9 +61,7 @@ class Cell {
   bool fits(const Step& stage) const {
     bool all_fit = true;
     for_each_view(stage, [&](const View& view, bool) { all_fit = all_fit && moves_evenly(view) && owns_rows(view); });
-    if (const auto* product = stage.computes<op::MatMul>())
-      all_fit = all_fit && is_fixed(stage.inputs[1]) && (!product->finish.has_bias || is_fixed(stage.inputs[2]));
-    return all_fit;
+    return all_fit && (!stage.computes<op::MatMul>() || is_fixed(stage.inputs[1]));
   }
 
   bool changes(const Dim& dim) const { return at_turn(dim, loop_, 0) != dim; }

@@ -19,19 +19,20 @@ struct Moving {
   SOFIE_PORTABLE Grid<T> at(Index turn) const { return {data + turn * per_turn, stride, step}; }
 };
 
-/// y = finish(a b). The addend, which moves, stands beside the finish.
+/// y = finish(a b). The finish is that of the first turn.
 struct ProductStage {
   Index depth, columns;
   Moving<float> y;
   Moving<const float> a;
   Grid<const float> b;
-  Finish finish = {};
-  Index addend_per_turn = 0;
+  Finish finish;
+  Index bias_per_turn, addend_per_turn;
 
   Index work() const { return depth * columns; }
 
   SOFIE_PORTABLE Finish finish_at(Index turn) const {
     Finish moved = finish;
+    moved.bias += turn * bias_per_turn;
     moved.addend.data += turn * addend_per_turn;
     return moved;
   }
@@ -50,8 +51,9 @@ struct ProductStage {
       for (int k = 0; k < steps; ++k) sum = __fmaf_rn(left(row, first + k), weights[k], sum);
     }
     for (Index k = first; k < depth; ++k) sum = __fmaf_rn(left(row, k), __ldg(&b(k, column)), sum);
-    const Scalar biased = Scalar(sum) + finish.bias_at<Scalar>(column, 1);
-    y.at(turn)(row, column) = finish_at(turn).after_bias(biased, row, column, 1).raw;
+    const Finish now = finish_at(turn);
+    const Scalar biased = Scalar(sum) + now.bias_at<Scalar>(column, 1);
+    y.at(turn)(row, column) = now.after_bias(biased, row, column, 1).raw;
   }
 
   void launch_turn(cudaStream_t stream, Index rows, Index turn) const {

@@ -34,6 +34,10 @@ CELLS = {
     "linear GRU": layer("GRU", 3, 5, 'linear_before_reset = 1, direction = "reverse"'),
 }
 OWN_CELL = scan("a = MatMul(state, w)  b = Add(a, step)  next = Tanh(b)")
+ONE_ROW = Model(
+    "g (float[T,1,3] x) => (float[] y) { y = LSTM<hidden_size = 5>(x, w, r) }",
+    weights={"w": normal(1, 20, 3), "r": normal(1, 20, 5)},
+)
 ROWS_MEET = scan("a = MatMul(state, w)  b = Slice(a, starts, ends, axes, steps)  c = Add(b, step)  next = Tanh(c)")
 
 
@@ -48,6 +52,11 @@ def test_wide_cells(model):
     model.check(normal(3, 2, 3), [3, 2])
 
 
+@with_models({"LSTM": ONE_ROW})
+def test_a_single_row_has_a_bias_that_moves(model):
+    model.check(normal(4, 1, 3))
+
+
 @with_models({"own cell": OWN_CELL, "rows meet": ROWS_MEET})
 def test_a_scan(model):
     model.check(normal(5, 6), normal(4, 5, 6))
@@ -60,7 +69,7 @@ def test_no_turns_and_no_rows(model):
 
 
 @pytest.mark.parametrize(
-    ("source", "launches"), [*zip(CELLS.values(), (2, 2, 1), strict=True), (OWN_CELL, 1), (ROWS_MEET, 0)]
+    ("source", "launches"), [*zip(CELLS.values(), (2, 2, 1), strict=True), (OWN_CELL, 1), (ONE_ROW, 1), (ROWS_MEET, 0)]
 )
 def test_only_loops_whose_rows_never_meet_are_one_launch(source, launches, tmp_path):
     generate(source.save(tmp_path / "model.onnx"), tmp_path / "model.cuh", ["--target", "cuda"])
