@@ -140,7 +140,7 @@ SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows, bool waits_f
   Index rest = count % tall;
   if (tall == 6 && rest > 0 && rest != 3 && rest != 4 && count > tall) rest += tall;
   if (const Index end = rows.last - rest; rows.first < end) {
-    // AVX-512 gained nothing from it.
+    // Its gain has been measured with AVX2 only.
     constexpr bool can_read_ahead = V::lanes == 8 && width == 2;
     waits_for_weights ? V::template call<Tile<tall, width, can_read_ahead>>(&p, rows.first, end)
                       : V::template call<Tile<tall, width>>(&p, rows.first, end);
