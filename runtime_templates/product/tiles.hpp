@@ -6,6 +6,7 @@
 
 #include "runtime_templates/product/finish.hpp"
 #include "runtime_templates/product/pack.hpp"
+#include "runtime_templates/simd/prefetch.hpp"
 
 namespace sofie_runtime {
 
@@ -40,9 +41,7 @@ struct ReadAhead {
 
   SOFIE_INLINE void step() {
     address += pace;
-#if defined(SOFIE_GNU_VECTORS)
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-#endif
+    prefetch<Cache::second>(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
   }
 };
 

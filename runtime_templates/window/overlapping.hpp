@@ -4,6 +4,7 @@
 // pixels lie, so the edges take the same path as the interior.
 #pragma once
 
+#include "runtime_templates/simd/prefetch.hpp"
 #include "runtime_templates/window/channelwise.hpp"
 
 namespace sofie_runtime {
@@ -22,15 +23,12 @@ template <int taps, int stride>
 struct Kernel {
   /// A cache line of each pixel that the tile at `first` is the first to read. A large image has left the cache by the
   /// time that it is read, and in an order that the processor does not foresee.
-  SOFIE_INLINE static void prefetch([[maybe_unused]] const Stretch& stretch, [[maybe_unused]] Index first,
-                                    [[maybe_unused]] Index channel) {
-#if defined(SOFIE_GNU_VECTORS)
+  SOFIE_INLINE static void read_ahead(const Stretch& stretch, Index first, Index channel) {
     for (Index tap_row = greater(0, stretch.tap_rows - stride); tap_row < stretch.tap_rows; ++tap_row) {
       const float* const* const pixels = stretch.pixels + tap_row * stretch.span + first * stride + taps - stride;
       SOFIE_UNROLL
-      for (int i = 0; i < height * stride; ++i) __builtin_prefetch(pixels[i] + channel);
+      for (int i = 0; i < height * stride; ++i) prefetch<Cache::first>(pixels[i] + channel);
     }
-#endif
   }
 
   template <class V, class Rule>
@@ -39,7 +37,7 @@ struct Kernel {
     const Rule rule = *given;
     for (Index first = 0; first < stretch.positions; first += height)
       for_each_vector<V>(stretch.channels, [&](Index channel, Index count) SOFIE_INLINE_LAMBDA {
-        if (channel % 16 == 0 && first + height < stretch.positions) prefetch(stretch, first + height, channel);
+        if (channel % 16 == 0 && first + height < stretch.positions) read_ahead(stretch, first + height, channel);
         V sums[height];
         SOFIE_UNROLL
         for (V& sum : sums) sum = Rule::filler;
