@@ -5,6 +5,7 @@ project(sofie-gen VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Compiles an ONNX mode
 string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_top_level)
 
 option(SOFIE_GEN_TESTS "Build the C++ tests, which need Catch2" ${is_top_level})
+option(SOFIE_GEN_BY_FOLDER "Compile the sources of a folder together, which halves a full build" ON)
 option(SOFIE_GEN_FUZZERS "Build the libFuzzer programs, as tools/fuzz does" OFF)
 
 include(cmake/toolchain.cmake)
@@ -31,7 +32,7 @@ target_compile_features(sofie PUBLIC cxx_std_20)
 target_compile_definitions(sofie PRIVATE SOFIE_GEN_REPRODUCIBLE=1 sofie_runtime=sofie_runtime_host
                                  PUBLIC SOFIE_GEN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sofie PUBLIC fmt::fmt PRIVATE ${onnx_libraries} nlohmann_json::nlohmann_json)
-precompile(sofie cmake/precompiled.hpp)
+compile_by_folder(sofie)
 
 # The commands without their main function, and the public interface to them.
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
@@ -39,6 +40,7 @@ add_library(sofie_library STATIC ${cli_sources} tools/library/generate.cpp)
 target_compile_features(sofie_library INTERFACE cxx_std_17)
 target_include_directories(sofie_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library>)
 target_link_libraries(sofie_library PRIVATE sofie CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+compile_by_folder(sofie_library)
 
 find_package(Threads REQUIRED)
 add_executable(sofie-gen tools/cli/main.cpp)

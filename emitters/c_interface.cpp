@@ -15,7 +15,7 @@ using Port = Interface::Port;
 
 constexpr std::size_t max_rank = 16;  // As SOFIE_MAX_RANK.
 
-struct Function {
+struct CFunction {
   std::string comment, result, name, parameters;
   Strings body;
 };
@@ -49,9 +49,9 @@ Strings run_body(const Interface& interface) {
   return lines;
 }
 
-std::vector<Function> functions_of(const Interface& interface, const Options& options, const std::string& handle) {
+std::vector<CFunction> functions_of(const Interface& interface, const Options& options, const std::string& handle) {
   const std::string session = handle + "* session";
-  std::vector<Function> functions{
+  std::vector<CFunction> functions{
       {"A null weight_file is the default one. The result is null on failure. Use one session per thread.",
        handle + "*",
        "create",
@@ -86,7 +86,7 @@ std::vector<Function> functions_of(const Interface& interface, const Options& op
   return functions;
 }
 
-void list_ports(CodeWriter& out, std::string_view array, const std::vector<Port>& ports) {
+void define_port_array(CodeWriter& out, std::string_view array, const std::vector<Port>& ports) {
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (ports[i].type.shape.size() > max_rank)
       throw unsupported("'{}' has rank {}, but the C interface holds at most {}", ports[i].name,
@@ -123,8 +123,8 @@ std::vector<File> write_c_interface(const Interface& interface, const Options& o
   CodeWriter header, source;
   header.line("// The C interface of {}, written by sofie-gen. Compile {} as C++17, and link it.",
               comment_text(options.model_file), source_name);
-  list_ports(header, "inputs", interface.inputs);
-  list_ports(header, "outputs", interface.outputs);
+  define_port_array(header, "inputs", interface.inputs);
+  define_port_array(header, "outputs", interface.outputs);
   header.line("#ifndef SOFIE_C_{0}\n#define SOFIE_C_{0}\n", options.name);
   header.paste(runtime_files().at("runtime_templates/c/tensor.inc"));
   header.line("\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
@@ -135,7 +135,7 @@ std::vector<File> write_c_interface(const Interface& interface, const Options& o
   source.line("\nnamespace rt = SOFIE_{0}::rt;\nusing SOFIE_{0}::Session;\n", options.name);
   source.line("struct {} {{\n  Session model;\n  std::string report;\n}};", handle);
 
-  for (const Function& function : functions_of(interface, options, handle)) {
+  for (const CFunction& function : functions_of(interface, options, handle)) {
     const std::string head = fmt::format("{} {}{}({})", function.result, prefix, function.name, function.parameters);
     header.line("// {}\n{};", function.comment, head);
     source.blank();

@@ -15,6 +15,7 @@ endif()
 function(add_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE catch_main Threads::Threads)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${SOFIE_GEN_BY_FOLDER} UNITY_BUILD_BATCH_SIZE 0)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
@@ -46,7 +47,6 @@ if(compiler_sources)
   target_link_libraries(compiler_tests PRIVATE sofie)
   # These tests do little work of their own, and Catch2's macros are slow to optimise.
   target_compile_options(compiler_tests PRIVATE -O0)
-  precompile(compiler_tests "${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp;support/catch.hpp")
 endif()
 
 add_executable(evaluate_model programs/evaluate_model.cpp)

@@ -18,8 +18,6 @@ namespace {
 using AtomPointer = std::shared_ptr<const Atom>;
 using Factors = std::vector<AtomPointer>;
 
-constexpr Bounds unbounded;
-
 std::int64_t checked_sum(std::int64_t a, std::int64_t b) {
   std::int64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) throw invalid("a size overflows: {} + {}", a, b);

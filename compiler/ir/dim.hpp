@@ -25,6 +25,7 @@ using Dims = std::vector<Dim>;
 struct Bounds {
   std::int64_t low = std::numeric_limits<std::int64_t>::min(), high = std::numeric_limits<std::int64_t>::max();
 };
+inline constexpr Bounds unbounded;
 
 /// A Session refuses an input with a longer axis, so that `x[0:2147483647]` is known to be all of x.
 inline constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();

@@ -11,8 +11,6 @@ namespace {
 
 using Kind = Atom::Kind;
 
-constexpr Bounds unbounded;
-
 Dim make_atom(Kind kind, Dims operands, Bounds bounds) {
   if (bounds.low == bounds.high) return bounds.low;
   Hash hash;

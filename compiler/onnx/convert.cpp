@@ -12,7 +12,7 @@ namespace {
 constexpr double nan = std::numeric_limits<double>::quiet_NaN(), infinity = std::numeric_limits<double>::infinity();
 constexpr int exponent_mask = 0x7f800000, fraction_mask = 0x007fffff;
 
-struct Format {
+struct FloatFormat {
   int fraction_bits, lowest_exponent;
   double largest;
   double overflow;  ///< What a larger number becomes, without saturation.
@@ -24,7 +24,7 @@ Value power_of_two(Value x, int nudge = 0) {
   return bit_cast((bit_cast(abs(x), DType::i32) + nudge) & exponent_mask, DType::f32);
 }
 
-Value round_to(Value x, const Format& format, bool saturate) {
+Value round_to(Value x, const FloatFormat& format, bool saturate) {
   const double limit = saturate ? format.largest : 2 * format.largest;
   x = clamp(x, -limit, limit);
   const Value spacing =
@@ -34,11 +34,11 @@ Value round_to(Value x, const Format& format, bool saturate) {
   return format.has_negative_zero ? y : where(equal(y, 0), 0, y);
 }
 
-Value round_to_power_of_two(Value x, Rounding rounding) {
+Value round_to_power_of_two(Value x, CastRounding rounding) {
   constexpr double smallest = 0x1p-127, largest = 0x1p127;
-  const int nudge = rounding.mode == Rounding::Mode::up        ? fraction_mask
-                    : rounding.mode == Rounding::Mode::nearest ? fraction_mask / 2 + 1
-                                                               : 0;
+  const int nudge = rounding.mode == CastRounding::Mode::up        ? fraction_mask
+                    : rounding.mode == CastRounding::Mode::nearest ? fraction_mask / 2 + 1
+                                                                   : 0;
   // The smallest value is a subnormal float, which the bits of the exponent cannot express.
   const Value y = where(less_equal(abs(x), smallest), smallest, clamp(power_of_two(x, nudge), smallest, largest));
   const Value in_range = greater_equal(abs(x), smallest) & less_equal(abs(x), largest);
@@ -54,7 +54,7 @@ Value wrap_to_narrow_integer(Value x, ElementType type) {
 
 }  // namespace
 
-Value convert(Value x, ElementType type, Rounding rounding) {
+Value convert(Value x, ElementType type, CastRounding rounding) {
   const DType storage = storage_type(type);
   if (is_integer(storage) && !exact_type(type)) return wrap_to_narrow_integer(x, type);
   x = cast(x, storage);

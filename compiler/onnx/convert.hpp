@@ -7,7 +7,7 @@
 namespace sofie::onnx {
 
 /// The attributes of Cast.
-struct Rounding {
+struct CastRounding {
   enum class Mode { up, down, nearest };
 
   /// Whether what is too large for an 8-bit float becomes its largest value, and not infinity or NaN.
@@ -17,6 +17,6 @@ struct Rounding {
 };
 
 /// The values of `type` that Cast gives, in `storage_type(type)`. 4- and 2-bit integers round to nearest, and wrap.
-Value convert(Value x, ElementType type, Rounding rounding = {});
+Value convert(Value x, ElementType type, CastRounding rounding = {});
 
 }  // namespace sofie::onnx

@@ -33,8 +33,6 @@ struct Product {
   Value x, weights, bias, addend;
 };
 
-bool is_product(Value x) { return made_by<op::MatMul>(x) || made_by<op::Conv>(x); }
-
 /// An `fn` of a product that has not been clamped yet. One that nothing else uses is preferred.
 std::optional<std::pair<Value, Operand>> match_product(Node& node, Fn fn, const Context& context) {
   const auto is_open = [&](Value x) {

@@ -18,9 +18,7 @@ bool does_float_arithmetic(const Expr& expr) {
 }
 
 bool could_finish_product(Value x) {
-  const auto is_open = [](Value y) {
-    return y.uses() == 1 && (made_by<op::MatMul>(y) || made_by<op::Conv>(y) || could_finish_product(y));
-  };
+  const auto is_open = [](Value y) { return y.uses() == 1 && (is_product(y) || could_finish_product(y)); };
   return match(x, Fn::add, is_open) || match(x, Fn::at_least, is_open) || match(x, Fn::at_most, is_open);
 }
 

@@ -26,8 +26,6 @@ struct Whole {
   Interval range;
 };
 
-bool is_product(Value x) { return made_by<op::MatMul>(x) || made_by<op::Conv>(x); }
-
 class Converter {
  public:
   explicit Converter(Context& context) : context_(context) {}

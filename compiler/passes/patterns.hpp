@@ -10,6 +10,7 @@ namespace sofie {
 
 inline Value source(Value view) { return view.node().inputs[0]; }
 inline bool is_live(Value value) { return value.node().stage == Stage::run; }
+inline bool is_product(Value x) { return made_by<op::MatMul>(x) || made_by<op::Conv>(x); }
 
 /// The operands of a map that is just `fn` of floats.
 std::optional<std::vector<Operand>> match(Value value, Fn fn);

@@ -107,7 +107,7 @@ class Sweep {
     }
     const std::size_t kept = graph_.cursor->nodes.size();
     graph_.origins = node.origins;
-    for (const Rule& rule : rules_) {
+    for (const RewriteRule& rule : rules_) {
       Rewrite result = rule.apply(node, context_);
       for (std::size_t i = 0; i < result.replacement.size(); ++i)
         if (result.replacement[i].type() != node.types[i])

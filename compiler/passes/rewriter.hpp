@@ -41,12 +41,12 @@ class Context {
   std::vector<const Block*> homes;  ///< By node id.
 };
 
-struct Rule {
+struct RewriteRule {
   std::string_view name;
   Rewrite (*apply)(Node& node, Context& context);
 };
 
-using Rules = std::vector<Rule>;
+using Rules = std::vector<RewriteRule>;
 
 /// Returns whether any rule applied. Adds to `reasons` why rules declined in the end.
 bool rewrite(Graph& graph, const Target& target, const Rules& rules, std::set<std::string>& reasons);

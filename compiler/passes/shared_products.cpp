@@ -41,12 +41,12 @@ Value multiply_once(Value x, Value weights) {
   return with_inputs(x.node(), inputs, shape);
 }
 
-struct Term {
+struct PartProduct {
   Value rows, weights;
 };
 
-std::vector<Term> split_by_parts(Value x, Value weights) {
-  std::vector<Term> terms;
+std::vector<PartProduct> split_by_parts(Value x, Value weights) {
+  std::vector<PartProduct> terms;
   Dim start = 0;
   for (const Value part : x.node().inputs) {
     const Value own = slice(weights, 0, start, part.dim(-1));
@@ -62,12 +62,12 @@ std::vector<Term> split_by_parts(Value x, Value weights) {
 
 /// (centre, neighbour - centre) as in EdgeConv. Expanding the difference adds no larger rounding error than the
 /// centre's own term has.
-void expand_differences(std::vector<Term>& terms) {
-  for (Term& term : terms) {
+void expand_differences(std::vector<PartProduct>& terms) {
+  for (PartProduct& term : terms) {
     const auto difference = match(term.rows, Fn::subtract, repeats_rows);
     if (!difference) continue;
     const auto centre = std::find_if(terms.begin(), terms.end(),
-                                     [&](const Term& other) { return other.rows == difference->second.value; });
+                                     [&](const PartProduct& other) { return other.rows == difference->second.value; });
     if (centre == terms.end()) continue;
     centre->weights = centre->weights - term.weights;
     term.rows = difference->first;
@@ -85,12 +85,12 @@ Rewrite multiply_before_repeating(Node& node, Context& context) {
   const auto* join = made_by<op::Concat>(x);
   if (!join || join->axis != x.rank() - 1 || std::none_of(x.node().inputs.begin(), x.node().inputs.end(), repeats_rows))
     return no_match();
-  std::vector<Term> terms = split_by_parts(x, weights);
+  std::vector<PartProduct> terms = split_by_parts(x, weights);
   expand_differences(terms);
   // The full products come last, so that each can add what came before while its sums are in registers.
-  std::stable_partition(terms.begin(), terms.end(), [](const Term& term) { return repeats_rows(term.rows); });
+  std::stable_partition(terms.begin(), terms.end(), [](const PartProduct& term) { return repeats_rows(term.rows); });
   Value total;
-  for (const Term& term : terms) {
+  for (const PartProduct& term : terms) {
     const Value product = matmul(term.rows, term.weights);
     total = total ? product + total : product;
   }

@@ -5,7 +5,7 @@
 namespace sofie::cli {
 namespace {
 
-std::string escaped(const std::filesystem::path& path) {
+std::string escaped_for_make(const std::filesystem::path& path) {
   std::string text;
   for (const char c : path.generic_string()) {
     if (c == ' ' || c == '#') text += '\\';
@@ -18,10 +18,10 @@ std::string escaped(const std::filesystem::path& path) {
 }  // namespace
 
 std::string depfile(const std::filesystem::path& header, const std::filesystem::path& model) {
-  std::string rule = escaped(header) + ": " + escaped(model), empty_rules;
+  std::string rule = escaped_for_make(header) + ": " + escaped_for_make(model), empty_rules;
   for (const std::filesystem::path& file : onnx::external_files(model)) {
-    rule += " " + escaped(file);
-    empty_rules += escaped(file) + ":\n";  // So that Make goes on when a later model has no such file.
+    rule += " " + escaped_for_make(file);
+    empty_rules += escaped_for_make(file) + ":\n";  // So that Make goes on when a later model has no such file.
   }
   return rule + "\n" + empty_rules;
 }

@@ -30,7 +30,7 @@ DType parse_type(const std::string& text) {
   return types.at(text);
 }
 
-Ints parse_shape(std::string text) {
+Ints parse_extents(std::string text) {
   std::ranges::replace(text, ',', ' ');
   std::istringstream stream(text);
   return {std::istream_iterator<std::int64_t>(stream), {}};
@@ -58,7 +58,7 @@ Tensor load_npy(const std::filesystem::path& path) {
   const std::string_view data = std::string_view(bytes).substr(8 + length_size + header.size());
 
   const DType type = parse_type(field(header, "descr", '\'', '\''));
-  const Ints shape = parse_shape(field(header, "shape", '(', ')'));
+  const Ints shape = parse_extents(field(header, "shape", '(', ')'));
   const std::size_t element = size_of(type);
   auto size = static_cast<double>(element);
   for (const std::int64_t extent : shape) size *= static_cast<double>(extent);

@@ -13,7 +13,7 @@ namespace sofie::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Tensors = std::vector<std::optional<Tensor>>;
+using OptionalTensors = std::vector<std::optional<Tensor>>;
 
 Tensor load(const fs::path& file) try {
   return file.extension() == ".pb" ? onnx::load_tensor(file) : load_npy(file);
@@ -21,8 +21,8 @@ Tensor load(const fs::path& file) try {
   throw error.within(file.string());
 }
 
-Tensors load_numbered(const fs::path& folder, const std::string& kind, std::size_t count) {
-  Tensors tensors(count);
+OptionalTensors load_numbered(const fs::path& folder, const std::string& kind, std::size_t count) {
+  OptionalTensors tensors(count);
   for (std::size_t i = 0; i < count; ++i)
     for (const char* extension : {"pb", "npy"})
       if (const fs::path file = folder / fmt::format("{}_{}.{}", kind, i, extension); fs::exists(file))
@@ -30,9 +30,9 @@ Tensors load_numbered(const fs::path& folder, const std::string& kind, std::size
   return tensors;
 }
 
-Tensors load_named(const std::map<std::string, std::string>& files, const std::string& kind,
-                   const std::vector<std::string>& names) {
-  Tensors tensors(names.size());
+OptionalTensors load_named(const std::map<std::string, std::string>& files, const std::string& kind,
+                           const std::vector<std::string>& names) {
+  OptionalTensors tensors(names.size());
   for (const auto& [name, file] : files) {
     const auto found = std::ranges::find(names, name);
     if (found == names.end())
@@ -61,7 +61,7 @@ Tensor random_tensor(const Type& type, const Sizes& sizes, std::mt19937_64& engi
 }
 
 Sample named_or_random(const Graph& graph, const SampleOptions& options, std::int64_t default_size) {
-  const Tensors given = load_named(options.inputs, "input", graph.input_names);
+  const OptionalTensors given = load_named(options.inputs, "input", graph.input_names);
   Sizes sizes = all_sizes(graph, options.sizes, default_size);
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (!given[i]) continue;
@@ -83,7 +83,7 @@ Sample named_or_random(const Graph& graph, const SampleOptions& options, std::in
 
 Sample from_folder(const Graph& graph, const fs::path& folder) {
   Sample sample{folder.string(), {}, load_numbered(folder, "output", graph.output_names.size())};
-  const Tensors inputs = load_numbered(folder, "input", graph.input_names.size());
+  const OptionalTensors inputs = load_numbered(folder, "input", graph.input_names.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i]) throw invalid("'{0}' has no input_{1}.pb or input_{1}.npy", folder.string(), i);
     check_input(*inputs[i], graph.main.arguments[i].type(), graph.input_names[i]);

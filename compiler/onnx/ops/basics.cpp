@@ -39,8 +39,8 @@ Values import_identity(Node& n) {
 }
 
 Values cast_to(Node& n, ElementType type) {
-  const Rounding rounding{n.flag("saturate", true),
-                          static_cast<Rounding::Mode>(n.choice("round_mode", {"up", "down", "nearest"}))};
+  const CastRounding rounding{n.flag("saturate", true),
+                              static_cast<CastRounding::Mode>(n.choice("round_mode", {"up", "down", "nearest"}))};
   const Value x = n.input(0);
   return give(n, {type, n.input_type(0) == type && exact_type(type) ? x : convert(x, type, rounding)});
 }

@@ -12,7 +12,7 @@
 namespace sofie::onnx {
 namespace {
 
-constexpr const char* kernels_header = "runtime_templates/kernels/lookup.hpp";
+constexpr const char* lookup_header = "runtime_templates/kernels/lookup.hpp";
 
 void refuse_strings(const Node& n, const std::string& name) {
   if (n.has_attr(name)) throw unsupported("'{}' holds strings, which are not supported", name);
@@ -73,7 +73,7 @@ Values import_label_encoder(Node& n) {
   }
   const Value in_order = gather(constant(n.graph(), values), constant_vector(n.graph(), order), 0);
   const Value found =
-      call(n.graph(), portable_kernel("look_up", kernels_header, sofie_runtime::look_up), x.size(),
+      call(n.graph(), portable_kernel("look_up", lookup_header, sofie_runtime::look_up), x.size(),
            {as_keys(x), constant_vector(n.graph(), sorted)}, {{DType::i64, x.shape()}}, {std::ssize(sorted)})[0];
   return {gather(concat({in_order, default_label(n, values.dtype())}, 0), found, 0)};
 }
@@ -142,7 +142,7 @@ Values import_tf_idf(Node& n) {
   Values inputs = trie_tables(n.graph(), read_grams(n, columns));
   inputs.insert(inputs.begin(), tokens);
   Value y =
-      call(n.graph(), portable_kernel("count_ngrams", kernels_header, sofie_runtime::count_ngrams), tokens.dim(0),
+      call(n.graph(), portable_kernel("count_ngrams", lookup_header, sofie_runtime::count_ngrams), tokens.dim(0),
            inputs, {{DType::f32, {tokens.dim(0), width}}}, {tokens.dim(1), width, std::min(skips, max_extent) + 1})[0];
 
   enum { frequency, rarity };

@@ -18,13 +18,14 @@ std::optional<Form> common_form(const Form& a, const Form& b) {
   if (a.type != b.type && a.type != ElementType::undefined && b.type != ElementType::undefined)
     throw invalid("a value has the type {} on one path and {} on another", name_of(a.type), name_of(b.type));
 
-  Form form{a.kind, a.type == ElementType::undefined ? b.type : a.type, a.optional || b.optional,
-            a.extents ? a.extents : b.extents};
-  if (!a.extents || !b.extents) return form;
+  const ElementType type = a.type == ElementType::undefined ? b.type : a.type;
+  const bool optional = a.optional || b.optional;
+  if (!a.extents || !b.extents) return Form{a.kind, type, optional, a.extents ? a.extents : b.extents};
   if (a.extents->size() != b.extents->size()) return std::nullopt;
-  for (std::size_t axis = 0; axis < a.extents->size(); ++axis)
-    if ((*a.extents)[axis] != (*b.extents)[axis]) (*form.extents)[axis].reset();
-  return form;
+  Form::Extents extents = *a.extents;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis)
+    if (extents[axis] != (*b.extents)[axis]) extents[axis].reset();
+  return Form{a.kind, type, optional, extents};
 }
 
 bool is_empty_list(const Item& item) {

@@ -10,7 +10,7 @@
 namespace sofie::onnx {
 namespace {
 
-constexpr const char* kernels_header = "runtime_templates/kernels/support_vectors.hpp";
+constexpr const char* support_vectors_header = "runtime_templates/kernels/support_vectors.hpp";
 
 Value vector_attr(const Node& n, const std::string& name, std::int64_t size) {
   return constant_vector(n.graph(), DType::f32, sized(numbers_attr(n, name), static_cast<std::size_t>(size), name));
@@ -69,7 +69,7 @@ Value kernel_values(const Node& n, std::int64_t count) {
 
   const auto [x, points] = rows_and_columns(n, "support_vectors", count);
   if (type == radial) {
-    const auto kernel = portable_kernel("squared_distances", kernels_header, sofie_runtime::squared_distances);
+    const auto kernel = portable_kernel("squared_distances", support_vectors_header, sofie_runtime::squared_distances);
     return exp(-gamma *
                call(n.graph(), kernel, x.dim(0), {x, points}, {{DType::f32, {x.dim(0), count}}}, {x.dim(1), count})[0]);
   }
@@ -144,8 +144,8 @@ Value class_probabilities(const Node& n, Value margins, std::int64_t classes) {
   const Value slope = vector_attr(n, "prob_a", pairs), offset = vector_attr(n, "prob_b", pairs);
   const Value chances = clamp(sigmoid(-(margins * slope + offset)), least, 1 - least);
   const Dim rows = margins.dim(0);
-  return call(n.graph(), portable_kernel("couple_pairs", kernels_header, sofie_runtime::couple_pairs), rows, {chances},
-              {{DType::f32, {rows, classes}}, {DType::f32, {rows, classes + 1, classes}}}, {classes})[0];
+  return call(n.graph(), portable_kernel("couple_pairs", support_vectors_header, sofie_runtime::couple_pairs), rows,
+              {chances}, {{DType::f32, {rows, classes}}, {DType::f32, {rows, classes + 1, classes}}}, {classes})[0];
 }
 
 Values import_svm_classifier(Node& n) {

@@ -21,7 +21,7 @@ Value activate(const Node& n, Value x, float alpha, float beta) {
   return named_activation(name, alpha, beta)(x);
 }
 
-Values import_conv(Node& n) {
+Values import_fused_conv(Node& n) {
   Value y = convolve(n, float_input(n, 0), n.input(1), n.optional_input(2));
   if (n.has_input(3)) y = y + shaped_input(n, 3, y.shape());
   auto coefficients = n.optional_attr<std::vector<float>>("activation_params").value_or(std::vector<float>{});
@@ -32,13 +32,13 @@ Values import_conv(Node& n) {
   return {activate(n, y, coefficients[0], coefficients[1])};
 }
 
-Values import_gemm(Node& n) {
+Values import_fused_gemm(Node& n) {
   const Value y = registry().find("", "Gemm")->import(n)[0];
   const float alpha = n.float_attr("activation_alpha", 0);
   return {activate(n, y, alpha, n.float_attr("activation_beta", 0))};
 }
 
-Values import_matmul(Node& n) {
+Values import_fused_matmul(Node& n) {
   const auto operand = [&](int i, const std::string& side) {
     Value x = float_input(n, i);
     if (n.flag("transBatch" + side)) x = move_axis(x, 0, -2);
@@ -51,7 +51,7 @@ Values import_matmul(Node& n) {
 
 Value biased_input(const Node& n) { return plus_bias(n, 1, float_input(n, 0)); }
 
-Values import_gelu(Node& n) { return {apply(Fn::gelu, {biased_input(n)})}; }
+Values import_biased_gelu(Node& n) { return {apply(Fn::gelu, {biased_input(n)})}; }
 
 Values import_fast_gelu(Node& n) { return {tanh_gelu(biased_input(n))}; }
 
@@ -93,11 +93,11 @@ Values skip_normalization(Node& n, bool simplified) {
 }  // namespace
 
 void add_microsoft_fused(Registry& registry) {
-  registry.add("com.microsoft.FusedConv", import_conv);
-  registry.add("com.microsoft.FusedGemm", import_gemm);
-  registry.add("com.microsoft.FusedMatMul", import_matmul);
-  registry.add("com.microsoft.Gelu", import_gelu);
-  registry.add("com.microsoft.BiasGelu", import_gelu);
+  registry.add("com.microsoft.FusedConv", import_fused_conv);
+  registry.add("com.microsoft.FusedGemm", import_fused_gemm);
+  registry.add("com.microsoft.FusedMatMul", import_fused_matmul);
+  registry.add("com.microsoft.Gelu", import_biased_gelu);
+  registry.add("com.microsoft.BiasGelu", import_biased_gelu);
   registry.add("com.microsoft.FastGelu", import_fast_gelu);
   registry.add("com.microsoft.QuickGelu", import_quick_gelu);
   registry.add("com.microsoft.SkipLayerNormalization", [](Node& n) { return skip_normalization(n, false); });

@@ -16,7 +16,7 @@ Value real_input(const Node& n, int i) { return Quantization::of(n, i + 1, n.inp
 /// The output's scale and zero point, from input i on. Its type is that of input 0 unless the zero point tells.
 Quantization output_range(const Node& n, int i) { return Quantization::of(n, i, n.input(0).dtype()); }
 
-Values import_add(Node& n) {
+Values import_quantized_add(Node& n) {
   const Quantization a = Quantization::of(n, 1, n.input(0).dtype()), b = Quantization::of(n, 4, n.input(3).dtype());
   const Quantization y = output_range(n, 6);
   const auto real = [](Value q) { return cast(q, DType::f32); };
@@ -26,21 +26,21 @@ Values import_add(Node& n) {
   return {round_and_shift(apply(Fn::fma, {real(n.input(0)), a_ratio, rest}), std::nullopt, y.type())};
 }
 
-Values import_mul(Node& n) {
+Values import_quantized_mul(Node& n) {
   const Quantization a = Quantization::of(n, 1, n.input(0).dtype()), b = Quantization::of(n, 4, n.input(3).dtype());
   const Quantization y = output_range(n, 6);
   const Value products = a.steps(n.input(0)) * b.steps(n.input(3));
   return {y.from_shifted(products * (a.scale * b.scale / y.scale))};
 }
 
-Values import_sigmoid(Node& n) { return {output_range(n, 3).encode(sigmoid(real_input(n, 0)))}; }
+Values import_quantized_sigmoid(Node& n) { return {output_range(n, 3).encode(sigmoid(real_input(n, 0)))}; }
 
-Values import_leaky_relu(Node& n) {
+Values import_quantized_leaky_relu(Node& n) {
   const Value x = real_input(n, 0);
   return {output_range(n, 3).encode(where(less(x, 0), x * n.float_attr("alpha", 0.01F), x))};
 }
 
-Values import_softmax(Node& n) {
+Values import_quantized_softmax(Node& n) {
   const Value x = real_input(n, 0);
   const int axis = x.axis(n.int_attr("axis", -1));
   const bool whole_tail = n.attr<std::int64_t>("opset") < 13;
@@ -49,14 +49,14 @@ Values import_softmax(Node& n) {
   return {range.from_steps(y * floor(1 / range.scale))};  // ONNX Runtime counts only whole steps in 1.
 }
 
-Values import_concat(Node& n) {
+Values import_quantized_concat(Node& n) {
   const Quantization y = Quantization::of(n, 0, n.input(2).dtype());
   Values parts;
   for (int i = 2; i < n.input_count(); i += 3) parts.push_back(y.encode(real_input(n, i)));
   return {concat(parts, parts[0].axis(n.attr<std::int64_t>("axis")))};
 }
 
-Values import_where(Node& n) {
+Values import_quantized_where(Node& n) {
   const Value yes = real_input(n, 1), no = real_input(n, 4);
   return {Quantization::of(n, 7, n.input(1).dtype()).encode(where(n.input(0), yes, no))};
 }
@@ -67,12 +67,12 @@ Value in_layout(const Node& n, Value x, const Function& function) {
   return n.flag("channels_last") ? to_channels_last(function(to_channels_first(x))) : function(x);
 }
 
-Values import_average_pool(Node& n) {
+Values import_quantized_average_pool(Node& n) {
   const Quantization y = output_range(n, 3);
   return {y.from_shifted(in_layout(n, real_input(n, 0), [&](Value x) { return average_pool(n, x); }) / y.scale)};
 }
 
-Values import_global_average_pool(Node& n) {
+Values import_quantized_global_average_pool(Node& n) {
   const Quantization x = Quantization::of(n, 1, n.input(0).dtype()), y = output_range(n, 3);
   return {in_layout(n, centered(n.input(0), x.zero_point), [&](Value image) {
     const Value pixels = merge_axes(image, image.axis(2), image.rank());
@@ -83,7 +83,7 @@ Values import_global_average_pool(Node& n) {
   })};
 }
 
-Values import_gemm(Node& n) {
+Values import_quantized_gemm(Node& n) {
   const auto matrix = [&](int i, const char* transposed) {
     return n.flag(transposed) ? swap_axes(ranked_input(n, i, 2), 0, 1) : ranked_input(n, i, 2);
   };
@@ -166,16 +166,16 @@ Values import_matmul_n_bits(Node& n) {
 }  // namespace
 
 void add_microsoft_quantized(Registry& registry) {
-  registry.add("com.microsoft.QLinearAdd", import_add);
-  registry.add("com.microsoft.QLinearMul", import_mul);
-  registry.add("com.microsoft.QLinearSigmoid", import_sigmoid);
-  registry.add("com.microsoft.QLinearLeakyRelu", import_leaky_relu);
-  registry.add("com.microsoft.QLinearSoftmax", import_softmax);
-  registry.add("com.microsoft.QLinearConcat", import_concat);
-  registry.add("com.microsoft.QLinearWhere", import_where);
-  registry.add("com.microsoft.QLinearAveragePool", import_average_pool);
-  registry.add("com.microsoft.QLinearGlobalAveragePool", import_global_average_pool);
-  registry.add("com.microsoft.QGemm", import_gemm);
+  registry.add("com.microsoft.QLinearAdd", import_quantized_add);
+  registry.add("com.microsoft.QLinearMul", import_quantized_mul);
+  registry.add("com.microsoft.QLinearSigmoid", import_quantized_sigmoid);
+  registry.add("com.microsoft.QLinearLeakyRelu", import_quantized_leaky_relu);
+  registry.add("com.microsoft.QLinearSoftmax", import_quantized_softmax);
+  registry.add("com.microsoft.QLinearConcat", import_quantized_concat);
+  registry.add("com.microsoft.QLinearWhere", import_quantized_where);
+  registry.add("com.microsoft.QLinearAveragePool", import_quantized_average_pool);
+  registry.add("com.microsoft.QLinearGlobalAveragePool", import_quantized_global_average_pool);
+  registry.add("com.microsoft.QGemm", import_quantized_gemm);
   registry.add("com.microsoft.MatMulIntegerToFloat", import_matmul_integer_to_float);
   registry.add("com.microsoft.DynamicQuantizeMatMul", import_dynamic_matmul);
   registry.add("com.microsoft.DynamicQuantizeLSTM", import_dynamic_lstm);

@@ -54,7 +54,7 @@ Values import_quantize_linear(Node& n) {
   const Value steps = rounded(dividend / rounded(*granular_parameter(n, 1, x)));
   const std::optional<Value> zero_point = granular_parameter(n, 2, x);
 
-  const Rounding rounding{n.flag("saturate", true)};
+  const CastRounding rounding{n.flag("saturate", true)};
   const Value y = is_float(storage) ? convert(zero_point ? steps + *zero_point : steps, type, rounding)
                                     : round_and_shift(steps, zero_point, type);
   n.context().set_output(0, {type, y});

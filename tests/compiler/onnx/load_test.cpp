@@ -29,7 +29,7 @@ Strings first_outputs(const Graph& graph) {
 std::string opset(const std::string& domain, std::int64_t version) {
   return field(8, field(1, domain) + field(2, version));
 }
-std::string model_of(const std::string& graph) { return opset("", 17) + field(7, graph); }
+std::string model_bytes(const std::string& graph) { return opset("", 17) + field(7, graph); }
 
 std::string tensor_of(ElementType type, const Ints& shape, const std::string& data) {
   return repeated(1, shape) + field(2, static_cast<std::int64_t>(type)) + field(8, "w") + data;
@@ -40,7 +40,7 @@ std::string int32_data(const Ints& values) { return repeated(5, values); }
 Model load_bytes(const std::string& bytes) { return load_model(TemporaryFolder().write("model.onnx", bytes)); }
 
 TensorData load_tensor(ElementType type, const Ints& shape, const std::string& data) {
-  return load_bytes(model_of(field(5, tensor_of(type, shape, data)))).graph.initializers.at(0);
+  return load_bytes(model_bytes(field(5, tensor_of(type, shape, data)))).graph.initializers.at(0);
 }
 
 /// "1 -0 nan"
@@ -80,8 +80,8 @@ TEST_CASE("load: placeholders for a dimension are unknown, but zero is a size") 
                             field(1, field(2, "-1")) + field(1, "") + field(1, field(1, 0));
   const std::string tensor_type = field(1, field(1, 1) + field(2, shape));
   const std::string sequence_type = field(4, field(1, field(1, field(1, 7))));
-  const Model model = load_bytes(
-      model_of(field(11, field(1, "x") + field(2, tensor_type)) + field(11, field(1, "s") + field(2, sequence_type))));
+  const Model model = load_bytes(model_bytes(field(11, field(1, "x") + field(2, tensor_type)) +
+                                             field(11, field(1, "s") + field(2, sequence_type))));
 
   const auto& dims = model.graph.inputs[0].type.shape.value();
   for (int i = 0; i < 5; ++i) CHECK((!dims.at(i).value && dims.at(i).name.empty()));
@@ -93,7 +93,7 @@ TEST_CASE("load: placeholders for a dimension are unknown, but zero is a size") 
 }
 
 TEST_CASE("load: ai.onnx is the default domain, and its highest version counts") {
-  const Model model = load_bytes(opset("ai.onnx", 18) + model_of(field(1, field(4, "Relu") + field(7, "ai.onnx"))));
+  const Model model = load_bytes(opset("ai.onnx", 18) + model_bytes(field(1, field(4, "Relu") + field(7, "ai.onnx"))));
   CHECK(model.opsets == Opsets{{"", 18}});
   CHECK(model.graph.nodes.at(0).domain.empty());
 }
@@ -144,7 +144,7 @@ TEST_CASE("load: sparse tensors become dense") {
            field(2, tensor_of(ElementType::int64, index_shape, repeated(7, indices))) + repeated(3, {2, 3});
   };
   const auto initializer = [](const std::string& tensor) {
-    return load_bytes(model_of(field(15, tensor))).graph.initializers.at(0);
+    return load_bytes(model_bytes(field(15, tensor))).graph.initializers.at(0);
   };
   CHECK(spell(initializer(sparse({2}, {1, 5}))) == "0 5 0 0 0 6");
   CHECK(spell(initializer(sparse({2, 2}, {0, 2, 1, 0}))) == "0 0 5 6 0 0");
@@ -152,7 +152,7 @@ TEST_CASE("load: sparse tensors become dense") {
   CHECK_THROWS_WITH(initializer(sparse({1}, {0})), ContainsSubstring("need indices int64[2] or int64[2,2]"));
 
   const std::string attribute = field(1, "sparse_value") + field(20, 11) + field(22, sparse({2}, {0, 1}));
-  const Model model = load_bytes(model_of(field(1, field(5, attribute))));
+  const Model model = load_bytes(model_bytes(field(1, field(5, attribute))));
   CHECK(spell(std::get<TensorData>(model.graph.nodes.at(0).attributes.at("sparse_value"))) == "5 6 0 0 0 0");
 }
 
@@ -164,7 +164,7 @@ TEST_CASE("load: external data comes from the model's folder") {
   const auto load = [&](const std::map<std::string, std::string>& entries) {
     std::string data = field(14, 1);
     for (const auto& [key, value] : entries) data += field(13, field(1, key) + field(2, value));
-    const auto path = folder.write("model/m.onnx", model_of(field(5, tensor_of(ElementType::uint8, {2}, data))));
+    const auto path = folder.write("model/m.onnx", model_bytes(field(5, tensor_of(ElementType::uint8, {2}, data))));
     return spell(load_model(path).graph.initializers.at(0));
   };
 
@@ -210,7 +210,7 @@ TEST_CASE("load: functions keep their overloads, defaults and references") {
                                field(9, field(1, "") + field(2, 13)) +
                                field(11, field(1, "k") + field(20, 2) + field(3, 4)) +
                                field(7, field(1, "a") + field(2, "b") + field(4, "Softmax") + field(5, reference));
-  const Model model = load_bytes(model_of(field(1, field(4, "F") + field(8, "v2"))) + field(25, function));
+  const Model model = load_bytes(model_bytes(field(1, field(4, "F") + field(8, "v2"))) + field(25, function));
 
   CHECK(model.graph.nodes.at(0).overload == "v2");
   const Function& f = model.functions.at(0);
@@ -226,7 +226,8 @@ TEST_CASE("load: what is not a model is refused") {
   CHECK_THROWS_WITH(load_model(folder.path() / "absent"), "cannot open the file: No such file or directory");
   CHECK_THROWS_WITH(load_model(folder.path()), ContainsSubstring("a folder"));
   CHECK_THROWS_WITH(load_bytes(""), ContainsSubstring("the file is empty"));
-  CHECK_THROWS_WITH(load_bytes(model_of(field(2, "graph")).substr(0, 10)), ContainsSubstring("corrupt or truncated"));
+  CHECK_THROWS_WITH(load_bytes(model_bytes(field(2, "graph")).substr(0, 10)),
+                    ContainsSubstring("corrupt or truncated"));
   CHECK_THROWS_WITH(load_bytes(opset("", 17)), ContainsSubstring("no graph"));
   CHECK_THROWS_WITH(load_bytes(field(7, "")), ContainsSubstring("no operator set"));
   CHECK_THROWS_WITH(parse_graph("g ("), ContainsSubstring("cannot parse"));
