@@ -139,10 +139,11 @@ SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows, bool waits_f
   Index rest = count % tall;
   if (tall == 6 && rest > 0 && rest != 3 && rest != 4 && count > tall) rest += tall;
   if (const Index end = rows.last - rest; rows.first < end) {
-    // Its gain has been measured with AVX2 only.
-    constexpr bool can_read_ahead = V::lanes == 8 && width == 2;
-    waits_for_weights ? V::template call<Tile<tall, width, can_read_ahead>>(&p, rows.first, end)
-                      : V::template call<Tile<tall, width>>(&p, rows.first, end);
+    // Its gain has been measured with AVX2 and AVX-512 only. It is a loss where it would skip cache lines.
+    constexpr bool can_read_ahead = V::lanes >= 8 && width == panel_vectors<V>;
+    waits_for_weights && (end - rows.first) * 64 >= Index{sizeof(V)} * width* tall
+        ? V::template call<Tile<tall, width, can_read_ahead>>(&p, rows.first, end)
+        : V::template call<Tile<tall, width>>(&p, rows.first, end);
   }
   if (rest > 0) V::template call<Tile<4, width>>(&p, rows.last - rest, rows.last);
 }
@@ -156,8 +157,8 @@ struct Kernel {
     const Index depth = a->depth();
     const Index band =
         rows * depth <= band_floats ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_floats)), 24);
-    // With few rows, the first tile of each panel would wait for memory: see mlp1024_b16 in tools/bench.
-    const bool waits_for_weights = rows <= 64 && depth >= 128 && columns >= 64;
+    // With few rows, the first tile of each panel would wait for memory: see mlp1024_b16 and resnet18 in tools/bench.
+    const bool waits_for_weights = rows <= (V::lanes == 16 ? 256 : 64) && depth >= 128 && columns >= 64;
     for (Index first = 0; first < rows; first += band)
       for (Index column = 0; column < columns; column += panel_width<V>) {
         const PanelProduct p{*a,
