@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/error.hpp"
+
 namespace sofie::onnx {
 namespace {
 
@@ -31,6 +33,7 @@ Dim as_symbol(sofie::Graph& graph, const Dim& extent) {
 }
 
 AxisList::AxisList(sofie::Graph& graph, const Dims& axes, int rank) {
+  if (std::ssize(axes) > rank) throw invalid("{} axes are listed for a tensor of rank {}", axes.size(), rank);
   for (const Dim& given : axes) {
     const Dim tamed = min(max(given, -rank - 1), rank);
     require(graph, less_equal(-rank, tamed) * less(tamed, rank), "there is no axis {} in a tensor of rank {}",

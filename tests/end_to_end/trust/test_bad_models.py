@@ -80,6 +80,10 @@ BAD = {
     "overflowing result": (text("[grow] y = Expand(x, s)", weights={"s": [2**40, 2**40, 2, 4]}), "'grow'"),
     "wrong type": (text("[sum] y = Add(x, i)", weights={"i": [1]}), ["'sum'", "int64"]),
     "wrong rank": (text("[dense] y = Gemm(x, x)"), "'dense'"),
+    "more axes than rank": (
+        text("[sum] y = ReduceSum<keepdims = 0>(x, axes)", "(float[N] x, int64[2] axes) => (float[] y)"),
+        ["'sum'", "2 axes", "rank 1"],
+    ),
     "wrong attribute type": (text("[soft] y = Softmax<axis = 1.0>(x)"), ["'soft'", "'axis'"]),
     "unknown attribute": (text("[soft] y = Softmax<axes = 1>(x)"), ["'soft'", "'axes'"]),
     "zero stride": (text("[conv] y = Conv<strides = [0]>(x, w)", weights=KERNEL), ["'conv'", "strides"]),
