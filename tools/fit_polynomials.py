@@ -45,6 +45,11 @@ def of_square(f: Function) -> Function:
     return lambda z: f(mp.sqrt(z))
 
 
+def fit_odd_float(name: str, f: Function, high: float, terms: int) -> None:
+    """Fits p in f(x) = x + x^3 p(x^2), for the least relative error up to `high`."""
+    fit_float(name, of_square(lambda x: (f(x) - x) / x**3), of_square(lambda x: x**3 / f(x)), 0, high**2, terms)
+
+
 def exp_tail(r: mp.mpf) -> mp.mpf:
     return (mp.expm1(r) - r) / r**2
 
@@ -74,6 +79,12 @@ def main() -> None:
     fit_float("softplus", log_tail, lambda f: f * f / mp.log1p(f), 0, 1, 9)
     fit_float("erf", lambda a: mp.log(mp.erfc(-a)) / a - 1, lambda a: a * mp.erfc(-a) / mp.erf(a), -4, 0, 8)
     fit_float("gelu", gelu_factor, gelu_weight, 0, 5.525, 8)
+    fit_odd_float("sin", mp.sin, 1.5709, 4)
+    fit_odd_float("atan", mp.atan, 1, 8)
+    fit_odd_float("asin", mp.asin, 0.5, 5)
+    fit_odd_float("sinh", mp.sinh, 1, 3)
+    fit_double("log2 in pow", of_square(lambda s: 2 * mp.atanh(s) / s / mp.log(2)), 0, 0.02944, 6)
+    fit_double("exp2 in pow", lambda r: mp.expm1(r * mp.log(2)) / r, -0.5, 0.5001, 7)
 
     fit_double("exp", exp_tail, -0.347, 0.3471, 11)
     fit_double("log", of_square(lambda s: 2 * (mp.atanh(s) - s - s**3 / 3) / s**5), 0, 0.02944, 8)

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "runtime_templates/elementwise/arithmetic.hpp"
-#include "runtime_templates/elementwise/in_double.hpp"
 #include "runtime_templates/math/double_exp_log.hpp"
+#include "runtime_templates/math/in_double.hpp"
+#include "runtime_templates/math/pow.hpp"
 
 namespace sofie_runtime::fn {
 
@@ -39,7 +40,7 @@ SOFIE_INLINE T pow(const T& base, const T& exponent) {
   if constexpr (is_integer<T>) {
     return power_detail::integer_pow(base, exponent);
   } else {
-    return in_double<sofie_runtime::pow>(base, exponent);
+    return sofie_runtime::pow(base, exponent);
   }
 }
 

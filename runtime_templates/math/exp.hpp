@@ -29,6 +29,14 @@ SOFIE_INLINE V power_of_two(const V& exponent) {
   return bits_shift_left(exponent, 23);
 }
 
+/// y 2^(e - 2 * 127), for the e in the low bits. The power is applied in two halves, since it need not be a normal
+/// float.
+template <class V>
+SOFIE_INLINE V times_power(const V& y, const V& exponent) {
+  const V half = bits_shift_right(exponent, 1);
+  return y * power_of_two(half) * power_of_two(bits_sub(exponent, half));
+}
+
 /// (e^r - 1 - r) / r^2
 template <class V>
 SOFIE_INLINE V exp_tail(const V& r) {
@@ -54,16 +62,19 @@ SOFIE_INLINE V expm1_of_moderate(const V& x) {
   return fma(scale, expm1_near_zero(r), pinned(scale - 1.0F));
 }
 
+/// e^x 2^shift, for a shift of 0 or -1.
+template <int shift, class V>
+SOFIE_INLINE V scaled_exp(const V& x) {
+  const ExpParts<V> parts = split_by_ln2<2 * 127 + shift>(at_most(at_least(x, V(-150.0F)), V(89.0F - shift)));
+  return times_power(exp_near_zero(parts.r), parts.exponent);
+}
+
 }  // namespace math_detail
 
 /// Within 1.3 ulp.
 template <class V>
 SOFIE_INLINE V exp(const V& x) {
-  using namespace math_detail;
-  const ExpParts<V> parts = split_by_ln2<2 * 127>(at_most(at_least(x, V(-150.0F)), V(89.0F)));
-  // 2^n is applied in two halves, since it need not be a normal float.
-  const V half = bits_shift_right(parts.exponent, 1);
-  return exp_near_zero(parts.r) * power_of_two(half) * power_of_two(bits_sub(parts.exponent, half));
+  return math_detail::scaled_exp<0>(x);
 }
 
 /// Within 1.8 ulp.

@@ -7,12 +7,30 @@ namespace sofie_runtime {
 
 namespace math_detail {
 
-/// log(x / 2^shift) for a positive normal x.
+/// x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
 template <class V>
-SOFIE_INLINE V log_of_normal(const V& x, const V& shift) {
-  // x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+struct LogParts {
+  V n, f;
+};
+
+/// For a positive normal x.
+template <class V>
+SOFIE_INLINE LogParts<V> split_normal(const V& x) {
   const V exponent = bits_shift_right(bits_sub(x, V(0.70710677F)), 23);
-  const V f = pinned(bits_sub(x, bits_shift_left(exponent, 23)) - 1.0F), n = bits_to_number(exponent) - shift;
+  return {bits_to_number(exponent), pinned(bits_sub(x, bits_shift_left(exponent, 23)) - 1.0F)};
+}
+
+/// For any positive, finite x.
+template <class V>
+SOFIE_INLINE LogParts<V> split_for_log(const V& x) {
+  const typename V::Mask subnormal = x < 0x1p-126F;
+  const LogParts<V> parts = split_normal(select(subnormal, x * 0x1p23F, x));
+  return {parts.n - select(subnormal, V(23.0F), V(0.0F)), parts.f};
+}
+
+template <class V>
+SOFIE_INLINE V log_of_parts(const LogParts<V>& parts) {
+  const V &n = parts.n, &f = parts.f;
   const V tail = polynomial(f, -0.49999988F, 0.33333325F, -0.2500161F, 0.20002013F, -0.1660843F, 0.14180596F,
                             -0.132475F, 0.12914729F, -0.0762317F);
   return fma(n, V(0x1.62e4p-1F), pinned(f + fma(tail, f * f, n * 0x1.7f7d1cp-20F)));
@@ -31,8 +49,7 @@ SOFIE_INLINE V with_log_limits(const V& x, const V& y) {
 template <class V>
 SOFIE_INLINE V log(const V& x) {
   using namespace math_detail;
-  const typename V::Mask subnormal = x < 0x1p-126F;
-  return with_log_limits(x, log_of_normal(select(subnormal, x * 0x1p23F, x), select(subnormal, V(23.0F), V(0.0F))));
+  return with_log_limits(x, log_of_parts(split_for_log(x)));
 }
 
 /// Within 1.8 ulp.
@@ -40,7 +57,7 @@ template <class V>
 SOFIE_INLINE V log1p(const V& x) {
   using namespace math_detail;
   const V sum = pinned(x + 1.0F), lost = x - pinned(sum - 1.0F);
-  return select(sum == 1.0F, x, with_log_limits(sum, log_of_normal(sum, V(0.0F)) + lost / sum));
+  return select(sum == 1.0F, x, with_log_limits(sum, log_of_parts(split_normal(sum)) + lost / sum));
 }
 
 }  // namespace sofie_runtime

@@ -15,4 +15,14 @@ SOFIE_INLINE V polynomial([[maybe_unused]] const V& x, float c0, Rest... rest) {
   }
 }
 
+/// The same for a vector's doubles, which have no fma.
+template <class Wide, class... Rest>
+SOFIE_INLINE Wide wide_polynomial([[maybe_unused]] const Wide& x, double c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return Wide(c0);
+  } else {
+    return wide_polynomial(x, rest...) * x + c0;
+  }
+}
+
 }  // namespace sofie_runtime::math_detail

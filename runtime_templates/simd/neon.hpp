@@ -42,6 +42,7 @@ inline void raw_store(float* p, Raw x, int count) { lanewise_store(p, x, count);
 inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_store_chosen(x, bits, p); }
 
 #include "runtime_templates/simd/vector_body.inc"
+#include "runtime_templates/simd/wide_body.inc"
 #undef SOFIE_TARGET
 #undef SOFIE_VECTOR_NAMESPACE
 }  // namespace sofie_runtime::neon

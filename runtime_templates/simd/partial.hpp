@@ -38,6 +38,11 @@ SOFIE_INLINE void fill_floats(float* to, const V& value, Index length) {
   for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA { store_some(to + i, value, count); });
 }
 
+/// The first lane of those that `lane_bits` gave, which must not be none. It is the exponent of that bit alone.
+inline Index lowest_bit(unsigned bits) {
+  return (bit_cast<std::int32_t>(static_cast<float>(bits & (0U - bits))) >> 23) - 127;
+}
+
 template <class Pattern, class V>
 SOFIE_INLINE V shuffled(const V& a, const V& b) {
   return shuffle(Pattern{}, a, b, std::make_integer_sequence<int, V::lanes>());

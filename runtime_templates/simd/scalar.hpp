@@ -1,6 +1,6 @@
 // Floating-point steps that no compiler may fuse or reorder, and the one-lane vector built from them.
 //
-// Scalar has the interface of the real vectors (vector_body.inc), lane for lane with the same results.
+// Scalar has the interface of the real vectors (vector_body.inc, wide_body.inc), lane for lane with the same results.
 #pragma once
 
 #include <cmath>
@@ -71,9 +71,28 @@ inline float multiply_add(float a, float b, float c) {
 }
 #endif
 
+struct WideScalar {
+  static constexpr int lanes = 1;
+
+  double raw;
+
+  WideScalar() = default;
+  SOFIE_PORTABLE WideScalar(double x) : raw(x) {}
+
+  SOFIE_PORTABLE static WideScalar load(const double* p) { return *p; }
+  SOFIE_PORTABLE void store(double* p) const { *p = raw; }
+};
+
+SOFIE_PORTABLE inline WideScalar operator+(WideScalar a, WideScalar b) { return a.raw + b.raw; }
+SOFIE_PORTABLE inline WideScalar operator-(WideScalar a, WideScalar b) { return a.raw - b.raw; }
+SOFIE_PORTABLE inline WideScalar operator*(WideScalar a, WideScalar b) { return mul(a.raw, b.raw); }
+SOFIE_PORTABLE inline WideScalar operator/(WideScalar a, WideScalar b) { return opaque(a.raw / b.raw); }
+SOFIE_PORTABLE inline WideScalar pinned(WideScalar a) { return opaque(a.raw); }
+
 struct Scalar {
   static constexpr int lanes = 1, registers = 16;
   using Mask = bool;
+  using Wide = WideScalar;
 
   float raw;
 
@@ -106,6 +125,8 @@ SOFIE_PORTABLE inline Scalar operator-(Scalar a) { return -a.raw; }
 SOFIE_PORTABLE inline Scalar fma(Scalar a, Scalar b, Scalar c) { return multiply_add(a.raw, b.raw, c.raw); }
 SOFIE_PORTABLE inline Scalar sqrt(Scalar a) { return std::sqrt(a.raw); }
 SOFIE_PORTABLE inline Scalar pinned(Scalar a) { return opaque(a.raw); }
+SOFIE_PORTABLE inline WideScalar widened(Scalar a) { return static_cast<double>(a.raw); }
+SOFIE_PORTABLE inline Scalar narrowed(WideScalar a) { return static_cast<float>(a.raw); }
 
 SOFIE_PORTABLE inline bool operator<(Scalar a, Scalar b) { return a.raw < b.raw; }
 SOFIE_PORTABLE inline bool operator<=(Scalar a, Scalar b) { return a.raw <= b.raw; }

@@ -12,9 +12,12 @@ struct Mask {
   Mask& operator=(const Mask&) = default;
 };
 
+struct Wide;
+
 struct Vec {
   static constexpr int lanes = width, registers = register_count;
   using Mask = SOFIE_VECTOR_NAMESPACE::Mask;
+  using Wide = SOFIE_VECTOR_NAMESPACE::Wide;
 
   Raw raw;
 

@@ -41,6 +41,7 @@ inline void raw_store(float* p, Raw x, int count) { lanewise_store(p, x, count);
 inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_store_chosen(x, bits, p); }
 
 #include "runtime_templates/simd/vector_body.inc"
+#include "runtime_templates/simd/wide_body.inc"
 #undef SOFIE_TARGET
 #undef SOFIE_VECTOR_NAMESPACE
 }  // namespace sofie_runtime::sse2
@@ -93,6 +94,7 @@ SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) {
 SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_store_chosen(x, bits, p); }
 
 #include "runtime_templates/simd/vector_body.inc"
+#include "runtime_templates/simd/wide_body.inc"
 #undef SOFIE_TARGET
 #undef SOFIE_VECTOR_NAMESPACE
 }  // namespace sofie_runtime::avx2
@@ -158,6 +160,7 @@ SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, float* p) {
 }
 
 #include "runtime_templates/simd/vector_body.inc"
+#include "runtime_templates/simd/wide_body.inc"
 #undef SOFIE_TARGET
 #undef SOFIE_VECTOR_NAMESPACE
 }  // namespace sofie_runtime::avx512

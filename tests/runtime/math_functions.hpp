@@ -10,8 +10,9 @@
 #include "runtime_templates/math/activations.hpp"
 #include "runtime_templates/math/double_activations.hpp"
 #include "runtime_templates/math/double_hyperbolic.hpp"
-#include "runtime_templates/math/double_trig.hpp"
-#include "runtime_templates/math/log.hpp"
+#include "runtime_templates/math/hyperbolic.hpp"
+#include "runtime_templates/math/pow.hpp"
+#include "runtime_templates/math/trig.hpp"
 #include "runtime_templates/simd/dispatch.hpp"
 
 namespace math_functions {
@@ -141,6 +142,16 @@ inline std::vector<FloatFunction> float_functions() {
       {"erf", OF_VECTOR(rt::erf(x)), std::erf, 2.8, -1, 1},
       {"softplus", OF_VECTOR(rt::softplus(x)), softplus, 2.4, 0},
       {"gelu", OF_VECTOR(rt::gelu(x)), gelu, 2e-7, -0.17, inf, gelu_error},
+      {"sin", OF_VECTOR(rt::sin(x)), std::sin, 2.5, -1, 1},
+      {"cos", OF_VECTOR(rt::cos(x)), std::cos, 2.5, -1, 1},
+      {"atan", OF_VECTOR(rt::atan(x)), std::atan, 2.5},
+      {"asin", OF_VECTOR(rt::asin(x)), std::asin, 2.5},
+      {"acos", OF_VECTOR(rt::acos(x)), std::acos, 2.5},
+      {"sinh", OF_VECTOR(rt::sinh(x)), std::sinh, 2.5},
+      {"cosh", OF_VECTOR(rt::cosh(x)), std::cosh, 2.5, 1},
+      {"asinh", OF_VECTOR(rt::asinh(x)), std::asinh, 2.5},
+      {"acosh", OF_VECTOR(rt::acosh(x)), std::acosh, 2.5},
+      {"atanh", OF_VECTOR(rt::atanh(x)), std::atanh, 2.5},
   };
 }
 

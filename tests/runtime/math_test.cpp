@@ -154,10 +154,37 @@ TEST_CASE("pow keeps its bound, and has the special cases of C99", "[math]") {
   CHECK(std::all_of(samples.begin(), samples.end(), [](double a) { return same(rt::pow(a, 2), a * a); }));
 }
 
+TEST_CASE("pow of floats keeps its bound, and has the special cases of C99", "[math]") {
+  Floats bases = float_sweep(0, 1ULL << 32, 1000003), exponents = special_values<float>();
+  bases.insert(bases.end(), exponents.begin(), exponents.end());
+  for (int i = 1; i < 24; ++i) bases.insert(bases.end(), {1 + std::ldexp(1.0F, -i), 1 - std::ldexp(1.0F, -i)});
+  for (const double value : double_samples(20)) exponents.push_back(static_cast<float>(value));
+  for (const Target& target : targets()) {
+    for (const float b : exponents) {
+      const Floats y =
+          map(target, bases, [b](const auto& a) SOFIE_INLINE_LAMBDA { return rt::pow(a, decltype(-a)(b)); });
+      Worst worst;
+      for (std::size_t i = 0; i < y.size(); ++i) worst.note(ulp_error(y[i], std::pow(double{bases[i]}, b)), bases[i]);
+      INFO(target.name << ": pow(" << std::hexfloat << worst.input << ", " << b << ")");
+      REQUIRE(worst.error <= 1);
+    }
+  }
+}
+
+TEST_CASE("pow of floats is exact where a whole power or root is a float", "[math]") {
+  for (int base = 2; base < 1000; ++base) {
+    const auto root = static_cast<float>(base);
+    float power = 1;
+    for (float n = 0; std::fabs(power) < 0x1p24F; ++n, power *= -root)
+      REQUIRE(rt::pow<rt::Scalar>(-root, n).raw == power);
+    REQUIRE(rt::pow<rt::Scalar>(root * root, 0.5F).raw == root);
+  }
+}
+
 TEST_CASE("pow is exact where a whole power is a double", "[math]") {
   for (int base = 2; base < 1000; ++base) {
     double power = 1;
-    for (int n = 0; std::fabs(power) < 0x1p53; ++n, power *= -base) REQUIRE(rt::pow(-base, n) == power);
+    for (int n = 0; std::fabs(power) < 0x1p53; ++n, power *= -base) REQUIRE(rt::pow(-1.0 * base, n) == power);
   }
-  for (int n = -1074; n < 1024; ++n) REQUIRE(rt::pow(2, n) == std::ldexp(1.0, n));
+  for (int n = -1074; n < 1024; ++n) REQUIRE(rt::pow(2.0, n) == std::ldexp(1.0, n));
 }

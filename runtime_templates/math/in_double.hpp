@@ -7,7 +7,7 @@
 
 #include "runtime_templates/simd/scalar.hpp"
 
-namespace sofie_runtime::fn {
+namespace sofie_runtime {
 
 template <double (*function)(double)>
 SOFIE_PORTABLE SOFIE_NOINLINE void replace_each(int count, float* x) {
@@ -44,4 +44,4 @@ SOFIE_INLINE T in_double(const T& x, const T& y) {
   }
 }
 
-}  // namespace sofie_runtime::fn
+}  // namespace sofie_runtime
