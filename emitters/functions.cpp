@@ -31,8 +31,11 @@ struct VectorSpelling {
             ")",
         term.type);
   }
-  static std::string convert(const Term& term, const std::string& x, DType from) {
-    return from_stored(to_stored(x, from), term.type);
+  static std::string convert(const Term& term, const std::string& x, const Term& from) {
+    // A 16-bit float that is neither loaded nor stored is rounded when it is read.
+    if (is_half(from.type) && from.fn != Fn::operand)
+      return fmt::format("rt::rounded_to<{}>({})", cpp_type(from.type), x);
+    return from_stored(to_stored(x, from.type), term.type);
   }
 };
 
@@ -48,10 +51,10 @@ struct ElementSpelling {
     if (term.type == DType::boolean) return term.payload != 0 ? "true" : "false";
     return from_stored(literal(term.value()), term.type);
   }
-  static std::string convert(const Term& term, const std::string& x, DType from) {
-    if (term.type == DType::boolean) return fmt::format("rt::convert<bool>({})", to_stored(x, from));
+  static std::string convert(const Term& term, const std::string& x, const Term& from) {
+    if (term.type == DType::boolean) return fmt::format("rt::convert<bool>({})", to_stored(x, from.type));
     return from_stored(fmt::format("rt::{}<{}>({})", term.fn == Fn::cast ? "convert" : "bit_cast", cpp_type(term.type),
-                                   to_stored(x, from)),
+                                   to_stored(x, from.type)),
                        term.type);
   }
 };
@@ -74,7 +77,7 @@ void write_body(CodeWriter& out, const Expr& expr) {
     } else if (term.fn == Fn::constant) {
       text = Spelling::constant(term);
     } else if (term.fn == Fn::cast || term.fn == Fn::bit_cast) {
-      text = Spelling::convert(term, args[0], expr.terms[term.args[0]].type);
+      text = Spelling::convert(term, args[0], expr.terms[term.args[0]]);
     } else {
       text = fmt::format("fn::{}({})", name_of(term.fn), fmt::join(args, ", "));
     }
@@ -110,6 +113,7 @@ const std::string& Functions::calling(const PortableKernel& kernel) {
 
 void Functions::define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Form form) {
   runtime_.require("core/convert.hpp");
+  if (form == Form::vectors) runtime_.require("simd/halves.hpp");
   for (const Term& term : expr.terms) runtime_.require("elementwise/" + header_for(term.fn, term.type) + ".hpp");
 
   Strings parameters;

@@ -5,7 +5,8 @@
 
 namespace sofie {
 
-/// Whether it has floats, and all else in it is bool, an operand that is only converted, or the converted result.
+/// Whether it has floats or logic, and all else in it is bool, an operand that is only converted, a rounding to 16
+/// bits, or the converted result.
 bool is_vectorisable(const Expr& expr);
 
 }  // namespace sofie

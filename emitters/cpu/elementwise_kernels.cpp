@@ -1,6 +1,7 @@
 // Copies, maps, gathers, scatters and the kernels that work along rows.
 #include <algorithm>
 
+#include "compiler/passes/estimate.hpp"
 #include "compiler/passes/vectorisable.hpp"
 #include "emitters/cpu/kernel_writer.hpp"
 
@@ -94,7 +95,10 @@ void KernelWriter::write(const op::Reduce& op) {
 void KernelWriter::write(const op::TopK& op) {
   with_outer_rank(1, [&](const Step& step) {
     const View &x = step.inputs[0], &values = step.outputs[0];
-    if (is_tuned() && is_float(x) && values.shape[1] != 1)
+    if (is_tuned() && is_float(x) && values.shape[1] == 1)
+      return call("kernels/top_one.hpp", op.largest ? "top_one<rt::Maximum>" : "top_one<rt::Minimum>",
+                  {worker(), dim(x.shape[0]), ranking(op, step)});
+    if (is_tuned() && is_float(x))
       return call("kernels/top_few.hpp", "top_few", {worker(), dim(x.shape[0]), ranking(op, step)});
     call("kernels/top_k.hpp", "top_k<" + type(x) + ">", {dim(x.shape[0]), ranking(op, step)});
   });
@@ -103,6 +107,10 @@ void KernelWriter::write(const op::TopK& op) {
 void KernelWriter::write(const op::Softmax& op) {
   with_outer_rank(1, [&](const Step& step) {
     const View& y = step.outputs[0];
+    const std::int64_t length = y.shape[1].constant().value_or(0);
+    if (is_tuned() && length > 0 && length <= 8 && estimate(y.shape[0]) >= 8)
+      return call("kernels/short_softmax.hpp", fmt::format("short_softmax<{}, {}>", op.logarithm, length),
+                  {worker(), dim(y.shape[0]), rows(y), rows(step.inputs[0])});
     call("kernels/softmax.hpp", fmt::format("softmax<{}>", op.logarithm),
          {worker(), dim(y.shape[0]), dim(y.shape[1]), rows(y), rows(step.inputs[0])});
   });

@@ -39,6 +39,10 @@ void KernelWriter::write(const op::MatMul& op) {
       return call("product/dense.hpp", "dense",
                   {worker(), shape, rows(y), grid(a), pointer(b), finish(op.finish, step, 0)});
 
+    if (routine_.dtype(y) == DType::f64 && is_tuned())
+      return call("product/doubles.hpp", "product_of_doubles",
+                  {worker(), shape, rows(y), grid(a), rows(b.permuted({1, 2}))});
+
     Strings arguments{shape, rows(y), grid(a), grid(b.permuted({1, 2}))};
     if (!is_float(y)) return call("product/plain.hpp", "plain_product<" + type(y) + ">", arguments);
     arguments.insert(arguments.begin(), worker());

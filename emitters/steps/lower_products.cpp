@@ -1,6 +1,7 @@
 // Matrix products and sliding windows. Their results have the columns or channels innermost.
 #include <algorithm>
 
+#include "compiler/passes/estimate.hpp"
 #include "emitters/steps/lowering.hpp"
 
 namespace sofie {
@@ -51,12 +52,21 @@ View Lowering::packed(const View& matrices) {
   return result;
 }
 
+/// In the layout that a product's kernel reads.
+View Lowering::right_side(const View& matrices, DType dtype) {
+  if (target_.gpu || target_.plain_loops) return matrices;
+  if (dtype == DType::f64) return with_contiguous_rows(matrices);
+  if (dtype != DType::f32 || !target_.tuned_products) return matrices;
+  // Packing would transpose element by element, which is good enough for what is small or is packed only once.
+  const bool is_large = estimate(matrices.shape.back()) >= 16 && estimate(matrices.shape.end()[-2]) >= 16;
+  return packed(is_large && !is_weight(matrices) ? with_contiguous_rows(matrices) : matrices);
+}
+
 void Lowering::lower(const op::MatMul& op) {
   const View& a = input(0);
   const Type& type = node_->types[0];
   const int outer = a.rank() - 1, batch_axes = input(1).rank() - 2;
-  const bool packs = target_.tuned_products && !target_.gpu && type.dtype == DType::f32;
-  std::vector<View> inputs{a, shared_along(packs ? packed(input(1)) : input(1), type.shape, batch_axes, outer)};
+  std::vector<View> inputs{a, shared_along(right_side(input(1), type.dtype), type.shape, batch_axes, outer)};
   if (op.finish.has_bias) inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, 0, outer));
   if (op.finish.has_addend) inputs.push_back(with_contiguous_rows(input(static_cast<int>(inputs.size()))));
 

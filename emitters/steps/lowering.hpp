@@ -83,6 +83,7 @@ class Lowering {
   void lower(const op::Unfold& op);
   void lower(const op::Fold& op);
   View packed(const View& matrices);
+  View right_side(const View& matrices, DType dtype);
   void slide(const Window& window, std::vector<View> others, const op::Finish& finish = {},
              ConvMethod method = ConvMethod::direct);
 

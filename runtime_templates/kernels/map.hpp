@@ -3,6 +3,7 @@
 
 #include "runtime_templates/core/convert.hpp"
 #include "runtime_templates/session/worker.hpp"
+#include "runtime_templates/simd/halves.hpp"
 #include "runtime_templates/simd/partial.hpp"
 
 namespace sofie_runtime {
@@ -32,6 +33,9 @@ SOFIE_INLINE V load_as_floats(const T* p, Index count) {
         return x;
       }
     }
+    if constexpr (V::lanes > 1 && is_half<T>) {
+      if (count == V::lanes) return load_halves<V>(p);
+    }
     return load_one_by_one<V>(p, 1, count);
   }
 }
@@ -43,6 +47,9 @@ SOFIE_INLINE void store_converted(T* p, const V& x, Index count) {
   } else {
     if constexpr (converts_in_registers<V, T>) {
       if (count == V::lanes) return store_integers(x, p);
+    }
+    if constexpr (V::lanes > 1 && is_half<T>) {
+      if (count == V::lanes) return store_halves(x, p);
     }
     float staged[V::lanes];
     x.store(staged);

@@ -113,10 +113,11 @@ struct Kernel {
 }  // namespace top_few_detail
 
 SOFIE_NOINLINE inline void top_few(const Worker& worker, Index rows, const Ranking<float>& ranking) {
-  // Positions are held in floats.
-  const bool suits = ranking.k > 1 && ranking.k <= top_few_detail::most_k && ranking.length < 1 << 24;
+  using namespace top_few_detail;
+  // Positions are held in floats. A short row needs no threshold, so any k will do.
+  const bool suits = ranking.k > 1 && (ranking.k <= most_k || ranking.length <= capacity) && ranking.length < 1 << 24;
   if (!suits) return top_k(rows, ranking);
-  dispatch<top_few_detail::Kernel>(worker.isa, rows, &ranking);
+  dispatch<Kernel>(worker.isa, rows, &ranking);
 }
 
 }  // namespace sofie_runtime

@@ -1,9 +1,9 @@
 // The 16-bit floats, conversions between element types, and the emulated fma.
 #include <cmath>
 #include <random>
+#include <vector>
 
-#include "runtime_templates/core/convert.hpp"
-#include "runtime_templates/simd/scalar.hpp"
+#include "runtime_templates/kernels/map.hpp"
 #include "tests/support/catch.hpp"
 
 namespace {
@@ -41,7 +41,42 @@ bool same(float a, float b) {
 
 bool fma_agrees(float a, float b, float c) { return same(sofie_runtime::emulated_fma(a, b, c), std::fma(a, b, c)); }
 
+struct Unchanged {
+  template <class V>
+  SOFIE_INLINE static V apply(const V& x) {
+    return x;
+  }
+};
+
+/// How many elements a map converts to other bits than `convert` does, on all of this machine's instruction sets.
+template <class To, class From>
+int differences_in_vectors(const std::vector<From>& x) {
+  namespace rt = sofie_runtime;
+  int differences = 0;
+  for (const rt::Isa isa : {rt::Isa::baseline, rt::Isa::avx2, rt::Isa::avx512}) {
+    rt::Worker worker;
+    worker.isa = std::min(isa, rt::best_isa());
+    std::vector<To> y(x.size());
+    rt::map<Unchanged, To>(worker, 1, static_cast<rt::Index>(x.size()), {y.data(), 0}, rt::Dense<From>{x.data(), 0});
+    using Bits = std::conditional_t<sizeof(To) == 2, std::uint16_t, std::uint32_t>;
+    for (std::size_t i = 0; i < x.size(); ++i) differences += bit_cast<Bits>(y[i]) != bit_cast<Bits>(convert<To>(x[i]));
+  }
+  return differences;
+}
+
 }  // namespace
+
+TEMPLATE_TEST_CASE("vectors of 16-bit floats are converted as single ones are", "[numbers]", Float16, BFloat16) {
+  std::vector<TestType> halves;
+  for (int bits = 0; bits < 0x10000; ++bits) halves.push_back({static_cast<std::uint16_t>(bits)});
+  CHECK(differences_in_vectors<float>(halves) == 0);
+
+  // Every value and tie of either format is a multiple of 2^12.
+  std::vector<float> floats;
+  for (std::uint32_t high = 0; high < 1U << 20; ++high)
+    for (const std::uint32_t low : {0U, 1U, 0xfffU}) floats.push_back(bit_cast<float>(high << 12 | low));
+  CHECK(differences_in_vectors<TestType>(floats) == 0);
+}
 
 TEMPLATE_TEST_CASE("every 16-bit float widens to its value", "[numbers]", Float16, BFloat16) {
   for (int bits = 0; bits < 0x8000; ++bits) {

@@ -131,7 +131,7 @@ def test_attention(model, tmp_path):
          a, i = TopK(x, k)  b, j = TopK<largest = 0>(x, k) }"""
 )
 def test_top_few_with_ties_and_nans(model):
-    for length, k in (2, 2), (31, 7), (64, 16), (1000, 16), (700, 64), (700, 65):
+    for length, k in (2, 2), (31, 7), (64, 16), (1000, 16), (700, 64), (700, 65), (256, 256), (257, 200):
         x = np.stack([normal(length), integers(0, 40, length), np.zeros(length), normal(length, seed=1)])
         x[3, length // 2] = np.nan
         key = np.nan_to_num(x, nan=np.inf).astype(np.float32)
@@ -163,3 +163,53 @@ def test_transposition(model):
 def test_integer_products_are_exact_beyond_what_a_float_holds(model):
     a, b = integers(250, 256, 7, 700), integers(250, 256, 700, 9)
     model.check(a, b, expected=[a @ b])
+
+
+@with_model(
+    """g (float[R,N] x) => (float[] a, int64[] i, float[] b, int64[] j) <int64[1] k = {1}> {
+         a, i = TopK(x, k)  b, j = TopK<largest = 0>(x, k) }"""
+)
+def test_top_one_with_ties_and_nans(model, tmp_path):
+    assert_uses(model, tmp_path, "top_one<")
+    for length in 1, 3, 16, 37:
+        x = np.stack([normal(length), integers(-3, 1, length), -np.abs(normal(length)), *normal(2, length)])
+        x[3, length // 2], x[4] = np.nan, np.nan
+        key = np.nan_to_num(x, nan=np.inf).astype(np.float32)
+        best = [np.argsort(sign * key, axis=1, kind="stable")[:, :1] for sign in (-1, 1)]
+        model.check(x, expected=[part for i in best for part in (np.take_along_axis(x, i, 1), i)])
+
+
+@with_model(
+    """g (float[N,1] a, float[N,3] b, float[N,7] c, float[N,C] any) => (float[] p, float[] q, float[] r, float[] s) {
+         p = Softmax(a)  q = LogSoftmax(b)  r = Softmax(c)  s = Softmax(any) }"""
+)
+def test_short_softmax_gives_the_bits_of_the_long_one(model, tmp_path):
+    assert_uses(model, tmp_path, "short_softmax<false, 7>", "short_softmax<true, 3>", "softmax<false>")
+    for rows in 0, 1, 17, 150:
+        inputs = normal(rows, 1), normal(rows, 3), 30 * normal(rows, 7), 30 * normal(rows, 7)
+        model.check(*inputs)
+        short, long = model.run(*inputs)["tuned"][2:]
+        assert short.tobytes() == long.tobytes()
+
+
+@with_model(
+    "g (double[M,K] a, double[K,N] b, double[N,K] c) => (double[] y, double[] z) { y = MatMul(a, b)  z = Gemm<transB = 1>(a, c) }"
+)
+def test_doubles_give_the_bits_of_plain_loops_in_any_tile(model, tmp_path):
+    assert_uses(model, tmp_path, "product_of_doubles(")
+    for rows, depth, columns in (0, 3, 5), (2, 0, 20), (1, 9, 70), (3, 9, 17), (9, 30, 35), (6, 5, 3), (1, 4, 1):
+        a, b = normal(rows, depth, dtype=np.float64), normal(depth, columns, dtype=np.float64)
+        model.check(a, b, b.T, expected=[a @ b] * 2, rtol=1e-12)
+        outputs = model.run(a, b, b.T)
+        assert [y.tobytes() for y in outputs["tuned"]] == [y.tobytes() for y in outputs["reference"]]
+
+
+@with_model(
+    """g (float[N] x, float16[N] h) => (float[] y, float16[] z) {
+         a = Cast<to = 10>(x)  b = Mul(a, h)  z = Add(b, h)  y = Cast<to = 1>(b) }"""
+)
+def test_each_float16_result_is_rounded_in_vectors(model, tmp_path):
+    assert_uses(model, tmp_path, "rounded_to<rt::Float16>")
+    x, h = normal(101) * np.logspace(-9, 4, 101, dtype=np.float32), normal(101, seed=1, dtype=np.float16)
+    product = x.astype(np.float16) * h
+    model.check(x, h, expected=[product, product + h], rtol=0, atol=0)
