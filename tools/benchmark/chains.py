@@ -40,7 +40,7 @@ def cost(model: onnx.ModelProto) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "chain.onnx")
         onnx.save(model, file)
-        command: list[str | Path] = [SOFIE_GEN, file, "-o", file.with_suffix(".hxx")]
+        command = (SOFIE_GEN, file, "-o", file.with_suffix(".hxx"))
         _, status, usage = os.wait4(os.posix_spawn(SOFIE_GEN, command, os.environ), 0)
     if status != 0:
         sys.exit("sofie-gen failed")

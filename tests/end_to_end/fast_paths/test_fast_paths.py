@@ -193,7 +193,8 @@ def test_short_softmax_gives_the_bits_of_the_long_one(model, tmp_path):
 
 
 @with_model(
-    "g (double[M,K] a, double[K,N] b, double[N,K] c) => (double[] y, double[] z) { y = MatMul(a, b)  z = Gemm<transB = 1>(a, c) }"
+    """g (double[M,K] a, double[K,N] b, double[N,K] c) => (double[] y, double[] z) {
+         y = MatMul(a, b)  z = Gemm<transB = 1>(a, c) }"""
 )
 def test_doubles_give_the_bits_of_plain_loops_in_any_tile(model, tmp_path):
     assert_uses(model, tmp_path, "product_of_doubles(")
