@@ -34,6 +34,11 @@
 #else
 #define SOFIE_UNROLL _Pragma("GCC unroll 32")
 #endif
+// nvcc warns of gcc's pragma, which it only has to pass on.
+#if defined(__NVCC_DIAG_PRAGMA_SUPPORT__)
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1675
+#endif
 #else
 #define SOFIE_INLINE inline
 #define SOFIE_INLINE_LAMBDA

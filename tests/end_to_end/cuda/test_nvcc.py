@@ -6,7 +6,8 @@ from tests.end_to_end.cuda.markers import ARCHITECTURES, DEVICE, assert_no_hot_s
 from tools.gpu_check.machine import Machine
 from tools.gpu_check.prepare import Subject, write_programs
 from tools.harness.cases import cases_in
-from tools.harness.commands import ROOT, Failure
+from tools.harness.commands import ROOT, Failure, call, generate
+from tools.harness.cuda import build_with_nvcc
 
 # Between them: products, convolutions, attention, loops, trees, top-k, gathers and scatters.
 SPREAD = {
@@ -49,3 +50,17 @@ def test_without_a_gpu_a_session_says_so(built):
     for trial in {trial.mode: trial for trial in trials}.values():
         with pytest.raises(Failure, match="(?s)status 1: .*GPU"):
             machine.check(trial)
+
+
+def test_a_cpu_header_builds_in_a_cuda_source(tmp_path):
+    generate(ROOT / "models/jet_tagger.onnx", tmp_path / "tagger.hxx")
+    source = tmp_path / "main.cu"
+    source.write_text("""
+        #include "tagger.hxx"
+        int main() {
+          const float jet[16] = {};
+          SOFIE_tagger::Session session;
+          for (const float p : session.run({jet, {1, 16}}).probabilities) std::printf("%.9g ", p);
+        }""")
+    build_with_nvcc(source, tmp_path / "main", ARCHITECTURES[:1])
+    assert sum(map(float, call("threw", [tmp_path / "main"]).split())) == pytest.approx(1)
