@@ -16,7 +16,7 @@ void CpuRoutineWriter::finish_run() {
   if (!unit().options.reproducible) return;
   for (const int output : unit().program.outputs)
     if (const Buffer& memory = unit().program.buffers[output]; is_float(memory.dtype))
-      call("session/float_mode.hpp", "unify_nans", {buffer(output), dim(memory.size)});
+      call("kernels/unify_nans.hpp", "unify_nans", {worker(), buffer(output), dim(memory.size)});
 }
 
 void CpuRoutineWriter::with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body) {

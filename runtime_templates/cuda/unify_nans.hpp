@@ -1,8 +1,8 @@
-// Gives every NaN of a result the bits that session/float_mode.hpp gives it on the CPU.
+// Gives every NaN of a result the bits that kernels/unify_nans.hpp gives it on the CPU.
 #pragma once
 
+#include "runtime_templates/core/nan_bits.hpp"
 #include "runtime_templates/cuda/launch.hpp"
-#include "runtime_templates/session/float_mode.hpp"
 
 namespace sofie_runtime::gpu {
 
