@@ -57,7 +57,7 @@ TEST_CASE("float functions keep their bounds and ranges", "[math]") {
   }
 }
 
-// Takes about a minute a function; `-c NAME` picks one. On x86 the two targets are unfused and fused.
+// Takes minutes a function; `-c NAME` picks one. On x86 the two targets are unfused and fused.
 TEST_CASE("float functions keep their bounds for every float", "[.exhaustive]") {
   const std::vector<Target> where{targets()[1], targets().back()};
   for (const FloatFunction& f : float_functions()) {
