@@ -5,7 +5,7 @@
 
 namespace sofie_runtime {
 
-/// Within 2.6 ulp, and never outside [-1, 1].
+/// Within 2.61 ulp, and never outside [-1, 1].
 template <class V>
 SOFIE_INLINE V tanh(const V& x) {
   const V a = at_most(abs(x), V(10.0F)), e = math_detail::expm1_of_moderate(a + a);

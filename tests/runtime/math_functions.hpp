@@ -137,7 +137,7 @@ inline std::vector<FloatFunction> float_functions() {
       {"exp_of_nonpositive", OF_VECTOR(rt::exp_of_nonpositive(-rt::abs(x))), flushed_exp, 2.4, 0, 1},
       {"log", OF_VECTOR(rt::log(x)), std::log, 1},
       {"log1p", OF_VECTOR(rt::log1p(x)), std::log1p, 1.8},
-      {"tanh", OF_VECTOR(rt::tanh(x)), std::tanh, 2.6, -1, 1},
+      {"tanh", OF_VECTOR(rt::tanh(x)), std::tanh, 2.61, -1, 1},
       {"sigmoid", OF_VECTOR(rt::sigmoid(x)), sigmoid, 2.6, 0, 1},
       {"erf", OF_VECTOR(rt::erf(x)), std::erf, 2.8, -1, 1},
       {"softplus", OF_VECTOR(rt::softplus(x)), softplus, 2.4, 0},

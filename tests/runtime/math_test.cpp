@@ -50,6 +50,7 @@ TEST_CASE("float functions keep their bounds and ranges", "[math]") {
   Floats x = float_sweep(0, 1ULL << 32, 16411);
   for (const double value : double_samples(20000)) x.push_back(static_cast<float>(value));
   for (const float value : special_values<float>()) x.push_back(value);
+  x.push_back(0x1.ff61aep-5F);  // The worst of all floats for tanh without FMA.
   const std::vector<Target> where = targets();
   for (const FloatFunction& f : float_functions()) {
     const std::vector<Worst> worst = measure(f, where, x);
