@@ -39,9 +39,17 @@ struct PanelProduct {
 struct ReadAhead {
   std::uintptr_t address, pace;  ///< Not a pointer, since nothing may lie there.
 
+  /// Prefetches for each step in depth: enough for two tiles to fetch every cache line of a panel.
+  template <class V>
+  static constexpr int hints = V::lanes == 16 ? 2 : 1;
+
+  template <class V>
   SOFIE_INLINE void step() {
-    address += pace;
-    prefetch<Cache::second>(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+    SOFIE_UNROLL
+    for (int i = 0; i < hints<V>; ++i) {
+      address += pace;
+      prefetch<Cache::second>(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+    }
   }
 };
 
@@ -63,7 +71,7 @@ struct Tile {
     for (Index run = 0; run < a.runs; ++run) {
       Index k = a.run_offsets != nullptr ? a.run_offsets[run] : 0;
       for (const float* const end = b + a.run_length * width * V::lanes; b != end; b += width * V::lanes, k += step) {
-        if (reads_ahead) ahead.step();
+        if (reads_ahead) ahead.step<V>();
         V weights[width];
         SOFIE_UNROLL
         for (int v = 0; v < width; ++v) weights[v] = V::load(b + v * V::lanes);
@@ -115,7 +123,7 @@ struct Tile {
     ReadAhead ahead{};
     if (reads_ahead)
       ahead = {reinterpret_cast<std::uintptr_t>(p->b + p->a.depth() * width * V::lanes),
-               static_cast<std::uintptr_t>(ceil_div(sizeof(V) * width * height, last - first))};
+               static_cast<std::uintptr_t>(ceil_div(sizeof(V) * width * height, (last - first) * ReadAhead::hints<V>))};
     for (; first < last; first += height) {
       V sums[height][width];
       for_each_sum(sums, [](V& sum, int, int) SOFIE_INLINE_LAMBDA { sum = 0.0F; });
@@ -141,9 +149,12 @@ SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows, bool waits_f
   if (const Index end = rows.last - rest; rows.first < end) {
     // Its gain has been measured with AVX2 and AVX-512 only. It is a loss where it would skip cache lines.
     constexpr bool can_read_ahead = V::lanes >= 8 && width == panel_vectors<V>;
-    waits_for_weights && (end - rows.first) * 64 >= Index{sizeof(V)} * width* tall
-        ? V::template call<Tile<tall, width, can_read_ahead>>(&p, rows.first, end)
-        : V::template call<Tile<tall, width>>(&p, rows.first, end);
+    constexpr Index lines_per_step = width * V::lanes / 16;
+    const bool fetches_every_line = (end - rows.first) / tall * ReadAhead::hints<V> >= lines_per_step;
+    if (waits_for_weights && fetches_every_line)
+      V::template call<Tile<tall, width, can_read_ahead>>(&p, rows.first, end);
+    else
+      V::template call<Tile<tall, width>>(&p, rows.first, end);
   }
   if (rest > 0) V::template call<Tile<4, width>>(&p, rows.last - rest, rows.last);
 }
