@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from tools.harness.cases import SUITE
 from tools.harness.commands import ROOT
+from tools.harness.suite import SUITE, written
 from tools.random_graphs.generate import random_graph
 
 LARGEST_MODEL = 4096
 
 
 def write_models(folder):
-    for file in [*SUITE.rglob("model.onnx"), *(ROOT / "tests").rglob("model.onnx")]:
+    for file in [*written(SUITE).rglob("model.onnx"), *(ROOT / "tests").rglob("model.onnx")]:
         if file.stat().st_size <= LARGEST_MODEL:
             shutil.copy(file, folder / f"{file.parent.name}.onnx")
     for seed in range(200):

@@ -13,8 +13,7 @@ from onnx import TensorProto, numpy_helper
 
 from tools.harness.arrays import Array, Tolerance
 from tools.harness.shim import Signature
-
-SUITE = Path(onnx.__file__).parent / "backend/test/data"
+from tools.harness.suite import SUITE, written
 
 WHOLE_BYTE_NUMBERS = {
     TensorProto.DataType.Value(name)
@@ -22,8 +21,8 @@ WHOLE_BYTE_NUMBERS = {
     + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 }
 NOT_INFERENCE = re.compile("adagrad|adam|momentum|gradient|bernoulli|training_dropout|image_decoder")
-# These expect int8 to wrap where the specification saturates. ONNX has since corrected them.
-WRONG_UPSTREAM = re.compile("qlinearmatmul_.D_int8")
+# These expect digits that their own long form of LogSoftmax rounds away. ONNX's reference fails them too.
+WRONG_UPSTREAM = re.compile("logsoftmax_small_log_probability.*expanded")
 # Terms near 1 cancel in these, so the suite's 1e-7 is less than the rounding error of correct float32 code.
 CANCELLING = re.compile("gru_seq_length|mish|affine_grid|averagepool|layer_normalization_4d|Conv")
 # The suite computed these in double, so their zeros need a tolerance that scales with the other values.
@@ -89,7 +88,7 @@ def cases_in(folder: Path, match: str = "") -> list[Case]:
 
 
 def suite_cases(match: str = "") -> list[Case]:
-    """The inference cases of the onnx package whose inputs and outputs are tensors of whole-byte numbers."""
+    """The inference cases of ONNX's suite whose inputs and outputs are tensors of whole-byte numbers."""
 
     def is_in_scope(case: Case) -> bool:
         if NOT_INFERENCE.search(case.name) or WRONG_UPSTREAM.search(case.name):
@@ -97,7 +96,7 @@ def suite_cases(match: str = "") -> list[Case]:
         graph = onnx.load(case.file, load_external_data=False).graph
         return all(value.type.tensor_type.elem_type in WHOLE_BYTE_NUMBERS for value in [*graph.input, *graph.output])
 
-    return [case for case in cases_in(SUITE, match) if is_in_scope(case)]
+    return [case for case in cases_in(written(SUITE), match) if is_in_scope(case)]
 
 
 def add_case_options(parser: argparse.ArgumentParser) -> None:
