@@ -1,9 +1,10 @@
 """The two ways to run a batch of models: as compiled headers, or through the compiler's own evaluator."""
 
+import functools
 import multiprocessing
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -15,6 +16,7 @@ import safetensors.numpy
 
 from tools.harness.arrays import Array, fenced, same_bits
 from tools.harness.commands import BUILD, Compiler, Failure, call, generate, libraries
+from tools.harness.float_flags import check_flags
 from tools.harness.shim import Session, Signature, build_library, entry_points, source_text
 
 EVALUATOR = BUILD / "tests/evaluate_model"
@@ -31,6 +33,8 @@ class Job:
     """Whether a second run must give the same bits, as it does unless the model draws random numbers."""
     threads: int = 0
     """For `set_threads`, unless it is 0."""
+    checks_flags: bool = "SOFIE_GEN_CHECK_FLAGS" in os.environ
+    """Whether loading and running may raise only the model's own floating-point flags. CUDA has none."""
 
     @property
     def setup(self) -> str:
@@ -122,18 +126,20 @@ class Compiled:
 
     def _serve(self, pipe: Connection) -> None:
         os.chdir(self._library.parent)  # Where a Session looks for its weight file.
-        session = None
+        load = functools.cache(lambda: Session(self._library, self._name, self._job.signature))
+        checks_flags = self._job.checks_flags and not any(flag.endswith("cuda") for flag in self._job.flags)
         while True:
             inputs = pipe.recv()
+            run = functools.partial(self._run_twice, load, inputs)
             try:
-                session = session or Session(self._library, self._name, self._job.signature)
-                pipe.send(self._run_twice(session, inputs))
+                pipe.send(check_flags(run, self._job.model, inputs) if checks_flags else run())
             except Failure as failure:
                 pipe.send(failure)
             except OSError as error:
                 pipe.send(Failure("link", str(error)))
 
-    def _run_twice(self, session: Session, inputs: Sequence[Array]) -> list[Array]:
+    def _run_twice(self, load: Callable[[], Session], inputs: Sequence[Array]) -> list[Array]:
+        session = load()
         session.bind([fenced(array) for array in inputs])
         session.run()
         outputs = session.outputs()
