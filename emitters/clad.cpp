@@ -1,10 +1,10 @@
 // Clad's rules for `doInfer` take its parameters, and then a derivative for each of them. They need no header of
 // Clad's.
+#include "emitters/clad.hpp"
+
 #include <algorithm>
 #include <functional>
 #include <set>
-
-#include "emitters/derivatives.hpp"
 
 namespace sofie {
 
@@ -38,11 +38,11 @@ class CladRules {
 
   void write_pullback(const Interface& pullback) {
     out_.line("/// Adds to the inputs' adjoints. It clears those of the outputs, which doInfer overwrites.");
-    open("doInfer_pullback", [](const Parameter& parameter) { return parameter.adjoint; });
-    if (needs_shapes_) out_.list("const auto result = " + mutable_session() + ".run(", arguments_, ");");
+    open("doInfer_pullback", [](const RuleParameter& parameter) { return parameter.adjoint; });
+    if (needs_shapes_) out_.list("const auto result = session.run(", arguments_, ");");
     Strings arguments = arguments_;
     for (const Seed& output : outputs_) arguments.push_back(braced({output.change, output.shape}));
-    out_.list(fmt::format("const auto {} = {}.pullback(", changes_, mutable_session()), arguments, ");");
+    out_.list(fmt::format("const auto {} = session.pullback(", changes_), arguments, ");");
     for (const Seed& output : outputs_) out_.line("rt::clear({}, {});", output.change, output.shape);
     for (std::size_t i = 0; i < inputs_.size(); ++i)
       out_.line("rt::add_to({}, {}.{});", inputs_[i].change, changes_, pullback.outputs[i].identifier);
@@ -55,11 +55,11 @@ class CladRules {
   }
 
   void write_pushforward(const Interface& pushforward) {
-    open("doInfer_pushforward", [](const Parameter& parameter) { return parameter.type; });
+    open("doInfer_pushforward", [](const RuleParameter& parameter) { return parameter.type; });
     Strings arguments = arguments_;
     for (const Seed& input : inputs_)
       arguments.push_back(braced({fmt::format("rt::or_zeros({}, {}).data()", input.change, input.shape), input.shape}));
-    out_.list(fmt::format("const auto {} = {}.pushforward(", changes_, mutable_session()), arguments, ");");
+    out_.list(fmt::format("const auto {} = session.pushforward(", changes_), arguments, ");");
     out_.list("doInfer(", parameter_names(), ");");
     for (std::size_t i = 0; i < outputs_.size(); ++i)
       out_.line("{}.{}.copy_to({});", changes_, pushforward.outputs[i].identifier, outputs_[i].change);
@@ -71,7 +71,7 @@ class CladRules {
   enum class Omitted { never, if_global, if_constant };
 
   /// One of doInfer's. `change` names its derivative, if that is used.
-  struct Parameter {
+  struct RuleParameter {
     std::string type, name, adjoint, change;
     Omitted omitted = Omitted::never;
   };
@@ -105,25 +105,25 @@ class CladRules {
 
   Strings parameter_names() const {
     Strings names;
-    for (const Parameter& parameter : parameters_) names.push_back(parameter.name);
+    for (const RuleParameter& parameter : parameters_) names.push_back(parameter.name);
     return names;
   }
 
   void write_pullback_without(const std::set<Omitted>& omitted) {
     open("doInfer_pullback",
-         [&](const Parameter& parameter) { return omitted.contains(parameter.omitted) ? "" : parameter.adjoint; });
+         [&](const RuleParameter& parameter) { return omitted.contains(parameter.omitted) ? "" : parameter.adjoint; });
     Strings arguments = parameter_names();
-    for (const Parameter& parameter : parameters_)
+    for (const RuleParameter& parameter : parameters_)
       arguments.push_back(parameter.change.empty() ? "nullptr" : parameter.change);
     out_.list("doInfer_pullback(", arguments, ");");
     close();
   }
 
   /// `type_of` gives the type of a parameter's derivative, or nothing if it has none.
-  void open(const std::string& function, const std::function<std::string(const Parameter&)>& type_of) {
+  void open(const std::string& function, const std::function<std::string(const RuleParameter&)>& type_of) {
     Strings all;
-    for (const Parameter& each : parameters_) all.push_back("[[maybe_unused]] " + each.type + " " + each.name);
-    for (const Parameter& each : parameters_)
+    for (const RuleParameter& each : parameters_) all.push_back("[[maybe_unused]] " + each.type + " " + each.name);
+    for (const RuleParameter& each : parameters_)
       if (const std::string type = type_of(each); !type.empty())
         all.push_back(each.change.empty() ? type : type + " " + each.change);
     out_.list("inline void " + function + "(", all, ") {");
@@ -135,15 +135,12 @@ class CladRules {
     out_.blank();
   }
 
-  /// All that a call writes is `mutable`.
-  std::string mutable_session() const { return fmt::format("const_cast<{}&>(session)", session_); }
-
   CodeWriter& out_;
   const Interface& interface_;
   std::string session_;
   Names names_ = interface_.names;
   std::string changes_ = names_.claim("changes");
-  std::vector<Parameter> parameters_;
+  std::vector<RuleParameter> parameters_;
   Strings arguments_;  ///< Of `run`.
   std::vector<Seed> inputs_, outputs_;
   bool needs_shapes_ = false;

@@ -14,14 +14,14 @@ void CodeWriter::list(const std::string& before, const Strings& items, const std
   add_line(items.empty() ? current + after : current);
 }
 
-void CodeWriter::comment(const std::string& lead, std::string_view text) {
-  std::string current = "// " + lead;
+void CodeWriter::wrap(const std::string& slashes, const std::string& lead, std::string_view text) {
+  std::string current = slashes + " " + lead;
   const std::size_t margin = current.size();
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
     if (current.size() > margin && !fits(current.size() + 1 + word.size()))
-      add_line(std::exchange(current, "//" + std::string(margin - 2, ' ')));
+      add_line(std::exchange(current, slashes + std::string(margin - slashes.size(), ' ')));
     current.append(current.size() > margin ? " " : "").append(word);
   }
   add_line(current.substr(0, current.find_last_not_of(' ') + 1));

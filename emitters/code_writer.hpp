@@ -26,7 +26,8 @@ class CodeWriter {
   /// The items, separated by commas, on as many lines as they need.
   void list(const std::string& before, const Strings& items, const std::string& after);
   /// Wrapped between words. `lead` starts the first line, and the others line up after it.
-  void comment(const std::string& lead, std::string_view text);
+  void comment(const std::string& lead, std::string_view text) { wrap("//", lead, text); }
+  void documentation(std::string_view text) { wrap("///", "", text); }
 
   /// Adds " {" and indents.
   template <class... Args>
@@ -43,6 +44,7 @@ class CodeWriter {
   const std::string& text() const { return text_; }
 
  private:
+  void wrap(const std::string& slashes, const std::string& lead, std::string_view text);
   void add_line(const std::string& line) {
     text_.append(2 * static_cast<std::size_t>(depth_), ' ').append(line) += '\n';
   }

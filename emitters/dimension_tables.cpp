@@ -30,7 +30,7 @@ bool write_tables(CodeWriter& out, Names& names, std::string_view kind, const st
 }  // namespace
 
 void write_dimension_tables(CodeWriter& out, Unit& unit) {
-  unit.runtime.require("session/dimension_tables.hpp");
+  unit.require_for_interface("session/dimension_tables.hpp");
   Names names;
   out.line("// The shapes, as ROOT SOFIE describes them.");
   out.line("using rt::SingleDim;");

@@ -26,6 +26,7 @@ struct Options {
   Device device = Device::cpu;
   bool derivatives = false;
   bool c_interface = false;
+  bool split = false;                   ///< The header only declares, and a source file has the rest.
   bool tf32 = false;                    ///< For cuBLAS.
   std::string header_file{};            ///< As the C interface includes it, if that is not <name>.hxx.
   std::vector<std::string> includes{};  ///< The user's headers, which declare the functions of custom operators.

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "compiler/ir/hash.hpp"
-#include "emitters/derivatives.hpp"
+#include "emitters/clad.hpp"
 #include "emitters/describe.hpp"
 #include "emitters/dimension_tables.hpp"
 #include "emitters/model.hpp"
+#include "emitters/session.hpp"
 
 namespace sofie {
 
@@ -28,10 +29,12 @@ std::string model_text(Unit& unit) {
   out.line("using rt::BFloat16;");
   out.line("using rt::Float16;");
   out.blank();
-  write_outputs(out, unit.interface);
+  write_result_types(out, unit);
   write_dimension_tables(out, unit);
   write_model(out, unit);
-  write_session(out, unit);
+  SessionWriter session(unit.options.split);
+  write_session(session, unit);
+  out.paste(session.header.text());
   if (unit.constants.has_bytes()) {
     out.line("namespace detail {{");
     unit.constants.write(out);
@@ -54,7 +57,9 @@ std::string write_header(Unit& unit) {
   out.line("#ifndef SOFIE_MODEL_{0}\n#define SOFIE_MODEL_{0}\n", version);
   for (const std::string& file : unit.options.includes) out.line("#include \"{}\"", file);
   out.paste(unit.runtime.opening());
-  out.line("\n#include <tuple>\n");
+  out.blank();
+  for (const std::string& file : unit.standard_headers) out.line("#include <{}>", file);
+  out.blank();
   for (const std::string& macro : macros) out.line("#pragma push_macro(\"{0}\")\n#undef {0}", macro);
   out.line("\nnamespace {} {{\ninline namespace model_{} {{\n", name, version);
   out.paste(model);

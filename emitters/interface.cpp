@@ -5,9 +5,10 @@
 namespace sofie {
 
 Interface::Interface(const Graph& graph)
-    : names({"Index",       "Outputs", "Run",      "Loader", "Session",   "Weights",   "Workspace", "block_worker",
-             "compute",     "file",    "infer",    "result", "run",       "scratch",   "session",   "weight_bytes",
-             "weight_file", "weights", "weights_", "worker", "workspace", "workspace_"}) {
+    : names({"Context", "Shapes",   "context", "context_",  "infer_into", "lent",      "timer",        "Index",
+             "Outputs", "Run",      "Loader",  "Session",   "Weights",    "Workspace", "block_worker", "compute",
+             "file",    "infer",    "result",  "run",       "scratch",    "session",   "weight_bytes", "weight_file",
+             "weights", "weights_", "worker",  "workspace", "workspace_"}) {
   std::set<Dim> seen;
   for (std::size_t i = 0; i < graph.input_names.size(); ++i) {
     Port input{graph.input_names[i], names.claim(graph.input_names[i]), graph.main.arguments[i].type()};

@@ -4,83 +4,43 @@
 
 #include "emitters/cpu/cpu_routine_writer.hpp"
 #include "emitters/cuda/cuda_routine_writer.hpp"
+#include "emitters/weights.hpp"
 
 namespace sofie {
 
 namespace {
 
-void write_members(CodeWriter& out, RoutineWriter& routine) {
-  for (const std::string& member : routine.members()) out.line("{}", member);
-  out.blank();
-  out.paste(routine.out().text());
-  out.close("};");
-  out.blank();
-}
-
-void write_weights(CodeWriter& out, Unit& unit) {
-  const std::string file = unit.has_weight_file() ? "File& file" : "";
-  if (unit.has_weight_file()) {
-    const bool is_text = unit.options.weights == WeightStorage::dat;
-    unit.runtime.require(is_text ? "weights/dat.hpp" : "weights/safetensors.hpp");
-    out.line("using File = rt::{};", is_text ? "DatFile" : "SafetensorsFile");
-    out.blank();
-  }
-  out.line("/// In the layouts that the kernels read. All Sessions share them.");
-  out.open("struct Weights");
-  out.line("explicit Weights({});", file);
-  out.blank();
-  int count = 0;
-  for (const Buffer& buffer : unit.program.buffers) {
-    if (buffer.kind != Buffer::Kind::weight) continue;
-    out.line("{}* w{};", cpp_type(buffer.dtype), buffer.slot);
-    ++count;
-  }
-  if (count > 0) out.line("{}::Memory memory[{}];", unit.target_namespace(), count);
-  out.close("};");
-  out.blank();
-
-  const std::unique_ptr<RoutineWriter> writer = make_routine_writer(unit, false);
-  RoutineWriter& loader = *writer;
-  const Strings parts = loader.write(unit.program.prepare.steps);
-  loader.out().open("void run()");
-  loader.start_loading();
-  for (const std::string& part : parts) loader.out().line("{}();", part);
-  loader.finish_loading();
-  loader.out().close();
-  out.line("/// Does all that depends on the weights alone.");
-  out.open("struct Loader");
-  const std::string arena = write_lifetimes(out, "scratch", unit.program.prepare.scratch);
-  out.line("explicit Loader(Weights& to{}) : weights(to){} {{}}", file.empty() ? "" : ", File& from",
-           file.empty() ? "" : ", file(from)");
-  out.blank();
-  out.line("Weights& weights;");
-  if (!file.empty()) out.line("{};", file);
-  out.line("{}::Worker worker;", unit.target_namespace());
-  out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), arena);
-  write_members(out, loader);
-  out.open("inline Weights::Weights({})", file);
-  if (unit.options.reproducible) out.line("rt::check_float_mode();");
-  out.line("Loader(*this{}).run();", file.empty() ? "" : ", file");
-  out.close();
-  out.blank();
-}
-
 void write_workspace(CodeWriter& out, RoutineWriter& run) {
   Unit& unit = run.unit();
-  out.line("/// What a Session keeps to itself.");
+  out.line("/// The memory of one run at a time. A copy has its settings, and starts out empty.");
   out.open("struct Workspace");
   const std::string scratch = write_lifetimes(out, "scratch", unit.program.run.scratch);
   out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), scratch);
   run.write_workers(out);
   out.line("{}::OutputMemory outputs[{}];", unit.target_namespace(), unit.program.output_slots());
+  if (unit.is_random && unit.is_cuda()) out.line("rt::gpu::RandomKeys random;");
+  out.blank();
+  out.open("std::size_t size() const");
+  out.line("std::size_t bytes = scratch.size() + {}.size();", unit.is_cuda() ? "worker" : "threads");
+  out.line("for (const auto& output : outputs) bytes += output.size();");
+  out.line("return bytes;");
+  out.close();
+  out.close("};");
+  out.blank();
+}
+
+void write_context(CodeWriter& out, Unit& unit) {
+  out.line("/// All that a Session's calls write.");
+  out.open("struct Context");
+  out.line("rt::Workspaces<Workspace> workspaces;");
   if (unit.is_random) {
     unit.require_for_target("random_keys.hpp");
-    out.line("{}::RandomKeys random;", unit.target_namespace());
+    out.line("rt::RandomSequence random;");
   }
   if (unit.options.profile) {
     unit.require_for_target("profile.hpp");
     out.list("static constexpr const char* steps[] = {", unit.timed_steps, "};");
-    out.line("{}::Profile profile{{steps, {}}};", unit.target_namespace(), unit.timed_steps.size());
+    out.line("rt::Profile profile{{steps, {}}};", unit.timed_steps.size());
   }
   out.close("};");
   out.blank();
@@ -117,7 +77,7 @@ void write_entry(RoutineWriter& run, const Strings& parts) {
   if (unit.options.reproducible) out.line("rt::check_float_mode();");
   write_input_checks(run, arguments);
   run.start_run();
-  if (unit.options.profile) out.line("workspace.profile.start_run();");
+  if (unit.options.profile) out.line("timer.start_run();");
   for (const std::string& part : parts) out.line("{}();", part);
   out.line("scratch.settle();");
   run.finish_run();
@@ -136,14 +96,18 @@ std::unique_ptr<RoutineWriter> write_run(CodeWriter& out, Unit& unit) {
   write_entry(run, run.write(unit.program.run.steps));
   out.line("/// One run of the model.");
   out.open("struct Run");
-  out.line("Run(const Weights& shared, Workspace& own) : weights(shared), workspace(own) {{}}");
+  out.line(
+      "Run(const Weights& shared, Context& common, Workspace& own) : weights(shared), context(common), workspace(own) "
+      "{{}}");
   out.blank();
   out.line("const Weights& weights;");
+  out.line("Context& context;");
   out.line("Workspace& workspace;");
+  if (unit.options.profile) out.line("{}::Timer timer{{context.profile}};", unit.target_namespace());
   out.line("{}::Arena& scratch = workspace.scratch;", unit.target_namespace());
   out.line("{}::Worker& worker = workspace.{};", unit.target_namespace(),
            unit.is_cuda() ? "worker" : "threads.first()");
-  write_members(out, run);
+  run.close_struct(out);
   return writer;
 }
 
@@ -158,21 +122,11 @@ std::string port_type(std::string_view kind, const Interface::Port& port) {
   return fmt::format("rt::{}<{}, {}>", kind, cpp_type(port.type.dtype), port.type.shape.size());
 }
 
-void write_outputs(CodeWriter& out, const Interface& interface) {
-  out.open("struct Outputs");
-  for (const Interface::Port& output : interface.outputs)
-    out.line("{} {};", port_type("Output", output), output.identifier);
-  out.close("};");
-  out.blank();
-}
-
 void write_model(CodeWriter& out, Unit& unit) {
-  for (const char* file : {"core/half.hpp", "session/tensors.hpp", "session/rehearsal.hpp"}) unit.runtime.require(file);
+  for (const char* file : {"session/output_memory.hpp", "session/rehearsal.hpp", "session/workspaces.hpp"})
+    unit.runtime.require(file);
   unit.require_for_target("worker.hpp");
-  if (unit.is_cuda()) unit.runtime.require("cuda/weights.hpp");
   if (unit.options.reproducible) unit.runtime.require("session/float_mode.hpp");
-  if (!unit.derivatives.empty()) unit.runtime.require("session/adjoints.hpp");
-  if (unit.has_weight_file()) unit.runtime.require("session/shared_weights.hpp");
 
   CodeWriter structs;
   write_weights(structs, unit);
@@ -181,11 +135,11 @@ void write_model(CodeWriter& out, Unit& unit) {
   const std::unique_ptr<RoutineWriter> writer = write_run(runs, unit);
   for (const auto& [derivative, part] : unit.derivatives) {
     runs.line("namespace {} {{\n", name_of(derivative));
-    write_outputs(runs, part->interface);
     write_run(runs, *part);
     runs.line("}}  // namespace {}\n", name_of(derivative));
   }
   write_workspace(structs, *writer);
+  write_context(structs, unit);
   structs.paste(runs.text());
 
   out.line("namespace detail {{");

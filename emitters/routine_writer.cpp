@@ -55,6 +55,14 @@ Strings RoutineWriter::write(const Steps& steps) {
   return functions;
 }
 
+void RoutineWriter::close_struct(CodeWriter& out) const {
+  for (const std::string& member : members_) out.line("{}", member);
+  out.blank();
+  out.paste(out_.text());
+  out.close("};");
+  out.blank();
+}
+
 std::string RoutineWriter::symbol(const Dim& symbol) {
   const auto [entry, is_new] = symbols_.try_emplace(symbol, unit_.interface.identifier_of(symbol));
   if (is_new && entry->second.empty()) entry->second = local("size");
@@ -172,7 +180,7 @@ void RoutineWriter::write_timer(const Step& step) {
   for (const Steps& block : step.blocks)
     for (const Step& inner : block) total = total + operations(inner);
   const std::string count = dim(total);
-  out_.line("workspace.profile.finish({}, {}, {});", worker(), unit_.timed_steps.size(), count);
+  out_.line("timer.finish({}, {}, {});", worker(), unit_.timed_steps.size(), count);
   unit_.timed_steps.push_back(string_literal(describe(step)));
 }
 

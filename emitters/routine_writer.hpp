@@ -22,8 +22,8 @@ class RoutineWriter {
 
   CodeWriter& out() { return out_; }
   Unit& unit() { return unit_; }
-  /// The declarations of the members that the functions use.
-  const Strings& members() const { return members_; }
+  /// Ends a struct with the members that the functions use, and the functions.
+  void close_struct(CodeWriter& out) const;
 
   /// Each of these may write lines that declare variables.
   std::string dim(const Dim& dim);

@@ -22,6 +22,8 @@ struct Pools {
   RuntimeText runtime{{{"REFERENCE", options.kernels == Kernels::reference},
                        {"REPRODUCIBLE", options.reproducible},
                        {"CUDA", options.device == Device::cuda}}};
+  RuntimeText light_runtime = runtime;  ///< What the header needs if it is split.
+  std::set<std::string> standard_headers{"optional", "string_view", "tuple"};  ///< Those of the Session's interface.
   Functions functions{runtime};
   WeightStore constants;
   Strings timed_steps;
@@ -41,9 +43,14 @@ struct Unit {
 
   bool has_weight_file() const { return !fingerprint.empty(); }
   bool is_cuda() const { return options.device == Device::cuda; }
-  /// Where the target's Memory, Arena, OutputMemory, Worker, RandomKeys and Profile are.
+  /// Where the target's Memory, Arena, OutputMemory, Worker and Timer are.
   std::string_view target_namespace() const { return is_cuda() ? "rt::gpu" : "rt"; }
   void require_for_target(const std::string& file) { runtime.require((is_cuda() ? "cuda/" : "session/") + file); }
+  /// For what the Session's declarations name.
+  void require_for_interface(const std::string& file) {
+    runtime.require(file);
+    pools->light_runtime.require(file);
+  }
 
   const Graph& graph;
   const Program& program;
@@ -55,6 +62,7 @@ struct Unit {
 
   std::shared_ptr<Pools> pools = std::make_shared<Pools>(options);
   RuntimeText& runtime = pools->runtime;
+  std::set<std::string>& standard_headers = pools->standard_headers;
   Functions& functions = pools->functions;
   WeightStore& constants = pools->constants;
   Strings& timed_steps = pools->timed_steps;

@@ -40,7 +40,7 @@ void KernelWriter::write(const op::Iota& /*op*/) {
 
 void KernelWriter::write(const op::RandomKey& /*op*/) {
   routine_.unit().is_random = true;
-  routine_.out().line("*({}) = workspace.random.next();", pointer(step_.outputs[0]));
+  routine_.out().line("*({}) = context.random.next();", pointer(step_.outputs[0]));
 }
 
 void KernelWriter::write(const op::Kernel& op) {

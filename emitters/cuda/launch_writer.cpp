@@ -43,7 +43,7 @@ void LaunchWriter::write(const op::Iota& /*op*/) {
 
 void LaunchWriter::write(const op::RandomKey& /*op*/) {
   routine_.unit().is_random = true;
-  routine_.out().line("workspace.random.draw(worker.stream, {});", pointer(step_.outputs[0]));
+  routine_.out().line("workspace.random.draw(worker.stream, context.random, {});", pointer(step_.outputs[0]));
 }
 
 void LaunchWriter::write(const op::Kernel& op) {

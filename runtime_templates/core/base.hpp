@@ -20,6 +20,9 @@ inline constexpr bool reproducible = false;
 
 using Index = std::int64_t;
 
+/// No tensor has more elements, so its bytes can be counted too.
+inline constexpr Index largest_size = Index{1} << 46;
+
 /// CUDA's device code may read a constant, but not call a function of numeric_limits.
 template <class T>
 inline constexpr T infinity_of = std::numeric_limits<T>::infinity();

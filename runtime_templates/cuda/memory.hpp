@@ -5,7 +5,7 @@
 
 #include "runtime_templates/cuda/launch.hpp"
 #include "runtime_templates/session/arena.hpp"
-#include "runtime_templates/session/tensors.hpp"
+#include "runtime_templates/session/output_memory.hpp"
 
 namespace sofie_runtime::gpu {
 

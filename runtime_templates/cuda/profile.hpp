@@ -7,8 +7,8 @@
 namespace sofie_runtime::gpu {
 
 /// It waits after each step, so every time includes the latency of a launch.
-struct Profile : sofie_runtime::Profile {
-  using sofie_runtime::Profile::Profile;
+struct Timer : sofie_runtime::Timer {
+  using sofie_runtime::Timer::Timer;
 
   void finish(Worker& worker, int step, Index operations) {
     worker.wait();

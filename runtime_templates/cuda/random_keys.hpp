@@ -7,24 +7,24 @@
 namespace sofie_runtime::gpu {
 
 struct DrawKey {
-  sofie_runtime::RandomKeys* keys;
+  std::uint64_t* on_device;
   bool restarts;
   std::uint64_t state;
   std::uint64_t* y;
 
   __device__ void operator()(Index /*thread*/) const {
-    if (restarts) keys->state = state;
-    *y = keys->next();
+    *on_device = restarts ? state : *on_device + random_step;
+    *y = random_key(*on_device);
   }
 };
 
-/// The host follows the sequence too, which shows when it has been seeded, and tells a copy where to start.
-class RandomKeys : public sofie_runtime::RandomKeys {
+/// It follows the host's sequence, which jumps when that is seeded or another thread draws from it.
+class RandomKeys {
  public:
-  void draw(cudaStream_t stream, std::uint64_t* y) {
-    const bool restarts = memory_.size() == 0 || state != followed_;
-    for_each(stream, 1, DrawKey{memory_.take<sofie_runtime::RandomKeys>(1), restarts, state, y});
-    next();
+  void draw(cudaStream_t stream, RandomSequence& sequence, std::uint64_t* y) {
+    const std::uint64_t state = sequence.advance();
+    const bool restarts = memory_.size() == 0 || state != followed_ + random_step;
+    for_each(stream, 1, DrawKey{memory_.take<std::uint64_t>(1), restarts, state, y});
     followed_ = state;
   }
 

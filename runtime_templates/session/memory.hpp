@@ -12,8 +12,7 @@ inline constexpr Index cache_line = 64;
 
 template <class T>
 Index bytes_of(Index count) {
-  constexpr Index largest = Index{1} << 46;
-  if (count < 0 || count > largest) fail("a tensor would have {} elements", {count});
+  if (count < 0 || count > largest_size) fail("a tensor would have {} elements", {count});
   return count * static_cast<Index>(sizeof(T));
 }
 

@@ -6,16 +6,64 @@
 #include <vector>
 
 #include "runtime_templates/core/base.hpp"
+#include "runtime_templates/session/counter.hpp"
 
 namespace sofie_runtime {
 
-/// Only the first worker is timed, so with several threads the figures are those of its share.
+/// The totals of a Session's runs, from any thread.
 class Profile {
  public:
   Profile(const char* const* steps, int count) : steps_(steps), totals_(static_cast<std::size_t>(count)) {}
 
+  void count_run() { runs_.add(1); }
+  void charge(int step, std::chrono::nanoseconds time, Index operations) {
+    Total& total = totals_[static_cast<std::size_t>(step)];
+    total.nanoseconds.add(static_cast<std::uint64_t>(time.count()));
+    total.operations.add(static_cast<std::uint64_t>(operations));
+  }
+
+  void reset() { *this = Profile(steps_, static_cast<int>(totals_.size())); }
+
+  std::string report() const {
+    const std::vector<Total> totals = totals_;
+    Total all;
+    for (const Total& total : totals) {
+      all.nanoseconds.add(total.nanoseconds.get());
+      all.operations.add(total.operations.get());
+    }
+    std::string text = "    us/run  share  GFLOP/s  step\n";
+    for (std::size_t i = 0; i < totals.size(); ++i)
+      if (totals[i].nanoseconds.get() > 0) text += figures(totals[i], all) + steps_[i] + '\n';
+    return text + figures(all, all) + "all, over " + std::to_string(runs_.get()) + " runs\n";
+  }
+
+ private:
+  struct Total {
+    Counter nanoseconds, operations;
+  };
+
+  std::string figures(const Total& total, const Total& all) const {
+    if (total.nanoseconds.get() == 0) return "";
+    const auto real = [](const Counter& counter) { return static_cast<double>(counter.get()); };
+    const double time = real(total.nanoseconds);
+    char text[128];
+    std::snprintf(text, sizeof text, "%10.2f %5.1f%% %8.1f  ", time * 1e-3 / real(runs_),
+                  100 * time / real(all.nanoseconds), real(total.operations) / time);
+    return text;
+  }
+
+  const char* const* steps_;
+  std::vector<Total> totals_;
+  Counter runs_;
+};
+
+/// Of one run. Only the first worker is timed, so with several threads the figures are those of its share.
+class Timer {
+ public:
+  explicit Timer(Profile& profile) : profile_(profile) {}
+
   void start_run() {
-    ++runs_;
+    profile_.count_run();
     last_ = Clock::now();
   }
 
@@ -27,40 +75,14 @@ class Profile {
   /// Charges the time since the last call to `step`.
   void charge(int step, Index operations) {
     const Clock::time_point now = Clock::now();
-    Total& total = totals_[static_cast<std::size_t>(step)];
-    total.seconds += std::chrono::duration<double>(now - last_).count();
-    total.operations += static_cast<double>(operations);
+    profile_.charge(step, now - last_, operations);
     last_ = now;
-  }
-
-  void reset() { *this = Profile(steps_, static_cast<int>(totals_.size())); }
-
-  std::string report() const {
-    Total all;
-    for (const Total& total : totals_) all = {all.seconds + total.seconds, all.operations + total.operations};
-    std::string text = "    us/run  share  GFLOP/s  step\n";
-    for (std::size_t i = 0; i < totals_.size(); ++i)
-      if (totals_[i].seconds > 0) text += figures(totals_[i], all) + steps_[i] + '\n';
-    return text + figures(all, all) + "all, over " + std::to_string(runs_) + " runs\n";
   }
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Total {
-    double seconds = 0, operations = 0;
-  };
 
-  std::string figures(const Total& total, const Total& all) const {
-    if (total.seconds <= 0) return "";
-    char text[128];
-    std::snprintf(text, sizeof text, "%10.2f %5.1f%% %8.1f  ", total.seconds * 1e6 / static_cast<double>(runs_),
-                  100 * total.seconds / all.seconds, total.operations / total.seconds * 1e-9);
-    return text;
-  }
-
-  const char* const* steps_;
-  std::vector<Total> totals_;
-  Index runs_ = 0;
+  Profile& profile_;
   Clock::time_point last_;
 };
 

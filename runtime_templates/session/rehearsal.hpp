@@ -1,6 +1,7 @@
 // A run on zeros, which takes all the memory that later runs of that size need.
 #pragma once
 
+#include "runtime_templates/session/memory.hpp"
 #include "runtime_templates/session/tensors.hpp"
 
 namespace sofie_runtime {

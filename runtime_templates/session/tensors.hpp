@@ -1,21 +1,35 @@
-// The arguments and results of Session::run.
+// The arguments and results of a Session's calls.
 #pragma once
 
 #include <array>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
-#include "runtime_templates/session/memory.hpp"
+#include "runtime_templates/core/base.hpp"
 
 namespace sofie_runtime {
 
-/// A result. It points into its Session, and is valid until that Session's next call.
+/// A result. That of a const or temporary Session owns its elements. Any other points into its Session, and is valid
+/// until that Session's next call that is not const.
 template <class T, std::size_t rank>
 class Output {
  public:
   Output(const T* data, const std::array<Index, rank>& shape) : data_(data) {
     std::size_t axis = 0;
     for (const Index extent : shape) size_ *= shape_[axis++] = static_cast<std::size_t>(extent);
+  }
+  Output(const Output& other) : data_(other.data_), shape_(other.shape_), size_(other.size_) {
+    if (!other.elements_.empty()) own();
+  }
+  Output(Output&&) noexcept = default;
+  Output& operator=(const Output& other) { return *this = Output(other); }
+  Output& operator=(Output&&) noexcept = default;
+
+  /// Takes a copy of the elements, so that it no longer depends on its Session.
+  void own() {
+    elements_ = to_vector();
+    data_ = elements_.data();
   }
 
   const T* data() const { return data_; }
@@ -34,6 +48,7 @@ class Output {
   const T* data_;
   std::array<std::size_t, rank> shape_{};
   std::size_t size_ = 1;
+  std::vector<T> elements_;  ///< If it owns them.
 };
 
 /// Lets one list hold integers of different types.
@@ -42,6 +57,14 @@ struct Extent {
   Extent(I extent) : value(static_cast<Index>(extent)) {}
 
   Index value;
+};
+
+/// The addresses that a tensor takes up.
+struct Span {
+  std::uintptr_t first;
+  std::size_t bytes;
+
+  bool overlaps(const Span& other) const { return other.first - first < bytes || first - other.first < other.bytes; }
 };
 
 /// An argument: {data, {extents...}}, {data, any list of extents}, or a result of an earlier call.
@@ -57,16 +80,23 @@ class Input {
 
   Index extent(std::size_t axis) const { return shape_[axis]; }
 
+  /// It means nothing if `checked` would throw.
+  Span span() const {
+    std::size_t bytes = sizeof(T);
+    for (const Index extent : shape_) bytes *= static_cast<std::size_t>(extent);
+    return {reinterpret_cast<std::uintptr_t>(data_), bytes};
+  }
+
   /// The data, once the shape is known to be `expected`. `declared` is its text.
   const T* checked(const char* name, const char* declared, const std::array<Index, rank>& expected) const {
-    constexpr Index max_extent = 0x7fffffff, max_size = Index{1} << 46;
+    constexpr Index max_extent = 0x7fffffff;
     bool fits = rank_ == rank;
     double size = 1;
     for (std::size_t axis = 0; axis != rank; ++axis) {
       fits = fits && shape_[axis] == expected[axis] && shape_[axis] >= 0 && shape_[axis] <= max_extent;
       size *= static_cast<double>(shape_[axis]);
     }
-    if (!fits || size > static_cast<double>(max_size) || (data_ == nullptr && size > 0))
+    if (!fits || size > static_cast<double>(largest_size) || (data_ == nullptr && size > 0))
       refuse(name, declared, expected);
     return data_;
   }
@@ -103,26 +133,31 @@ class Input {
   std::size_t rank_ = 0;
 };
 
-/// The memory of one result. It is doubled only if the caller passes that result back in.
-template <class Storage>
-class OutputMemoryOf {
+/// The caller's memory for a result of `run_into`: {data, capacity}, in elements.
+template <class T>
+class Destination {
  public:
-  void protect(std::initializer_list<const void*> inputs) {
-    for (const void* input : inputs)
-      if (current_.holds(input)) return current_.swap(previous_);
-  }
+  Destination(T* data, Extent capacity) : data_(data), capacity_(data != nullptr ? greater(capacity.value, 0) : 0) {}
 
-  template <class T>
-  T* take(Index count) {
-    return current_.template take<T>(count);
-  }
+  T* data() const { return data_; }
+  Index capacity() const { return capacity_; }
 
-  std::size_t size() const { return current_.size() + previous_.size(); }
+  /// Copies the result, unless it was computed here.
+  template <std::size_t rank>
+  std::array<std::size_t, rank> receive(const char* name, const Output<T, rank>& result) const {
+    if (static_cast<Index>(result.size()) > capacity_) refuse(name, result.size());
+    if (result.data() != data_) result.copy_to(data_);
+    return result.shape();
+  }
 
  private:
-  Storage current_, previous_;
-};
+  [[noreturn]] SOFIE_NOINLINE void refuse(const char* name, std::size_t size) const {
+    fail(std::string("output '") + name + "' has " + std::to_string(size) + " elements, but its memory " +
+         (data_ == nullptr ? "is a null pointer" : "holds " + std::to_string(capacity_)));
+  }
 
-using OutputMemory = OutputMemoryOf<Memory>;
+  T* data_;
+  Index capacity_;
+};
 
 }  // namespace sofie_runtime

@@ -5,13 +5,11 @@
 #include <memory>
 
 #include "runtime_templates/session/float_mode.hpp"
+#include "runtime_templates/session/parallel_for.hpp"
 #include "runtime_templates/session/row_blocks.hpp"
 #include "runtime_templates/session/thread_pool.hpp"
 
 namespace sofie_runtime {
-
-/// Must call task(0) to task(count - 1), in any order and on any threads, and return when all are done.
-using ParallelFor = std::function<void(int count, const std::function<void(int)>& task)>;
 
 class Threads {
  public:

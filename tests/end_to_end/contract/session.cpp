@@ -240,3 +240,70 @@ TEST(a_reproducible_session_refuses_another_rounding_mode) {
   std::fesetround(FE_TONEAREST);
   CHECK(values_of(session.run({two_rows.data(), {2, 3}}).y) == two_results);
 }
+
+TEST(results_of_the_owning_call_outlive_the_model) {
+  auto model = std::make_unique<const SOFIE_hits::Session>();
+  const auto [picked, total] = (*model)({three_hits.data(), {3, 2}}, {two_edges.data(), {2}});
+  auto second = std::make_unique<SOFIE_hits::Outputs>((*model)(picked, {&two_edges[1], {1}}));
+  model.reset();
+  const SOFIE_hits::Outputs copy = *second;
+  second.reset();
+  CHECK(shape_of(picked) == Longs{2, 2} && values_of(picked) == Floats{5, 6, 1, 2} &&
+        values_of(total) == Floats{9, 12});
+  CHECK(values_of(copy.picked) == Floats{5, 6} && values_of(copy.total) == Floats{6, 8});
+}
+
+TEST(results_of_a_temporary_session_do_not_dangle) {
+  const SOFIE_affine::Outputs result = SOFIE_affine::Session().run({two_rows.data(), {2, 3}});
+  Floats seen;
+  for (const float value : SOFIE_affine::Session().run({two_rows.data(), {2, 3}}).y) seen.push_back(value);
+  CHECK(values_of(result.y) == two_results && seen == two_results);
+}
+
+TEST(const_calls_leave_the_results_of_run_alone) {
+  SOFIE_affine::Session session;
+  const auto [y] = session.run({two_rows.data(), {2, 3}});
+  Floats other(4);
+  session({three_hits.data(), {2, 3}});
+  SOFIE_affine::doInfer(session, 2, three_hits.data(), other.data());
+  CHECK(values_of(y) == two_results);
+}
+
+TEST(run_into_gives_the_shapes_or_says_what_is_missing) {
+  const SOFIE_selection::Session model;
+  const float cut = 4.5F;
+  Floats kept(3, -1);
+  std::int64_t largest = 0;
+  const auto run = [&](float* to, int capacity) {
+    return model.run_into({three_hits.data(), {6}}, {&cut, {}}, {to, capacity}, {&largest, 1});
+  };
+  CHECK(throws([&] { run(kept.data(), 1); }, {"'kept'", "2 elements", "holds 1"}));
+  CHECK(throws([&] { run(nullptr, 2); }, {"'kept'", "null"}));
+  CHECK(kept == Floats{-1, -1, -1});
+  const auto [kept_shape, largest_shape] = run(kept.data(), 2);
+  CHECK(kept_shape[0] == 2 && largest_shape.empty() && kept == Floats{5, 6, -1} && largest == 5);
+
+  // The memory was only lent.
+  const float lower = 3.5F;
+  CHECK(values_of(model({three_hits.data(), {5}}, {&lower, {}}).kept) == Floats{4, 5} && kept == Floats{5, 6, -1});
+}
+
+TEST(run_into_may_overwrite_its_inputs) {
+  const SOFIE_swap::Session model;
+  Floats a{1, 2, 3, 4}, b{10, 20, 30, 40};
+  model.run_into({a.data(), {2, 2}}, {b.data(), {2, 2}}, {a.data(), 4}, {b.data(), 4});
+  CHECK(a == Floats{10, 30, 20, 40} && b == Floats{-9, -28, -17, -36});
+}
+
+TEST(run_into_computes_in_place_and_allocates_nothing) {
+  SOFIE_dense::Session session;
+  const SOFIE_dense::Session model;
+  const Floats x = some_floats(100 * 67), expected = run_dense(session, 100);
+  Floats p(1 + 100 * 13), energy(100);
+  const auto run = [&](int rows) { model.run_into({x.data(), {rows, 67}}, {&p[1], 1300}, {energy.data(), 100}); };
+  run(100);
+  const std::size_t warm = allocations;
+  for (const int rows : {0, 1, 99, 100}) run(rows);
+  CHECK(allocations == warm && same_bits(&p[1], expected.data(), expected.size()));
+  CHECK(model.memory_bytes() + 1400 * sizeof(float) == session.memory_bytes());
+}

@@ -1,4 +1,6 @@
 // The CUDA Session, as a framework would use it. test_session.py makes the headers, and lists the tests.
+#include <thread>
+
 #include "lookup.hxx"
 #include "lookup_file.hxx"
 #include "noise.hxx"
@@ -69,6 +71,21 @@ TEST(a_captured_run_follows_its_inputs) {
     session.synchronize(stream);
     CHECK(on_host(y) == expected(others));
   }
+}
+
+TEST(threads_share_a_const_session) {
+  const SOFIE_lookup::Session model;
+  const auto work = [&](const Longs& rows) {
+    const Floats wanted = expected(rows);
+    for (int turn = 0; turn < 20; ++turn) {
+      Floats y(wanted.size());
+      model.run_into({x.data(), {3, 4}}, {rows.data(), {rows.size()}}, {y.data(), y.size()});
+      CHECK(y == wanted && values_of(model({x.data(), {3, 4}}, {rows.data(), {rows.size()}}).y) == wanted);
+    }
+  };
+  std::thread other(work, Longs{1, 1});
+  work(indices);
+  other.join();
 }
 
 TEST(the_constructor_is_a_warm_up) {
