@@ -111,13 +111,10 @@ void add_quantization(Registry& registry) {
                  "As in ONNX Runtime, 16-bit floats are divided in float unless `precision` says otherwise.");
     registry.add(domain + "DequantizeLinear", import_dequantize_linear);
   }
-  registry.add("DynamicQuantizeLinear", import_dynamic_quantize_linear, Halves::widened,
-               "As in ONNX Runtime, an input of zeros has the scale 1.");
+  registry.add("DynamicQuantizeLinear", import_dynamic_quantize_linear);
   registry.add("MatMulInteger", import_matmul_integer);
   registry.add("ConvInteger", import_conv_integer);
-  registry.add(
-      "QLinearMatMul", import_qlinear_matmul, Halves::widened,
-      "Results saturate as specified, although four int8 cases in the suite of ONNX 1.21 expect them to wrap.");
+  registry.add("QLinearMatMul", import_qlinear_matmul);
   registry.add("QLinearConv", import_qlinear_conv);
 }
 

@@ -58,15 +58,11 @@ Value cropped_coordinates(const ResizedAxis& r, Value outputs) {
 Value mapped_coordinates(const ResizedAxis& r, Mapping mapping, Value outputs) {
   const Value from = from_dim(outputs.graph(), r.from, outputs.dtype());
   const Value to = from_dim(outputs.graph(), r.to, outputs.dtype());
-  const Value several = greater(to, 1);
   if (mapping == Mapping::asymmetric) return outputs / r.scale;
-  if (mapping == Mapping::align_corners) {
-    const Value stretched = outputs * (from - 1);
-    return where(several, stretched / (r.unrounded - 1), 0);
-  }
+  if (mapping == Mapping::align_corners) return outputs * (from - 1) / at_least(to - 1, 1);
   const Value centres = (outputs + 0.5) / r.scale;
   if (mapping == Mapping::tf_half_pixel_for_nn) return centres;
-  if (mapping == Mapping::pytorch_half_pixel) return where(several, centres - 0.5, 0);
+  if (mapping == Mapping::pytorch_half_pixel) return where(greater(to, 1), centres - 0.5, 0);
   if (mapping == Mapping::half_pixel_symmetric) return (1 - to / r.unrounded) * from * 0.5 + centres - 0.5;
   return centres - 0.5;
 }

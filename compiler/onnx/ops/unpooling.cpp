@@ -1,4 +1,5 @@
 // MaxUnpool and Col2Im, which put the contents of windows back into an image.
+#include "compiler/onnx/ops/axes.hpp"
 #include "compiler/onnx/ops/checked_inputs.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/window_attributes.hpp"
@@ -7,29 +8,26 @@
 namespace sofie::onnx {
 namespace {
 
-Values import_max_unpool(Node& node) {
-  sofie::Graph& graph = node.graph();
-  const Value x = node.input(0), indices = shaped_input(node, 1, x.shape());
-  const WindowAttributes attributes(node, kernel_shape(node, spatial_rank(x)));
+/// The input output_shape, or else the least shape that the windows cover.
+Shape unpooled_shape(const Node& node, Value x) {
+  if (x.rank() < 3) throw invalid("{} has rank {}, but must have rank 3 or more", input_label(node, 0), x.rank());
+  const WindowAttributes attributes(node, kernel_shape(node, x.rank() - 2));
+  if (node.has_input(2)) return node.dims(shaped_input(node, 2, {x.rank()}));
   Shape shape = x.shape();
-  for (int i = 0; i < spatial_rank(x); ++i) {
+  for (int i = 0; i < x.rank() - 2; ++i) {
     WindowAxis axis = attributes.axis(i);
     axis.positions = x.dim(i + 2);
     shape[i + 2] = covered_extent(axis) - attributes.pad_before(i) - attributes.pad_after(i);
-    require(graph, less_equal(0, shape[i + 2]), "the output would have an extent of {}", {shape[i + 2]});
   }
-  const Value zeros = full(graph, {x.dtype(), {product(shape)}}, 0);
-  const Value places = flatten(indices);
-  Value y = reshape(scatter(zeros, places, flatten(x), Reduction::replace), shape);
-  if (!node.has_input(2)) return {y};
+  return shape;
+}
 
-  const Dims wanted = node.dims(shaped_input(node, 2, {x.rank()}));
-  for (int i = 0; i < x.rank(); ++i) {
-    require(graph, i < 2 ? equal(shape[i], wanted[i]) : less_equal(shape[i], wanted[i]),
-            "output_shape asks for an extent of {}, but the unpooled image has {}", {wanted[i], shape[i]});
-    if (i >= 2) y = pad(y, i, 0, wanted[i] - shape[i], 0);
-  }
-  return {y};
+Values import_max_unpool(Node& node) {
+  const Value x = node.input(0), places = flatten(shaped_input(node, 1, x.shape()));
+  const Shape shape = unpooled_shape(node, x);
+  require_extents(node.graph(), shape, "an extent of the output");
+  const Value zeros = full(node.graph(), {x.dtype(), {product(shape)}}, 0);
+  return {reshape(scatter(zeros, places, flatten(x), Reduction::replace), shape)};
 }
 
 /// As `fold`, for any number of axes and for blocks whose shape, `taps`, is known only at run time.
@@ -87,9 +85,7 @@ Values import_col2im(Node& node) {
 }  // namespace
 
 void add_unpooling(Registry& registry) {
-  registry.add("MaxUnpool", import_max_unpool, Halves::widened,
-               "At most three spatial axes. As in ONNX's test suite, the indices count in the default output shape, "
-               "which `output_shape` then pads with zeros; ONNX Runtime counts them in `output_shape`.");
+  registry.add("MaxUnpool", import_max_unpool);
   registry.add("Col2Im", import_col2im);
 }
 
