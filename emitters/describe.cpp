@@ -70,6 +70,7 @@ std::string flags_of(const Options& options) {
                                                             : "";
   if (options.device == Device::cuda) flags.insert(0, " --target cuda");
   for (const auto& [is_on, flag] : {std::pair{options.reproducible, " --reproducible"},
+                                    {options.as_written, " --as-written"},
                                     {options.tf32, " --tf32"},
                                     {options.threads, " --threads"},
                                     {options.profile, " --profile"}})

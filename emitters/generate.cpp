@@ -45,8 +45,12 @@ struct Function {
 
   /// Returns why rewrites declined.
   std::vector<std::string> compile(const Options& options, bool embeds, std::optional<Derivative> derivative = {}) {
-    const Target target{options.kernels == Kernels::tuned, options.kernels == Kernels::reference, options.reproducible,
-                        options.threads, options.device == Device::cuda};
+    const Target target{.tuned_products = options.kernels == Kernels::tuned,
+                        .plain_loops = options.kernels == Kernels::reference,
+                        .reproducible = options.reproducible,
+                        .threads = options.threads,
+                        .gpu = options.device == Device::cuda,
+                        .as_written = options.as_written};
     // Folding a large weight would put a second, transposed or scaled copy of it into a header with derivatives.
     constexpr std::int64_t small = 64;
     if (embeds) options.derivatives ? embed_parameters(*graph, small) : embed_parameters(*graph);
@@ -54,6 +58,7 @@ struct Function {
     std::vector<std::string> declined = optimise(*graph, target);
     if (embeds) embed_parameters(*graph);
     program = plan(*graph, target);
+    declined.insert(declined.end(), program.declined.begin(), program.declined.end());
     return declined;
   }
 };

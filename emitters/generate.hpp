@@ -30,6 +30,7 @@ struct Options {
   bool tf32 = false;                    ///< For cuBLAS.
   std::string header_file{};            ///< As the C interface includes it, if that is not <name>.hxx.
   std::vector<std::string> includes{};  ///< The user's headers, which declare the functions of custom operators.
+  bool as_written = false;              ///< No rewrite changes the order or the rounding of the model's arithmetic.
 
   std::string weight_file_name() const { return name + (weights == WeightStorage::dat ? ".dat" : ".safetensors"); }
 };

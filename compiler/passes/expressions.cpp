@@ -1,4 +1,4 @@
-// Simplifies the expression of one map. But for powers and GELU, no result changes by a bit.
+// Simplifies the expression of one map. Only powers and GELU can change a result's bits.
 #include <algorithm>
 #include <cmath>
 
@@ -21,14 +21,29 @@ bool widens(DType from, DType to) {
 /// Copies an expression term by term, simplifying as it goes.
 class Simplifier {
  public:
-  Expr expr;
+  explicit Simplifier(const RoundingGuard& rounding) : rounding_(rounding) {}
 
+  Expr expr;
+  Objection objection;  ///< To something that would have been simpler.
+
+  /// `original` is the term in the map that it comes from.
+  int copy(const Term& term, Quantity original) {
+    original_ = original;
+    return add(term);
+  }
+
+ private:
   int add(const Term& term) {
     if (const std::optional<int> simpler = simplify(term)) return *simpler;
     return expr.add(term);
   }
 
- private:
+  bool may_round_differently() {
+    const Objection found = rounding_.to_changing(*original_);
+    if (found) objection = found;
+    return !found;
+  }
+
   std::optional<int> simplify(const Term& term) {
     const std::vector<int>& x = term.args;
     switch (term.fn) {
@@ -78,6 +93,9 @@ class Simplifier {
       return add({fn, gives_bool(fn) ? DType::boolean : term.type, std::move(args)});
     };
     if (exponent == 1) return x;
+    // A square, a root and a reciprocal round once, and correctly.
+    const bool rounds_twice = is_float(term.type) && (exponent == 3 || exponent == 4 || exponent == -0.5);
+    if (rounds_twice && !may_round_differently()) return std::nullopt;
     if (exponent == 2 || exponent == 3 || exponent == 4) {
       const int square = call(Fn::multiply, {x, x});
       return exponent == 2 ? square : call(Fn::multiply, {square, exponent == 3 ? x : square});
@@ -94,7 +112,7 @@ class Simplifier {
 
   /// x * 0.5 * (1 + erf(x / sqrt 2)), with the three factors in any order.
   std::optional<int> recognise_gelu(const Term& term) {
-    for (int side = 0; side < 2; ++side) {
+    for (int side = 0; side < 2 && term.type == DType::f32; ++side) {
       const Term& inner = at(term.args[side]);
       if (inner.fn != Fn::multiply) continue;
       std::vector<int> factors{inner.args[0], inner.args[1], term.args[1 - side]};
@@ -105,7 +123,7 @@ class Simplifier {
         const int scaled = at(*erf).args[0];
         if (other_operand(scaled, Fn::divide, std::sqrt(2.0)) == factors[0] ||
             other_operand(scaled, Fn::multiply, std::sqrt(0.5)) == factors[0])
-          return term.type == DType::f32 ? std::optional(add({Fn::gelu, term.type, {factors[0]}})) : std::nullopt;
+          return may_round_differently() ? std::optional(add({Fn::gelu, term.type, {factors[0]}})) : std::nullopt;
       } while (std::next_permutation(factors.begin(), factors.end()));
     }
     return std::nullopt;
@@ -124,20 +142,24 @@ class Simplifier {
   }
   bool is(int position, double value) const { return number(position) == value; }
   int constant(DType type, double value) { return expr.add_constant(Tensor::scalar(type, value)); }
+
+  const RoundingGuard& rounding_;
+  std::optional<Quantity> original_;
 };
 
 /// Also takes uniform constants into the expression, and lists each of the other inputs once, in order of use.
-Rewrite simplify_map(Node& node, Context& /*context*/) {
+Rewrite simplify_map(Node& node, Context& context) {
   const auto* map = node.as<op::Map>();
   if (!map) return no_match();
-  Simplifier simplifier;
+  Simplifier simplifier(context.rounding);
   std::vector<int> positions;
   for (Term term : map->expr.terms) {
     for (int& arg : term.args) arg = positions[arg];
     const Value input = term.fn == Fn::operand ? node.inputs[term.payload] : Value();
     if (input) term.payload = std::find(node.inputs.begin(), node.inputs.end(), input) - node.inputs.begin();
     const std::optional<Tensor> uniform = input ? uniform_value(input) : std::nullopt;
-    positions.push_back(uniform ? simplifier.expr.add_constant(*uniform) : simplifier.add(term));
+    const Quantity original(node, static_cast<int>(positions.size()));
+    positions.push_back(uniform ? simplifier.expr.add_constant(*uniform) : simplifier.copy(term, original));
   }
 
   Expr expr = simplifier.expr.rooted_at(positions.back());
@@ -148,7 +170,7 @@ Rewrite simplify_map(Node& node, Context& /*context*/) {
     term.payload = inputs.size() - 1;
   }
   if (expr.root().fn == Fn::operand) return inputs[0];
-  if (expr == map->expr && inputs == node.inputs) return no_match();
+  if (expr == map->expr && inputs == node.inputs) return declined(simplifier.objection.value_or(""));
   return node.graph->add(op::Map{std::move(expr)}, std::move(inputs), node.types[0]);
 }
 

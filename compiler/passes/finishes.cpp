@@ -34,55 +34,89 @@ struct Product {
 };
 
 /// An `fn` of a product that has not been clamped yet. One that nothing else uses is preferred.
-std::optional<std::pair<Value, Operand>> match_product(Node& node, Fn fn, const Context& context) {
+std::optional<std::pair<Value, Operand>> match_product(Value result, Fn fn, const Context& context) {
   const auto is_open = [&](Value x) {
     return is_product(x) && is_live(x) && (fn == Fn::at_most || !Product(x).finish().clamps());
   };
-  const auto found = match(node.result(), fn, [&](Value x) {
+  const auto found = match(result, fn, [&](Value x) {
     return is_open(x) && context.is_private(x) && (fn != Fn::add || !Product(x).addend);
   });
-  return found ? found : match(node.result(), fn, is_open);
+  return found ? found : match(result, fn, is_open);
 }
 
 Rewrite used_elsewhere() { return declined("the product is also used as it is"); }
 
+/// To changing the bias of `product` so that it gives the result of `node`.
+Objection to_reordering(Node& node, const Product& product, Context& context) {
+  if (Objection objection = context.rounding.to_changing(node.result())) return objection;
+  for (const Value term : {product.bias, product.addend})
+    if (Objection objection = term ? context.rounding.to_moving_past(term) : std::nullopt) return objection;
+  return std::nullopt;
+}
+
+/// The product that x is. Or the one from which x subtracts a vector of a weight file, as a batch normalisation does:
+/// `absorb_sum` has left that difference, since only the scale after it shows what it is.
+std::optional<std::pair<Value, Value>> centred_product(Value x, const Context& context) {
+  if (is_product(x) && is_live(x) && !Product(x).finish().clamps()) return std::pair(x, Value());
+  const auto found = context.is_private(x) ? match_product(x, Fn::subtract, context) : std::nullopt;
+  const std::optional<Value> mean = found ? row_vector(x.graph(), found->second, x.type()) : std::nullopt;
+  if (!mean || is_live(*mean) || !Product(found->first).bias) return std::nullopt;
+  return std::pair(found->first, *mean);
+}
+
 Rewrite fold_scale(Node& node, Context& context) {
   for (const Fn fn : {Fn::multiply, Fn::divide}) {
-    const auto found = match_product(node, fn, context);
+    const auto found = match(node.result(), fn, [&](Value x) { return centred_product(x, context).has_value(); });
     if (!found || found->second.value == found->first) continue;
-    Product product(found->first);
+    const auto [original, mean] = *centred_product(found->first, context);
+    Product product(original);
     const std::optional<Value> scale = row_vector(*node.graph, found->second, product.type);
     if (!scale || is_live(*scale) || is_live(product.weights) || product.addend || product.finish().is_exact)
       return no_match();
-    if (!context.is_private(found->first)) return used_elsewhere();
+    if (!context.is_private(original)) return used_elsewhere();
+    if (const Objection objection = to_reordering(node, product, context)) return declined(*objection);
+    if (const Objection objection = context.rounding.to_changing_weights(original.node())) return declined(*objection);
+    if (mean && context.rounding.to_changing(original)) return no_match();
     if (const std::optional<Tensor> known = context.known.tensor(*scale))
       for (const double factor : known->doubles())
         if (!(std::abs(factor) > 1e-18 && std::abs(factor) < 1e18) && !(factor == 0 && fn == Fn::multiply))
           return declined("the scale could make the weights overflow or vanish");
     product.weights = apply(fn, {product.weights, *scale});
-    if (product.bias) product.bias = apply(fn, {product.bias, *scale});
+    if (product.bias) product.bias = apply(fn, {mean ? product.bias - mean : product.bias, *scale});
     return product.build();
   }
   return no_match();
 }
 
+/// Whether the bias comes from a weight file, with no sign that it is part of a batch normalisation.
+bool is_unread(Value bias) {
+  return bias && bias.node().stage == Stage::weights_loaded && !match(bias, Fn::multiply) && !match(bias, Fn::divide);
+}
+
 Rewrite absorb_sum(Node& node, Context& context) {
   for (const Fn fn : {Fn::add, Fn::subtract}) {
-    const auto found = match_product(node, fn, context);
+    const auto found = match_product(node.result(), fn, context);
     if (!found || found->second.value == found->first) continue;
     if (!context.is_private(found->first)) return used_elsewhere();
     Product product(found->first);
     const Value other = found->second.value;
-    const std::optional<Value> row = row_vector(*node.graph, found->second, product.type);
+    std::optional<Value> row = row_vector(*node.graph, found->second, product.type);
     // With a single row everything is a row vector, but adding two of them would be a step of its own.
-    const bool is_residual = other && is_live(other) && product.bias && !made_by<op::Broadcast>(other);
-    if (row && !is_residual) {
+    if (other && is_live(other) && product.bias && !made_by<op::Broadcast>(other)) row.reset();
+
+    // The bias is added first, so a row that follows another term changes the order of the sum.
+    Objection objection;
+    if (row && (product.bias || product.addend)) objection = to_reordering(node, product, context);
+    if (row && !objection && is_unread(product.bias)) objection = "the first bias, in the weight file, may be large";
+    const bool fits_addend = fn == Fn::add && context.target.tuned_products && other && !product.addend &&
+                             !repeats_along(other, -1) &&
+                             !(made_by<op::Conv>(found->first) && made_by<op::Broadcast>(other));
+    if (row && !objection) {
       product.bias = product.bias ? apply(fn, {product.bias, *row}) : fn == Fn::add ? *row : -*row;
-    } else if (fn == Fn::add && context.target.tuned_products && !product.addend && !repeats_along(other, -1)) {
-      if (made_by<op::Conv>(found->first) && made_by<op::Broadcast>(other)) return no_match();
+    } else if (fits_addend) {
       product.addend = other;
     } else {
-      return no_match();
+      return declined(objection.value_or(""));
     }
     return product.build();
   }
@@ -91,7 +125,7 @@ Rewrite absorb_sum(Node& node, Context& context) {
 
 Rewrite absorb_clamp(Node& node, Context& context) {
   for (const Fn fn : {Fn::at_least, Fn::at_most}) {
-    const auto found = match_product(node, fn, context);
+    const auto found = match_product(node.result(), fn, context);
     if (!found || found->second.value || std::isnan(found->second.number) || !context.target.tuned_products) continue;
     if (!context.is_private(found->first)) return used_elsewhere();
     Product product(found->first);
@@ -114,7 +148,8 @@ Rewrite absorb_affine(Node& node, Context& context) {
   const auto scale = row_vector(*node.graph, factor, norm.type()),
              bias = row_vector(*node.graph, shifted->second, norm.type());
   if (!scale || !bias) return no_match();
-  return with_inputs(norm.node(), {source(norm), *scale, *bias}, norm.shape());
+  // The kernel multiplies and adds with one rounding.
+  return context.if_rounding_may_change(node, with_inputs(norm.node(), {source(norm), *scale, *bias}, norm.shape()));
 }
 
 }  // namespace

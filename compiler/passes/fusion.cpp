@@ -58,7 +58,9 @@ Rewrite fuse_maps(Node& node, Context& context) {
 Rewrite unroll_short_reduction(Node& node, Context& context) {
   constexpr std::int64_t longest = 8;
   const auto* reduce = node.as<op::Reduce>();
-  if (!reduce || node.types[0].dtype != DType::f32 || context.target.plain_loops) return no_match();
+  // ONNX gives a reduction no order, so this one may reach a step. It is not that of --reference, though.
+  if (!reduce || node.types[0].dtype != DType::f32 || context.target.plain_loops || context.target.as_written)
+    return no_match();
   const Value x = node.inputs[0];
   const std::int64_t length = x.dim(reduce->axis).constant().value_or(0);
   if (!made_by<op::Map>(x) || !context.is_private(x) || reduce->axis != x.rank() - 1 || length < 1 || length > longest)

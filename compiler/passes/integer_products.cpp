@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler/passes/patterns.hpp"
+#include "compiler/passes/ranges.hpp"
 #include "compiler/passes/rules.hpp"
 
 namespace sofie::rules {
@@ -13,12 +14,6 @@ namespace sofie::rules {
 namespace {
 
 constexpr double exact_limit = 1 << 24;
-
-struct Interval {
-  double low, high;
-
-  double magnitude() const { return std::max(-low, high); }
-};
 
 /// An integer tensor as floats.
 struct Whole {
@@ -95,8 +90,7 @@ class Converter {
     }
     if (fn == Fn::cast) return operands[0];
     const Interval a = operands[0].range, b = operands[1].range;
-    return Whole{apply(fn, {operands[0].floats, operands[1].floats}),
-                 fn == Fn::add ? Interval{a.low + b.low, a.high + b.high} : Interval{a.low - b.high, a.high - b.low}};
+    return Whole{apply(fn, {operands[0].floats, operands[1].floats}), fn == Fn::add ? a + b : a - b};
   }
 
   Context& context_;

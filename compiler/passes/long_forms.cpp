@@ -57,7 +57,7 @@ std::pair<Value, Value> row_quotient(Value x) {
   return {};
 }
 
-Rewrite recover_normalization(Node& node, Context& /*context*/) {
+Rewrite recover_normalization(Node& node, Context& context) {
   const auto [deviation, spread] = row_quotient(node.result());
   const auto shifted = with_number(operand(unshaped(spread), Fn::sqrt), Fn::add);
   const Value squares = shifted ? averaged(shifted->first) : Value(), x = operand(deviation, Fn::subtract);
@@ -65,16 +65,16 @@ Rewrite recover_normalization(Node& node, Context& /*context*/) {
       operand(squares, Fn::multiply, 1) != deviation)
     return no_match();
   if (averaged(per_row(operand(deviation, Fn::subtract, 1))) != x) return no_match();
-  return normalize(x, x.rank() - 1, shifted->second);
+  return context.if_rounding_may_change(node, normalize(x, x.rank() - 1, shifted->second));
 }
 
-Rewrite recover_softmax(Node& node, Context& /*context*/) {
+Rewrite recover_softmax(Node& node, Context& context) {
   const auto [powers, total] = row_quotient(node.result());
   const Value shifted = operand(powers, Fn::exp), x = operand(shifted, Fn::subtract);
   if (!x || reduced(total, Reduction::sum) != powers ||
       reduced(per_row(operand(shifted, Fn::subtract, 1)), Reduction::maximum) != x)
     return no_match();
-  return softmax(x, -1);
+  return context.if_rounding_may_change(node, softmax(x, -1));
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ std::uint64_t hash_of(const Node& node) {
 
 class Sweep {
  public:
-  Sweep(Graph& graph, const Target& target, const Rules& rules) : graph_(graph), rules_(rules), context_(target) {}
+  Sweep(Graph& graph, const Target& target, const Rules& rules)
+      : graph_(graph), rules_(rules), context_(graph, target) {}
 
   /// Returns whether anything changed.
   bool run() {
@@ -113,8 +114,7 @@ class Sweep {
         if (result.replacement[i].type() != node.types[i])
           throw internal_error("the rule '{}' changed the type of {}", rule.name, place_of(node));
       if (!result.replacement.empty()) return std::move(result.replacement);
-      if (!result.reason.empty())
-        reasons.insert(fmt::format("{}: did not {}, since {}", place_of(node), rule.name, result.reason));
+      if (!result.reason.empty()) reasons.insert(explanation(node, rule.name, result.reason));
       graph_.cursor->nodes.resize(kept);
     }
     return {};
@@ -127,14 +127,17 @@ class Sweep {
     for (int i = 0; i < std::ssize(replacement); ++i) {
       add_use(replacement[i], std::exchange(node.uses[i], 0));
       successors_[node.result(i)] = replacement[i];
+      context_.rounding.replace(node.result(i), replacement[i]);
     }
     for (auto each = added.rbegin(); each != added.rend(); ++each)
       if (!is_dead(**each))
         for (const Value input : (*each)->inputs) add_use(input, 1);
 
     const Origins absorbed = release(node);
-    for (Node* each : added)
+    for (Node* each : added) {
       if (!each->is_view() && !each->inputs.empty()) each->origins = absorbed;
+      if (!is_dead(*each)) context_.rounding.add(*each);
+    }
   }
 
   /// Lets go of the node's inputs, and of theirs in turn. Returns the origins of the work that went away.

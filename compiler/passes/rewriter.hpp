@@ -12,6 +12,7 @@
 #include "compiler/eval/known.hpp"
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/graph.hpp"
+#include "compiler/passes/rounding.hpp"
 #include "compiler/passes/target.hpp"
 
 namespace sofie {
@@ -30,13 +31,20 @@ inline Rewrite declined(std::string reason) { return {{}, std::move(reason)}; }
 
 class Context {
  public:
-  explicit Context(const Target& for_target) : target(for_target) {}
+  Context(const Graph& graph, const Target& for_target) : target(for_target), rounding(graph, for_target) {}
 
   /// Whether only the node at hand uses the value, and in its own block: so the value's node can be merged into it
   /// without being computed twice.
   bool is_private(Value value) const { return value.uses() == 1 && homes[value.node().id] == value.graph().cursor; }
 
+  /// For a replacement that does not have the bits of the node's result.
+  Rewrite if_rounding_may_change(Node& node, Value replacement) const {
+    const Objection objection = rounding.to_changing(node.result());
+    return objection ? declined(*objection) : replacement;
+  }
+
   const Target& target;
+  RoundingGuard rounding;
   Known known{Known::Parameters::opaque};
   std::vector<const Block*> homes;  ///< By node id.
 };

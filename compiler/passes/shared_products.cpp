@@ -32,12 +32,12 @@ bool repeats_rows(Value x) {
   return is_unrelated || estimate(picks) > 1.5 * estimate(rows);
 }
 
-/// x times the weights, for an x that `repeats_rows`.
-Value multiply_once(Value x, Value weights) {
-  Shape shape = x.shape();
-  shape.back() = weights.dim(1);
+/// For an x that `repeats_rows`: applies a function of rows before they are repeated.
+Value on_distinct_rows(Value x, const std::function<Value(Value)>& function) {
   Values inputs = x.node().inputs;
-  inputs[0] = regroups_rows(x) || moves_rows(x) ? multiply_once(inputs[0], weights) : matmul(inputs[0], weights);
+  inputs[0] = regroups_rows(x) || moves_rows(x) ? on_distinct_rows(inputs[0], function) : function(inputs[0]);
+  Shape shape = x.shape();
+  shape.back() = inputs[0].dim(-1);
   return with_inputs(x.node(), inputs, shape);
 }
 
@@ -60,18 +60,44 @@ std::vector<PartProduct> split_by_parts(Value x, Value weights) {
   return terms;
 }
 
-/// (centre, neighbour - centre) as in EdgeConv. Expanding the difference adds no larger rounding error than the
-/// centre's own term has.
-void expand_differences(std::vector<PartProduct>& terms) {
+/// The tensors that were joined to give the columns of x, or else the one that has its rows.
+Values column_groups(Value x) {
+  while (regroups_rows(x) || moves_rows(x) || repeats_rows(x)) x = source(x);
+  const auto* join = made_by<op::Concat>(x);
+  return join && join->axis == x.rank() - 1 ? x.node().inputs : Values{x};
+}
+
+/// (centre, neighbour - centre) as in EdgeConv. For a layer's results, expanding the difference adds no larger rounding
+/// error than they have anyway. Raw inputs have none, so their columns keep a product of their own, after the
+/// difference.
+void expand_differences(std::vector<PartProduct>& terms, RoundingGuard& rounding) {
+  std::vector<PartProduct> raw_terms;
   for (PartProduct& term : terms) {
     const auto difference = match(term.rows, Fn::subtract, repeats_rows);
     if (!difference) continue;
     const auto centre = std::find_if(terms.begin(), terms.end(),
                                      [&](const PartProduct& other) { return other.rows == difference->second.value; });
     if (centre == terms.end()) continue;
+    const Values groups = column_groups(difference->first);
+    const auto is_raw = [&](Value x) { return rounding.is_raw(x); };
+    if (std::all_of(groups.begin(), groups.end(), is_raw) ||
+        (is_raw(centre->rows) && groups != column_groups(centre->rows)))
+      continue;
+
+    Values shared_weights;
+    Dim start = 0;
+    for (const Value group : groups) {
+      const auto columns = [&](Value x) { return slice(x, -1, start, group.dim(-1)); };
+      const Value own = slice(term.weights, 0, start, group.dim(-1));
+      if (is_raw(group))
+        raw_terms.push_back({on_distinct_rows(difference->first, columns) - columns(centre->rows), own});
+      shared_weights.push_back(is_raw(group) ? full_like(own, 0) : own);
+      start = start + group.dim(-1);
+    }
+    term = {difference->first, concat(shared_weights, 0)};
     centre->weights = centre->weights - term.weights;
-    term.rows = difference->first;
   }
+  terms.insert(terms.end(), raw_terms.begin(), raw_terms.end());
 }
 
 Rewrite multiply_before_repeating(Node& node, Context& context) {
@@ -80,13 +106,17 @@ Rewrite multiply_before_repeating(Node& node, Context& context) {
     return no_match();
   const Value x = node.inputs[0], weights = node.inputs[1];
   if (!is_live(x)) return no_match();
-  if (repeats_rows(x)) return multiply_once(x, weights);
+  // A row's bits do not depend on its batch, so this changes none.
+  if (repeats_rows(x)) return on_distinct_rows(x, [&](Value rows) { return matmul(rows, weights); });
 
   const auto* join = made_by<op::Concat>(x);
   if (!join || join->axis != x.rank() - 1 || std::none_of(x.node().inputs.begin(), x.node().inputs.end(), repeats_rows))
     return no_match();
+  // The parts keep their weights, so only a difference that is known to span them stands in the way.
+  if (weights.node().stage == Stage::generation)
+    if (const Objection objection = context.rounding.to_changing_weights(node)) return declined(*objection);
   std::vector<PartProduct> terms = split_by_parts(x, weights);
-  expand_differences(terms);
+  expand_differences(terms, context.rounding);
   // The full products come last, so that each can add what came before while its sums are in registers.
   std::stable_partition(terms.begin(), terms.end(), [](const PartProduct& term) { return repeats_rows(term.rows); });
   Value total;
@@ -94,7 +124,7 @@ Rewrite multiply_before_repeating(Node& node, Context& context) {
     const Value product = matmul(term.rows, term.weights);
     total = total ? product + total : product;
   }
-  return total;
+  return context.if_rounding_may_change(node, total);
 }
 
 }  // namespace

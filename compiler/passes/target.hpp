@@ -10,6 +10,7 @@ struct Target {
   bool threads = false;
   bool gpu = false;              ///< Its kernels read weights as they are, and each step is one launch.
   bool spares_finishes = false;  ///< Fusion leaves alone the sums and clamps that a product may yet take over.
+  bool as_written = false;       ///< No rewrite may change the order or the rounding of the arithmetic.
 };
 
 }  // namespace sofie

@@ -41,7 +41,7 @@ Rewrite pad_in_convolution(Node& node, Context& /*context*/) {
   return node.graph->add(std::move(conv), {*image, node.inputs[1]}, node.types[0]);
 }
 
-Rewrite reduce_whole_image(Node& node, Context& /*context*/) {
+Rewrite reduce_whole_image(Node& node, Context& context) {
   const auto* pool = node.as<op::Pool>();
   if (!pool) return no_match();
   std::vector<int> axes;
@@ -51,7 +51,8 @@ Rewrite reduce_whole_image(Node& node, Context& /*context*/) {
         node.inputs[0].dim(axes.back()) != axis.taps)
       return no_match();
   }
-  return reduce(node.inputs[0], pool->reduction, axes, Keep::axes);
+  const Value reduced = reduce(node.inputs[0], pool->reduction, axes, Keep::axes);
+  return pool->reduction == Reduction::sum ? context.if_rounding_may_change(node, reduced) : reduced;
 }
 
 }  // namespace

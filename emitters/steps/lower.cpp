@@ -27,7 +27,7 @@ void release_intermediate_weights(Program& program) {
 
 }  // namespace
 
-Program lower(const Graph& graph, const Target& target) { return Lowering(target).lower(graph); }
+Program lower(const Graph& graph, const Target& target) { return Lowering(graph, target).lower(graph); }
 
 Program Lowering::lower(const Graph& graph) && {
   steps_ = &program_.run.steps;

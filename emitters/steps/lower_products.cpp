@@ -107,10 +107,21 @@ void Lowering::slide(const Window& window, std::vector<View> others, const op::F
   compute(std::move(others), {as_rows(dense_result())}, {0}, {method});
 }
 
+/// Winograd's method leaves noise where the plain sums are exactly 0, or whole.
+ConvMethod Lowering::allowed_conv_method() {
+  const ConvMethod fastest = conv_method(*node_, target_);
+  if (winograd_tile(fastest) == 0) return fastest;
+  Objection objection = rounding_.to_changing(node_->result());
+  if (!objection) objection = rounding_.to_changing_weights(*node_);
+  if (!objection) return fastest;
+  program_.declined.push_back(explanation(*node_, "use Winograd's method", *objection));
+  return ConvMethod::direct;
+}
+
 void Lowering::lower(const op::Conv& op) {
   const Dim group_channels = input(1).shape[input(1).rank() - 2], outputs = input(1).shape.back();
   const Dim depth = tap_count(op.window) * group_channels;
-  const ConvMethod method = conv_method(*node_, target_);
+  const ConvMethod method = allowed_conv_method();
   View weights = reshaped(input(1), {depth, outputs});
   if (method == ConvMethod::direct) {
     weights = reshaped(weights, {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});

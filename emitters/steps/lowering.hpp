@@ -3,13 +3,14 @@
 
 #include <map>
 
+#include "compiler/passes/rounding.hpp"
 #include "emitters/steps/plan.hpp"
 
 namespace sofie {
 
 class Lowering {
  public:
-  explicit Lowering(const Target& target) : target_(target) {}
+  Lowering(const Graph& graph, const Target& target) : target_(target), rounding_(graph, target) {}
 
   Program lower(const Graph& graph) &&;
 
@@ -82,12 +83,14 @@ class Lowering {
   void lower(const op::Pool& op);
   void lower(const op::Unfold& op);
   void lower(const op::Fold& op);
+  ConvMethod allowed_conv_method();
   View packed(const View& matrices);
   View right_side(const View& matrices, DType dtype);
   void slide(const Window& window, std::vector<View> others, const op::Finish& finish = {},
              ConvMethod method = ConvMethod::direct);
 
   Target target_;
+  RoundingGuard rounding_;
   Program program_;
   std::map<Value, View> views_;
   std::map<int, std::vector<std::pair<View, View>>> packed_weights_;  // By the buffer of the source.

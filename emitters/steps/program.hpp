@@ -96,8 +96,9 @@ struct Routine {
 struct Program {
   std::vector<Buffer> buffers;
   Routine prepare, run;
-  std::vector<int> outputs;  ///< Buffers.
-  int guest_outputs = 0;     ///< Of the programs that share its memory.
+  std::vector<int> outputs;           ///< Buffers.
+  int guest_outputs = 0;              ///< Of the programs that share its memory.
+  std::vector<std::string> declined;  ///< Why faster kernels were not chosen.
 
   int output_slots() const { return static_cast<int>(outputs.size()) + guest_outputs; }
 

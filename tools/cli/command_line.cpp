@@ -33,6 +33,7 @@ class ModelOptions {
     app.add_flag("--reference", reference_, "Plain loops in ISO C++, in place of the tuned kernels")->excludes(blas);
     app.add_flag("--reproducible", options_.reproducible, "The same bits on every CPU, compiler and GPU")
         ->excludes(blas);
+    app.add_flag("--as-written", options_.as_written, "No rewrite changes the order or the rounding of the arithmetic");
     app.add_flag("--tf32", options_.tf32, "Let cuBLAS round factors to 11 bits, for its tensor cores");
     app.add_flag("--threads", options_.threads, "Add set_threads and set_parallel_for");
     app.add_option("--weights", weights_,

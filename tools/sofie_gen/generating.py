@@ -10,7 +10,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from .command import output_of, program
 from .exporting import onnx_file
 
-SWITCHES = ("reference", "blas", "reproducible", "threads", "grad", "profile")
+SWITCHES = ("reference", "blas", "reproducible", "as_written", "threads", "grad", "profile")
 
 
 class Options(TypedDict, total=False):
@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     reference: bool
     blas: bool
     reproducible: bool
+    as_written: bool
     threads: bool
     grad: bool
     profile: bool
@@ -38,7 +39,7 @@ def command_words(options: Options) -> list[str]:
         raise TypeError(f"unknown option '{unknown[0]}'; the options are {', '.join(Options.__annotations__)}")
     if isinstance(options.get("flags"), str):
         raise TypeError("flags is a list of words, not a string")
-    words = [f"--{switch}" for switch in SWITCHES if options.get(switch)]
+    words = [f"--{switch.replace('_', '-')}" for switch in SWITCHES if options.get(switch)]
     if "weights" in options:
         words.append(f"--weights={options['weights']}")
     words += [f"--dim={name}={size}" for name, size in options.get("dims", {}).items()]
