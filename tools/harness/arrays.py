@@ -23,6 +23,7 @@ class Tolerance:
     """For floats. Integers must match exactly."""
 
     rtol: float = 1e-3
+    """Unless it is 0, the 16-bit floats get at least `LEAST_RTOL`."""
     atol: float | None = None
     """If None, a tenth of `rtol` times the largest expected value, since sums cancel."""
     outliers: float = 0
@@ -45,7 +46,8 @@ def _difference(got: Array, want: Array, tolerance: Tolerance) -> str | None:
     if want.dtype.kind in "iu":
         wrong = np.asarray(got != want)
     else:
-        rtol, atol = max(tolerance.rtol, LEAST_RTOL.get(want.dtype.name, 0)), tolerance.atol
+        rtol = max(tolerance.rtol, LEAST_RTOL.get(want.dtype.name, 0)) if tolerance.rtol else 0
+        atol = tolerance.atol
         got, want = got.astype(np.float64), want.astype(np.float64)
         if atol is None:
             atol = tolerance.rtol / 10 * np.abs(want[np.isfinite(want)]).max(initial=0)
