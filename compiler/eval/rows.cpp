@@ -66,14 +66,14 @@ Tensors compute(const op::TopK& op, const Call& call) {
 
 Tensor compute(const op::Softmax& op, const Call& call) {
   return with_rows_changed(call.inputs[0], [&](std::span<double> row) {
-    double largest = row[0], total = 0;
+    double largest = row[0], total = 0, peaks = 0;
     for (const double x : row) largest = sofie_runtime::maximum(largest, x);
     for (double& x : row) {
       const double power = sofie_runtime::exp(x - largest);
-      total += power;
+      (op.logarithm && power == 1 ? peaks : total) += power;
       x = op.logarithm ? x - largest : power;
     }
-    const double log_total = sofie_runtime::log(total);
+    const double log_total = op.logarithm ? sofie_runtime::log1p(total + (peaks - 1)) : 0;
     for (double& x : row) x = op.logarithm ? x - log_total : x / total;
   });
 }

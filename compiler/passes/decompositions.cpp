@@ -29,8 +29,12 @@ Rewrite spell_out_rows_of_doubles(Node& node, Context& /*context*/) {
   if (node.types[0].dtype != DType::f64) return no_match();
   if (const auto* softmax = node.as<op::Softmax>()) {
     const Value shifted = node.inputs[0] - reduce(node.inputs[0], Reduction::maximum, {-1}, Keep::axes);
-    const Value powers = exp(shifted), total = sum(powers, {-1}, Keep::axes);
-    return softmax->logarithm ? shifted - log(total) : powers / total;
+    const auto total = [](Value terms) { return sum(terms, {-1}, Keep::axes); };
+    const Value powers = exp(shifted);
+    if (!softmax->logarithm) return powers / total(powers);
+    // As in runtime_templates/kernels/softmax_terms.hpp.
+    const Value is_peak = equal(shifted, 0), ties = total(cast(is_peak, DType::f64)) - 1;
+    return shifted - apply(Fn::log1p, {total(where(is_peak, 0, powers)) + ties});
   }
   const auto* norm = node.as<op::Normalize>();
   if (!norm) return no_match();

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "runtime_templates/cuda/rows.hpp"
-#include "runtime_templates/math/exp.hpp"
-#include "runtime_templates/math/log.hpp"
+#include "runtime_templates/kernels/softmax_terms.hpp"
 
 namespace sofie_runtime::gpu {
 
@@ -12,9 +11,10 @@ template <bool logarithm, class Threads, class Load, class Store>
 __device__ void softmax_row(const Threads& threads, const Load& x, const Store& store) {
   const Scalar peak = threads.template fold<Maximum>(x);
   // Taking each power twice is cheaper than storing it.
-  const auto power = [&](Index i) { return exp_of_nonpositive(x(i) - peak); };
+  const auto power = [&](Index i) { return softmax_term<logarithm>(x(i), peak); };
   const Scalar total = threads.template fold<Sum>(power);
-  const Scalar factor = logarithm ? sofie_runtime::log(total) : Scalar(1.0F) / total;
+  const auto is_peak = [&](Index i) { return one_at_peak(x(i), peak); };
+  const Scalar factor = logarithm ? log_of_total(total, threads.template fold<Sum>(is_peak)) : Scalar(1.0F) / total;
   threads.for_each(
       [&](Index i) { store(i, (logarithm ? x(i) - peak - factor : softmax_share(power(i), total, factor)).raw); });
 }

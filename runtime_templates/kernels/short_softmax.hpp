@@ -2,8 +2,7 @@
 #pragma once
 
 #include "runtime_templates/kernels/reductions.hpp"
-#include "runtime_templates/math/exp.hpp"
-#include "runtime_templates/math/log.hpp"
+#include "runtime_templates/kernels/softmax_terms.hpp"
 #include "runtime_templates/session/worker.hpp"
 
 namespace sofie_runtime {
@@ -35,8 +34,10 @@ struct Kernel {
       for (Index r = 0; r < here; r += V::lanes) {
         V top = V::load(columns[0] + r), powers[length];
         for (int i = 1; i < length; ++i) top = at_least(top, V::load(columns[i] + r));
-        for (int i = 0; i < length; ++i) powers[i] = exp_of_nonpositive(V::load(columns[i] + r) - top);
-        const V sum = folded_sum<0, 1>(powers), factor = logarithm ? log(sum) : 1.0F / sum;
+        for (int i = 0; i < length; ++i) powers[i] = softmax_term<logarithm>(V::load(columns[i] + r), top);
+        V peaks = 0.0F;
+        for (int i = 0; logarithm && i < length; ++i) peaks = peaks + one_at_peak(V::load(columns[i] + r), top);
+        const V sum = folded_sum<0, 1>(powers), factor = logarithm ? log_of_total(sum, peaks) : 1.0F / sum;
         for (int i = 0; i < length; ++i)
           (logarithm ? V::load(columns[i] + r) - top - factor : softmax_share(powers[i], sum, factor))
               .store(columns[i] + r);

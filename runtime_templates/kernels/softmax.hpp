@@ -2,8 +2,7 @@
 #pragma once
 
 #include "runtime_templates/kernels/reductions.hpp"
-#include "runtime_templates/math/exp.hpp"
-#include "runtime_templates/math/log.hpp"
+#include "runtime_templates/kernels/softmax_terms.hpp"
 #include "runtime_templates/session/worker.hpp"
 
 namespace sofie_runtime {
@@ -18,6 +17,12 @@ struct Largest : Maximum {
   }
 };
 
+template <class V>
+SOFIE_INLINE float count_peaks(const float* x, Index length, const V& top) {
+  return fold_row<Sum, V>(
+      length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA { return one_at_peak(load_some<V>(x + i, count), top); });
+}
+
 template <bool logarithm>
 struct Kernel {
   template <class V>
@@ -31,13 +36,14 @@ struct Kernel {
       for (Index r = 0; r < here; ++r)
         total[r] = fold_row<Sum, V>(
             length, [to = y[r], from = x[r], top = V(peak[r])](Index i, Index count) SOFIE_INLINE_LAMBDA {
-              const V power = exp_of_nonpositive(load_some<V>(from + i, count) - top);
+              const V power = softmax_term<logarithm>(load_some<V>(from + i, count), top);
               if constexpr (!logarithm) store_some(to + i, power, count);
               static_cast<void>(to);
               return power;
             });
       for (Index r = 0; r < here; ++r) {
-        const V top = peak[r], sum = total[r], factor = logarithm ? log(sum) : V(1 / total[r]);
+        const V top = peak[r], sum = total[r],
+                factor = logarithm ? log_of_total(sum, V(count_peaks(x[r], length, top))) : V(1 / total[r]);
         for_each_vector<V>(length, [&, to = y[r], from = x[r]](Index i, Index count) SOFIE_INLINE_LAMBDA {
           store_some(to + i,
                      logarithm ? load_some<V>(from + i, count) - top - factor
