@@ -1,6 +1,7 @@
 // Poolings over a window and over a whole image. Each works channels-last, as the convolutions around it do.
 #include "compiler/onnx/ops/pooling.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "compiler/onnx/ops/checked_inputs.hpp"
@@ -32,7 +33,10 @@ Value counted_taps(const Pooling& pooling, int i, bool padding_counts) {
   const WindowAttributes& attributes = pooling.attributes;
   const Dim extent = pooling.image.dim(i + 1);
 
-  // What a last, partial window overhangs is not padding, and never counts.
+  // What a last, partial window overhangs is not padding, and does not count. Only ONNX's suite counts it, and it does
+  // so for dilated windows, which PyTorch lacks.
+  const auto is_dilated = [](const WindowAxis& any) { return any.span() > any.taps; };
+  if (padding_counts && std::ranges::any_of(pooling.window, is_dilated)) return from_dim(graph, axis.taps, type);
   const Dim first = padding_counts ? -axis.pad_before : 0;
   const Dim end = padding_counts ? extent + attributes.pad_after(i) : extent;
   const bool ends_inside = attributes.pads_to_same()
@@ -133,7 +137,7 @@ void add_pooling(Registry& registry) {
   registry.add("MaxPool", import_max_pool, Halves::widened, limits);
   registry.add(
       "AveragePool", [](Node& node) { return Values{average_pool(node, float_input(node, 0))}; }, Halves::widened,
-      limits);
+      limits + " With `count_include_pad`, what a last window overhangs counts only if the window is dilated.");
   registry.add("LpPool", import_lp_pool, Halves::widened, limits);
   registry.add("GlobalMaxPool", import_global_max_pool);
   registry.add("GlobalAveragePool", [](Node& node) { return Values{global_average_pool(float_input(node, 0))}; });
