@@ -34,6 +34,12 @@ Value round_to(Value x, const FloatFormat& format, bool saturate) {
   return format.has_negative_zero ? y : where(equal(y, 0), 0, y);
 }
 
+/// For the formats below 8 bits, which have no NaN and no infinity.
+Value round_to_finite(Value x, int fraction_bits, int lowest_exponent, double largest) {
+  return round_to(where(apply(Fn::is_nan, {x}), infinity, x), {fraction_bits, lowest_exponent, largest, nan, true},
+                  true);
+}
+
 Value round_to_power_of_two(Value x, CastRounding rounding) {
   constexpr double smallest = 0x1p-127, largest = 0x1p127;
   const int nudge = rounding.mode == CastRounding::Mode::up        ? fraction_mask
@@ -67,8 +73,12 @@ Value convert(Value x, ElementType type, CastRounding rounding) {
       return round_to(x, {2, -14, 57344, infinity, true}, rounding.saturate);
     case ElementType::float8e5m2fnuz:
       return round_to(x, {2, -15, 57344, nan, false}, rounding.saturate);
-    case ElementType::float4e2m1:  // It has no NaN and no infinity.
-      return round_to(where(apply(Fn::is_nan, {x}), infinity, x), {1, 0, 6, nan, true}, true);
+    case ElementType::float4e2m1:
+      return round_to_finite(x, 1, 0, 6);
+    case ElementType::float6e2m3:
+      return round_to_finite(x, 3, 0, 7.5);
+    case ElementType::float6e3m2:
+      return round_to_finite(x, 2, -2, 28);
     case ElementType::float8e8m0:
       return round_to_power_of_two(x, rounding);
     default:

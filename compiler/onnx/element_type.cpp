@@ -15,7 +15,7 @@ struct TypeFacts {
 };
 
 // In the order of the codes.
-constexpr std::array<TypeFacts, 27> type_facts{{{"undefined", std::nullopt},
+constexpr std::array<TypeFacts, 29> type_facts{{{"undefined", std::nullopt},
                                                 {"float", DType::f32},
                                                 {"uint8", DType::u8},
                                                 {"int8", DType::i8},
@@ -41,7 +41,9 @@ constexpr std::array<TypeFacts, 27> type_facts{{{"undefined", std::nullopt},
                                                 {"float4e2m1", DType::f32, true},
                                                 {"float8e8m0", DType::f32, true},
                                                 {"uint2", DType::u8, true},
-                                                {"int2", DType::i8, true}}};
+                                                {"int2", DType::i8, true},
+                                                {"float6e2m3", DType::f32, true},
+                                                {"float6e3m2", DType::f32, true}}};
 
 TypeFacts facts_of(ElementType type) {
   const auto code = static_cast<std::size_t>(type);

@@ -37,7 +37,9 @@ enum class ElementType : std::int32_t {
   float4e2m1,
   float8e8m0,
   uint2,
-  int2
+  int2,
+  float6e2m3,
+  float6e3m2
 };
 
 /// As ONNX's text syntax spells it; "type 99" for an unknown code.
@@ -46,7 +48,7 @@ std::string name_of(ElementType type);
 /// The IR type with the same bits, if there is one.
 std::optional<DType> exact_type(ElementType type);
 
-/// The IR type that holds every value: int8 or uint8 for narrower integers, and float for 4- and 8-bit floats.
+/// The IR type that holds every value: int8 or uint8 for narrower integers, and float for floats of up to 8 bits.
 /// Throws for strings, complex numbers and unknown codes.
 DType storage_type(ElementType type);
 

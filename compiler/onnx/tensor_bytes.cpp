@@ -43,6 +43,10 @@ float narrow_value(ElementType type, int code) {
       return code == 0xff ? nan : std::ldexp(1.0f, code - 127);
     case ElementType::float4e2m1:
       return finite_value(code, 2, 1, 1);
+    case ElementType::float6e2m3:
+      return finite_value(code, 2, 3, 1);
+    case ElementType::float6e3m2:
+      return finite_value(code, 3, 2, 3);
     case ElementType::int4:
       return static_cast<float>(code < 8 ? code : code - 16);
     case ElementType::int2:
@@ -56,12 +60,16 @@ float narrow_value(ElementType type, int code) {
 
 /// Looks up each element, of at most 8 bits, in a table of all its values.
 template <class T>
-void widen(ElementType type, std::string_view bytes, std::span<T> values) {
-  const int bits = bits_of(type), mask = (1 << bits) - 1;
+void widen(ElementType type, std::string_view bytes, int pitch, std::span<T> values) {
+  const int mask = (1 << bits_of(type)) - 1;
   std::array<T, 256> table{};
   for (int code = 0; code <= mask; ++code) table[code] = static_cast<T>(narrow_value(type, code));
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = table[(static_cast<unsigned char>(bytes[i * bits / 8]) >> (i * bits % 8)) & mask];
+  const auto byte_with = [&](std::size_t bit) { return static_cast<unsigned char>(bytes[bit / 8]); };
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::size_t first = i * pitch;
+    // An element of 6 bits may end in the next byte.
+    values[i] = table[((byte_with(first) | byte_with(first + pitch - 1) << 8) >> first % 8) & mask];
+  }
 }
 
 }  // namespace
@@ -70,6 +78,7 @@ int bits_of(ElementType type) {
   const DType storage = storage_type(type);
   if (exact_type(type)) return 8 * static_cast<int>(size_of(storage));
   if (type == ElementType::uint2 || type == ElementType::int2) return 2;
+  if (type == ElementType::float6e2m3 || type == ElementType::float6e3m2) return 6;
   return type == ElementType::uint4 || type == ElementType::int4 || type == ElementType::float4e2m1 ? 4 : 8;
 }
 
@@ -84,7 +93,11 @@ std::int64_t checked_count(const Ints& shape) {
 }
 
 Tensor decode_bytes(ElementType type, const Ints& shape, std::string_view bytes) {
-  const std::int64_t needed = (checked_count(shape) * bits_of(type) + 7) / 8;
+  return decode_bytes(type, shape, bytes, bits_of(type));
+}
+
+Tensor decode_bytes(ElementType type, const Ints& shape, std::string_view bytes, int pitch) {
+  const std::int64_t needed = (checked_count(shape) * pitch + 7) / 8;
   if (std::ssize(bytes) != needed)
     throw invalid("{}[{}] needs {} bytes, but has {}", name_of(type), fmt::join(shape, ","), needed, bytes.size());
 
@@ -92,9 +105,9 @@ Tensor decode_bytes(ElementType type, const Ints& shape, std::string_view bytes)
   if (exact_type(type) && type != ElementType::boolean)
     std::ranges::copy(std::as_bytes(std::span(bytes)), tensor.bytes().begin());
   else if (tensor.dtype() == DType::f32)
-    widen(type, bytes, tensor.as<float>());
+    widen(type, bytes, pitch, tensor.as<float>());
   else
-    widen(type, bytes, tensor.as<std::int8_t>());
+    widen(type, bytes, pitch, tensor.as<std::int8_t>());
   return tensor;
 }
 

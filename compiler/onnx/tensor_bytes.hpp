@@ -17,6 +17,8 @@ std::int64_t checked_count(const Ints& shape);
 
 /// `bytes` are little-endian, with narrow elements packed from the lowest bit up. Throws unless they fill `shape`.
 Tensor decode_bytes(ElementType type, const Ints& shape, std::string_view bytes);
+/// For narrow elements that start every `pitch` bits.
+Tensor decode_bytes(ElementType type, const Ints& shape, std::string_view bytes, int pitch);
 
 /// `indices` holds one flat index, or one row of coordinates, for each of `values`. All other elements are zero.
 Tensor make_dense(const Tensor& values, const Tensor& indices, const Ints& shape);

@@ -17,15 +17,15 @@ void check_entries(ElementType type, const Ints& shape, std::int64_t needed, std
     throw invalid("{}[{}] needs {} values, but has {}", name_of(type), fmt::join(shape, ","), needed, found);
 }
 
-/// An entry of a typed field holds one element's bits, or one byte of packed elements, in its low bytes.
+/// An entry of a typed field holds one element's bits, or as many whole elements as fit into a byte, in its low bytes.
 template <class Field>
 Tensor decode_field(ElementType type, const Ints& shape, const Field& field) {
-  const std::int64_t bits = bits_of(type), entry_bits = std::max<std::int64_t>(bits, 8);
-  check_entries(type, shape, (checked_count(shape) * bits + entry_bits - 1) / entry_bits, field.size());
+  const int entry_bits = std::max(bits_of(type), 8), per_entry = entry_bits / bits_of(type);
+  check_entries(type, shape, (checked_count(shape) + per_entry - 1) / per_entry, field.size());
   std::string bytes;
-  bytes.reserve(field.size() * entry_bits / 8);
+  bytes.reserve(static_cast<std::size_t>(field.size()) * entry_bits / 8);
   for (const auto& entry : field) bytes.append(reinterpret_cast<const char*>(&entry), entry_bits / 8);
-  return decode_bytes(type, shape, bytes);
+  return decode_bytes(type, shape, bytes, entry_bits / per_entry);
 }
 
 Tensor read_numbers(const ::onnx::TensorProto& proto, ElementType type, const Ints& shape,
