@@ -40,6 +40,8 @@ const Registry& registry() {
     add_microsoft_fused(registry);
     add_microsoft_quantized(registry);
     add_normalizations(registry);
+    add_packed_codes(registry);
+    add_packed_weights(registry);
     add_padding(registry);
     add_pooling(registry);
     add_preprocessing(registry);
@@ -54,6 +56,7 @@ const Registry& registry() {
     add_sequences(registry);
     add_signal_weights(registry);
     add_slicing(registry);
+    add_state_space(registry);
     add_tree_ensembles(registry);
     add_unpooling(registry);
     return registry;

@@ -30,7 +30,7 @@ void check_nesting(int depth) {
 
 /// A newer opset may change what an operator means without changing how it looks.
 void check_opset(const Opsets& opsets, const std::string& domain) {
-  static const Opsets newest{{"", 27}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}};
+  static const Opsets newest{{"", 29}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}};
   const auto used = opsets.find(domain), known = newest.find(domain);
   if (used == opsets.end() || known == newest.end() || used->second <= known->second) return;
   throw unsupported("the model uses opset {} of {}, but the newest that sofie-gen knows is {}", used->second,

@@ -33,6 +33,14 @@ Value swish(Node& n, Value x) {
   return x * sigmoid(alpha == 1 ? x : x * alpha);
 }
 
+/// The activation of input 0, times input 1.
+Importer gated_by(Value (*activation)(Node&, Value)) {
+  return [activation](Node& n) {
+    const Value gate = float_input(n, 0), linear = shaped_input(n, 1, gate.shape());
+    return Values{activation(n, gate) * linear};
+  };
+}
+
 Values import_prelu(Node& n) {
   const Value x = n.input(0), slope = n.input(1);
   const bool is_per_channel = n.opset() < 7 && slope.rank() == 1;
@@ -83,6 +91,8 @@ void add_activations(Registry& registry) {
   add("Swish", swish);
   add("ThresholdedRelu", [](Node& n, Value x) { return where(greater(x, n.float_attr("alpha", 1)), x, 0); });
 
+  registry.add("GeGLU", gated_by(gelu));
+  registry.add("SwiGLU", gated_by(swish));
   registry.add("PRelu", import_prelu);
   registry.add("Relu", [](Node& n) { return Values{relu(n.input(0))}; });
   registry.add("Shrink", import_shrink);

@@ -1,10 +1,12 @@
-// CumSum and CumProd.
-#include "runtime_templates/kernels/cumulative.hpp"
+// CumSum, CumProd and LogCumSumExp.
+#include "compiler/onnx/ops/cumulative.hpp"
 
 #include "compiler/ir/portable_kernel.hpp"
 #include "compiler/onnx/ops/axes.hpp"
 #include "compiler/onnx/ops/families.hpp"
+#include "compiler/onnx/ops/numeric.hpp"
 #include "compiler/onnx/registry.hpp"
+#include "runtime_templates/kernels/cumulative.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -37,11 +39,39 @@ Values import_cumulative(Node& n, Reduction reduction) {
   return {cast(call(n.graph(), kernel, outer, {x}, {x.type()}, arguments)[0], given.dtype())};
 }
 
+/// log(e^a + e^b)
+Value log_add_exp(Value a, Value b) {
+  const Value is_rising = less(a, b), high = where(is_rising, b, a), low = where(is_rising, a, b);
+  return high + apply(Fn::softplus, {low - where(apply(Fn::is_inf, {high}), 0, high)});
+}
+
+/// Each turn doubles the number of elements that a result covers, so rounding errors grow only with its logarithm.
+Values import_log_cum_sum_exp(Node& n) {
+  sofie::Graph& graph = n.graph();
+  const Value x = float_input(n, 0);
+  const int axis = x.axis(n.int_attr("axis", 0));
+  Dim turns = 0;
+  for (std::int64_t covered = 1; covered < max_extent; covered *= 2) turns = turns + less(covered, x.dim(axis));
+
+  return loop(graph, turns, {x}, [&](const Dim& turn, const Values& carried) {
+    const Value y = carried[0], partner = iota(graph, x.dim(axis)) - apply(Fn::shift_left, {1, from_dim(graph, turn)});
+    const Value joined = log_add_exp(y, gather(y, at_least(partner, 0), axis));
+    return Iteration{{where(padded_to_rank(less(partner, 0), x.rank() - axis), y, joined)}};
+  });
+}
+
 }  // namespace
+
+Value sums_before(Value x) {
+  const Dim inner = product({x.shape().begin() + 1, x.shape().end()}), exclusive = 1, reverse = 0;
+  return call(x.graph(), kernel_for<std::int64_t>(Reduction::sum), 1, {x}, {x.type()},
+              {x.dim(0), inner, exclusive, reverse})[0];
+}
 
 void add_cumulative(Registry& registry) {
   registry.add("CumSum", [](Node& n) { return import_cumulative(n, Reduction::sum); });
   registry.add("CumProd", [](Node& n) { return import_cumulative(n, Reduction::product); });
+  registry.add("LogCumSumExp", import_log_cum_sum_exp);
 }
 
 }  // namespace sofie::onnx

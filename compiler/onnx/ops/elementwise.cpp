@@ -105,11 +105,11 @@ void add_arithmetic(Registry& registry) {
                [](Node& n) { return Values{through_floats(n.input(0), [](Value x) { return apply(Fn::erf, {x}); })}; });
 
   const std::pair<const char*, Fn> functions[] = {
-      {"Neg", Fn::negate},       {"Abs", Fn::abs},   {"Sign", Fn::sign}, {"Floor", Fn::floor}, {"Ceil", Fn::ceil},
-      {"Round", Fn::round_even}, {"Sqrt", Fn::sqrt}, {"Exp", Fn::exp},   {"Log", Fn::log},     {"Sin", Fn::sin},
-      {"Cos", Fn::cos},          {"Tan", Fn::tan},   {"Asin", Fn::asin}, {"Acos", Fn::acos},   {"Atan", Fn::atan},
-      {"Sinh", Fn::sinh},        {"Cosh", Fn::cosh}, {"Tanh", Fn::tanh}, {"Asinh", Fn::asinh}, {"Acosh", Fn::acosh},
-      {"Atanh", Fn::atanh}};
+      {"Neg", Fn::negate},       {"Abs", Fn::abs},     {"Sign", Fn::sign},  {"Floor", Fn::floor}, {"Ceil", Fn::ceil},
+      {"Round", Fn::round_even}, {"Sqrt", Fn::sqrt},   {"Exp", Fn::exp},    {"Log", Fn::log},     {"Sin", Fn::sin},
+      {"Cos", Fn::cos},          {"Tan", Fn::tan},     {"Asin", Fn::asin},  {"Acos", Fn::acos},   {"Atan", Fn::atan},
+      {"Sinh", Fn::sinh},        {"Cosh", Fn::cosh},   {"Tanh", Fn::tanh},  {"Asinh", Fn::asinh}, {"Acosh", Fn::acosh},
+      {"Atanh", Fn::atanh},      {"Expm1", Fn::expm1}, {"Log1p", Fn::log1p}};
   for (const auto& [name, function] : functions) registry.add(name, unary(function));
 }
 

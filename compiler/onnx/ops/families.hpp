@@ -26,6 +26,8 @@ void add_losses(Registry& registry);
 void add_microsoft_fused(Registry& registry);
 void add_microsoft_quantized(Registry& registry);
 void add_normalizations(Registry& registry);
+void add_packed_codes(Registry& registry);
+void add_packed_weights(Registry& registry);
 void add_padding(Registry& registry);
 void add_pooling(Registry& registry);
 void add_preprocessing(Registry& registry);
@@ -40,6 +42,7 @@ void add_selection(Registry& registry);
 void add_sequences(Registry& registry);
 void add_signal_weights(Registry& registry);
 void add_slicing(Registry& registry);
+void add_state_space(Registry& registry);
 void add_tree_ensembles(Registry& registry);
 void add_unpooling(Registry& registry);
 

@@ -83,15 +83,48 @@ Values import_gather_nd(Node& n) {
   return {gather(merge_axes(data, 0, batch + indexed), merged_tuples(data, indices, batch, indexed), 0)};
 }
 
-Reduction reduction_attr(const Node& n) {
+/// A scatter whose indices are settled.
+using Scatterer = std::function<Value(Value data, Value updates, Reduction)>;
+
+/// Rounded down, and exact: the two halves of 64 bits are summed apart, so that nothing overflows.
+Value scattered_integer_mean(const Scatterer& scatterer, Value data, Value updates, Value counts) {
+  const double sign_bit = is_unsigned(data.dtype()) ? 0 : 0x1p63, half_range = 0x1p32;
+  const auto summed = [&](Fn part) {
+    const auto part_of = [&](Value x) { return apply(part, {cast(x, DType::u64) ^ sign_bit, half_range}); };
+    return scatterer(part_of(data), part_of(updates), Reduction::sum);
+  };
+  const Value high = summed(Fn::divide), low = summed(Fn::remainder), count = cast(counts, DType::u64);
+  const Value mean = high / count * half_range + (apply(Fn::remainder, {high, count}) * half_range + low) / count;
+  return cast(mean ^ sign_bit, data.dtype());
+}
+
+/// Applies the attribute `reduction`. A mean needs to count along all axes but the last `row_axes`.
+Value scattered(const Node& n, const Scatterer& scatterer, Value data, Value updates, int row_axes) {
   using enum Reduction;
   constexpr Reduction reductions[] = {replace, sum, product, maximum, minimum};
-  return reductions[n.choice("reduction", {"none", "add", "mul", "max", "min"})];
+  const std::size_t chosen = n.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  if (chosen < std::size(reductions)) return scatterer(data, updates, reductions[chosen]);
+
+  if (data.dtype() == DType::boolean || updates.dtype() != data.dtype())
+    throw invalid("a mean needs numbers of one type, not {} and {}", name_of(data.dtype()), name_of(updates.dtype()));
+  const auto ones_for = [&](Value x) {
+    Shape shape = axes_of(x, 0, x.rank() - row_axes);
+    shape.resize(x.rank(), 1);
+    return full(n.graph(), {DType::i64, shape}, 1);
+  };
+  const Value counts = scatterer(ones_for(data), ones_for(updates), sum);
+  if (is_integer(data.dtype())) return scattered_integer_mean(scatterer, data, updates, counts);
+  const DType wide = is_half(data.dtype()) ? DType::f32 : data.dtype();
+  return cast(scatterer(cast(data, wide), cast(updates, wide), sum) / cast(counts, wide), data.dtype());
 }
 
 Values import_scatter_elements(Node& n) {
-  const Value data = n.input(0);
-  return {scatter_elements(data, n.input(1), n.input(2), data.axis(n.int_attr("axis", 0)), reduction_attr(n))};
+  const Value indices = n.input(1);
+  const int axis = n.input(0).axis(n.int_attr("axis", 0));
+  const auto by_element = [&](Value data, Value updates, Reduction reduction) {
+    return scatter_elements(data, indices, updates, axis, reduction);
+  };
+  return {scattered(n, by_element, n.input(0), n.input(2), 0)};
 }
 
 Values import_scatter_nd(Node& n) {
@@ -105,7 +138,8 @@ Values import_scatter_nd(Node& n) {
   }
   indices = with_dim(indices, -1, length, "the indices");
   const Value rows = merged_tuples(data, indices, 0, length);
-  return {reshape(scatter(merge_axes(data, 0, length), rows, updates, reduction_attr(n)), data.shape())};
+  const auto by_row = [&](Value into, Value from, Reduction reduction) { return scatter(into, rows, from, reduction); };
+  return {reshape(scattered(n, by_row, merge_axes(data, 0, length), updates, data.rank() - length), data.shape())};
 }
 
 Values import_tensor_scatter(Node& n) {

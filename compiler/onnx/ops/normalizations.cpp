@@ -124,7 +124,7 @@ Values import_mean_variance_normalization(Node& n) {
   std::vector<int> axes;
   for (const std::int64_t axis : n.ints_attr("axes", {0, 2, 3})) axes.push_back(x.axis(axis));
   const Moments found = moments(x, axes.empty() ? axes_from(x, 0) : axes, Keep::axes);
-  const Value deviation = sqrt(found.variance) + 1e-9;
+  const Value deviation = sqrt(found.variance) + (n.opset() < 29 ? 1e-9 : n.float_attr("epsilon", 1e-9F));
   return {(x - found.mean) / deviation};
 }
 

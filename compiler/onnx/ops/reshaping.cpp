@@ -199,7 +199,9 @@ Values import_space_to_depth(Node& n) {
   const Blocks blocks(n);
   const auto& [x, side] = blocks;
   const Dim batch = x.dim(0), channels = x.dim(1), height = blocks.quotient(2, side), width = blocks.quotient(3, side);
-  const Value gathered = transpose(reshape(x, {batch, channels, height, side, width, side}), {0, 3, 5, 1, 2, 4});
+  const Value tiles = reshape(x, {batch, channels, height, side, width, side});
+  const Value gathered = n.choice("mode", {"DCR", "CRD"}) == 0 ? transpose(tiles, {0, 3, 5, 1, 2, 4})
+                                                               : transpose(tiles, {0, 1, 3, 5, 2, 4});
   return {reshape(gathered, {batch, channels * side * side, height, width})};
 }
 

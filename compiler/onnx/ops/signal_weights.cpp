@@ -34,6 +34,11 @@ Importer cosine_window(double a0, double a1, double a2) {
   };
 }
 
+Values import_hamming_window(Node& node) {
+  if (node.opset() < 29) return cosine_window(25.0 / 46, 21.0 / 46, 0)(node);
+  return cosine_window(node.float_attr("alpha", 0.54F), node.float_attr("beta", 0.46F), 0)(node);
+}
+
 /// The bins of the spectrum at which the triangles start, peak and end: `count` of them, evenly spaced in mel.
 Value mel_corners(const Node& node, const Dim& count, const Dim& dft_length) {
   sofie::Graph& graph = node.graph();
@@ -65,7 +70,7 @@ Values import_mel_weight_matrix(Node& node) {
 
 void add_signal_weights(Registry& registry) {
   registry.add("BlackmanWindow", cosine_window(0.42, 0.5, 0.08));
-  registry.add("HammingWindow", cosine_window(25.0 / 46, 21.0 / 46, 0));
+  registry.add("HammingWindow", import_hamming_window);
   registry.add("HannWindow", cosine_window(0.5, 0.5, 0));
   registry.add("MelWeightMatrix", import_mel_weight_matrix);
 }
