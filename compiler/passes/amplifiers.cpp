@@ -1,6 +1,7 @@
 #include "compiler/passes/amplifiers.hpp"
 
 #include <cmath>
+#include <optional>
 
 namespace sofie {
 
@@ -38,24 +39,35 @@ bool is_tiny_reciprocal(Quantity x, Ranges& ranges) { return divides_by_tiny(x, 
 
 bool is_sum(Quantity x) { return x.fn() == Fn::add || x.fn() == Fn::subtract; }
 
-/// The term of a sum, or the bias of a product, that is a weight of a file, if there is one.
-const Node* unread_addend(Quantity sum) {
+/// The term of a sum, or the bias of a product, that does not depend on the inputs.
+std::optional<Quantity> fixed_addend(Quantity sum) {
   std::vector<Quantity> terms = is_sum(sum) ? sum.args() : std::vector<Quantity>{};
   const Node& product = sum.node();
   if ((product.is<op::MatMul>() || product.is<op::Conv>()) && product.inputs.size() > 2) terms = {product.inputs[2]};
   for (const Quantity arg : terms)
-    if (const Node& node = arg.underlying().node(); node.is<op::Parameter>()) return &node;
-  return nullptr;
+    if (!arg.is_live()) return arg.underlying();
+  return std::nullopt;
 }
 
-/// Whether the sum rounds `x` coarsely, as (x + 1.5 * 2^23) - 1.5 * 2^23 does to an integer. Of weights that may not be
-/// read, only the pattern can be seen: two single numbers in a row, or one weight twice.
-bool rounds_by_adding(Quantity sum, Quantity x, Quantity other, Ranges& ranges) {
+/// Whether adding `other` rounds `x` coarsely, as (x + 1.5 * 2^23) - 1.5 * 2^23 does to an integer.
+bool rounds_by_adding(Quantity x, Quantity other, Ranges& ranges) {
   if (other.is_live()) return false;
   if (ranges.of(other).distance_from(0) > large_addend) return true;
-  const Node *first = unread_addend(x.underlying()), *second = unread_addend(sum);
-  const auto is_single = [](const Node* weight) { return product(weight->types[0].shape) == 1; };
-  return first && second && (first == second || (is_single(first) && is_single(second)));
+
+  // A tensor that is large only in places may be a mask, so it takes two in a row.
+  const std::optional<Quantity> first = fixed_addend(x.underlying());
+  if (!first) return false;
+  const Quantity second = other.underlying();
+  const auto is_large_in_places = [&](Quantity y) {
+    return std::isfinite(ranges.of(y).magnitude()) && ranges.of(y).magnitude() > large_addend;
+  };
+  // Of the weights of a file, only the pattern can be seen: one weight twice, or two single numbers.
+  const auto is_single_weight = [](Quantity y) {
+    return y.node().is<op::Parameter>() && product(y.node().types[0].shape) == 1;
+  };
+  return (is_large_in_places(*first) && is_large_in_places(second)) ||
+         (*first == second && second.node().is<op::Parameter>()) ||
+         (is_single_weight(*first) && is_single_weight(second));
 }
 
 std::vector<Amplified> amplified_floats(Quantity term, Ranges& ranges) {
@@ -87,7 +99,7 @@ std::vector<Amplified> amplified_floats(Quantity term, Ranges& ranges) {
     case Fn::add:
     case Fn::subtract:
       for (const int arg : {0, 1})
-        note_if(rounds_by_adding(term, args[arg], args[1 - arg], ranges), arg, "a sum that may be meant to round");
+        note_if(rounds_by_adding(args[arg], args[1 - arg], ranges), arg, "a sum that may be meant to round");
       break;
     case Fn::multiply:
       for (const int arg : {0, 1})
