@@ -4,6 +4,7 @@ A seed always gives the same graph. One that fails is shrunk, printed, and saved
 """
 
 import argparse
+import json
 import shlex
 import shutil
 import sys
@@ -14,7 +15,7 @@ from onnx import helper, printer
 from tools.harness.cases import write_case
 from tools.harness.commands import BUILD, QUICK_FLAGS, Compiler, Failure
 from tools.random_graphs.check import failures, shrink
-from tools.random_graphs.generate import random_graph
+from tools.random_graphs.generate import exact_graph, random_graph
 from tools.random_graphs.graph import Graph
 
 GRAPHS_PER_SOURCE = 125
@@ -25,6 +26,7 @@ TUNED = ["", "--threads", "--weights safetensors", "--reproducible --threads --w
 def report(graph: Graph, failure: Failure, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     write_case(folder, graph.model(), graph.data_sets())
+    (folder / "data.json").write_text(json.dumps({"rtol": graph.tolerance().rtol}))
     print(f"  saved in {folder}: {str(failure)[:500]}")
     for x in graph.sources:
         shown = x.values[0].tolist() if x.is_constant and x.size <= 6 else ""
@@ -37,6 +39,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/python -m tools.random_graphs", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200, help="the number of seeds")
+    parser.add_argument("--exact", action="store_true", help="small whole numbers and steps, with no tolerance")
     parser.add_argument(
         "--gen-flags", action="append", help="one way to generate; may be repeated (default: tuned and --reference)"
     )
@@ -49,7 +52,7 @@ def main() -> int:
     failed, end = set(), options.first + options.count
     for first in range(options.first, end, GRAPHS_PER_SOURCE):
         seeds = range(first, min(first + GRAPHS_PER_SOURCE, end))
-        graphs = [random_graph(seed) for seed in seeds]
+        graphs = [(exact_graph if options.exact else random_graph)(seed) for seed in seeds]
         for way in options.gen_flags or [TUNED[first // GRAPHS_PER_SOURCE % len(TUNED)], "--reference"]:
             flags = tuple(way.split())
             for seed, graph, failure in zip(seeds, graphs, failures(graphs, flags, compiler), strict=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import onnx
 
-from tools.harness.arrays import Array, Tolerance, compare, same_bits
+from tools.harness.arrays import Array, compare, same_bits
 from tools.harness.backends import Job, compile_together
 from tools.harness.commands import Compiler, Failure
 from tools.harness.cuda import EMULATOR
@@ -28,7 +28,7 @@ def outputs_of(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compil
             try:
                 arrays = []
                 for data in graph.data_sets():
-                    compare(outputs := runner.run(data.inputs), data.outputs, Tolerance())
+                    compare(outputs := runner.run(data.inputs), data.outputs, graph.tolerance())
                     arrays += outputs
                 yield arrays
             except Failure as failure:

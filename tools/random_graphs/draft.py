@@ -2,7 +2,7 @@
 
 ONNX Runtime runs each node as it is added, so no shape rule is written here, and a node that it refuses is dropped. So
 is one that amplifies rounding errors, such as a comparison of two nearly equal numbers: what remains has one right
-answer, up to a tolerance.
+answer, up to a tolerance. exact.py has the graphs that keep such nodes.
 """
 
 import itertools
@@ -27,6 +27,8 @@ WIDTHS = (1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12, 15, 16, 16, 17, 24, 31, 32,
 
 Operand = Tensor | float | list[int] | None
 """A float is a float32 constant, an int or a list an int64 one, and None an input that is left out."""
+Results = Callable[[Sequence[list[Array]]], list[list[Array]]]
+"""Runs a node on other values: those of each input, in each data set."""
 
 
 class Unsuitable(Exception):
@@ -38,9 +40,13 @@ def need(condition: object) -> None:
         raise Unsuitable
 
 
+def is_moderate(x: Tensor) -> bool:
+    return x.dtype.kind != "f" or all((abs(value) < LARGEST_VALUE).all() for value in x.values)
+
+
 class Draft(random.Random):
-    def start(self, data_sets: int) -> None:
-        self.data_sets = data_sets
+    def start(self, data_sets: int, moves: Sequence[Callable[[Any], Tensor]] = ()) -> None:
+        self.data_sets, self.moves = data_sets, moves
         self.steps: list[Step] = []
         self.pool: list[Tensor] = []
         """What later moves may use."""
@@ -114,19 +120,22 @@ class Draft(random.Random):
             raise Unsuitable from error
         for y in outputs:
             need(y.size <= MOST_ELEMENTS and y.rank <= MOST_AXES and len({value.ndim for value in y.values}) == 1)
-            need(y.dtype.kind != "f" or all((abs(value) < LARGEST_VALUE).all() for value in y.values))
+        step = Step(node, inputs, outputs)
+        self._need_one_answer(step, results)
+        self.steps.append(step)
+        return outputs
 
+    def _need_one_answer(self, step: Step, results: Results) -> None:
+        need(all(map(is_moderate, step.outputs)))
         start = self.randrange(1000)
         for side, sign in enumerate((1, -1)):
             try:
-                disturbed = results([x.disturbed[side] if x.disturbed else x.values for x in inputs])
-                for y, values in zip(outputs, disturbed, strict=True):
+                disturbed = results([x.disturbed[side] if x.disturbed else x.values for x in step.inputs])
+                for y, values in zip(step.outputs, disturbed, strict=True):
                     compare(values, y.values, Tolerance())
                     y.disturbed.append([_disturb(value, sign, start) for value in values])
             except Failure as failure:
                 raise Unsuitable from failure
-        self.steps.append(Step(node, inputs, outputs))
-        return outputs
 
     def _as_tensor(self, operand: Operand) -> Tensor | None:
         if operand is None or isinstance(operand, Tensor):

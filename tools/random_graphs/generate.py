@@ -3,9 +3,10 @@
 import math
 
 from tools.random_graphs.draft import MOST_ELEMENTS, Draft
-from tools.random_graphs.graph import Extent, Graph
-from tools.random_graphs.moves import control, elementwise, indexing, products, rows, shapes, windows  # noqa: F401
-from tools.random_graphs.moves.registry import make_moves
+from tools.random_graphs.exact import ExactDraft
+from tools.random_graphs.graph import Extent, Graph, Tensor
+from tools.random_graphs.moves import control, elementwise, indexing, products, rows, shapes, steps, windows  # noqa: F401
+from tools.random_graphs.moves.registry import MOVES, Move, make_moves
 
 SHORT = (1, 1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 23, 25, 33)
 
@@ -34,13 +35,26 @@ def first_shape(g: Draft) -> list[Extent]:
     return [tuple(lengths) for lengths in shape]
 
 
-def random_graph(seed: int) -> Graph:
-    g = Draft(seed)
-    g.start(data_sets=g.choice([1, 3, 3]))
+def grow(g: Draft, moves: list[Move]) -> list[Tensor]:
+    """Gives the outputs."""
+    g.start(g.choice([1, 3, 3]), moves)
     g.pool.append(g.input(first_shape(g)))
     while not g.steps:
         make_moves(g, g.randint(2, 10))
     made = {y for step in g.steps for y in step.outputs}
     read = {x for step in g.steps for x in step.inputs}
     results = [y for y in g.pool if y in made]
-    return Graph(g.steps, [y for y in results if y not in read or g.chance(0.08)][-5:])
+    return [y for y in results if y not in read or g.chance(0.08)][-5:]
+
+
+def random_graph(seed: int) -> Graph:
+    outputs = grow(g := Draft(seed), MOVES)
+    return Graph(g.steps, outputs)
+
+
+def exact_graph(seed: int) -> Graph:
+    # That loop's later turns would meet values that nothing has checked.
+    moves = [move for move in MOVES if move is not control.loop] + steps.EXACT_MOVES
+    g = ExactDraft(seed)
+    outputs = [y if y.is_exact else steps.final_step(g, y) for y in grow(g, moves)]
+    return Graph(g.steps, outputs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import onnx
 from onnx import helper, numpy_helper
 
-from tools.harness.arrays import Array, DType
+from tools.harness.arrays import Array, DType, Tolerance
 from tools.harness.cases import DataSet
 
 OPSET, IR_VERSION = 23, 11
@@ -27,6 +27,8 @@ class Tensor:
     disturbed: list[list[Array]] = field(default_factory=list)
     """What the values would be if every operator rounded badly, one way and the other."""
     is_constant: bool = False
+    is_exact: bool = False
+    """Whether every right program gives these very values."""
     names_axes: bool = True
     """Whether, as an input, it tells the compiler which extents are equal."""
 
@@ -95,6 +97,9 @@ class Graph:
             [numpy_helper.from_array(tensor.values[0], tensor.name) for tensor in self.sources if tensor.is_constant],
         )
         return as_model(graph)
+
+    def tolerance(self) -> Tolerance:
+        return Tolerance(rtol=0) if all(y.is_exact for y in self.outputs) else Tolerance()
 
     def data_sets(self) -> list[DataSet]:
         return [

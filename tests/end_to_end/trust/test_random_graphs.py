@@ -5,19 +5,28 @@ import pytest
 from tools.harness.commands import QUICK_FLAGS, Compiler
 from tools.random_graphs.check import failures, shrink
 from tools.random_graphs.draft import Draft
-from tools.random_graphs.generate import random_graph
+from tools.random_graphs.generate import exact_graph, random_graph
 from tools.random_graphs.graph import Graph
 
 pytestmark = pytest.mark.compiled
 
 COMPILER = Compiler(flags=QUICK_FLAGS)
 SEEDS = {"": range(20), "--reference": range(20), "--reproducible --threads --weights safetensors": range(20, 35)}
+EXACT_SEEDS = {"": range(16), "--weights safetensors": range(16, 24)}
 
 
 @pytest.mark.parametrize("flags", SEEDS)
 def test_they_agree_with_onnx_runtime(flags):
     found = failures([random_graph(seed) for seed in SEEDS[flags]], tuple(flags.split()), COMPILER)
     assert {seed: str(failure) for seed, failure in zip(SEEDS[flags], found, strict=True) if failure} == {}
+
+
+@pytest.mark.parametrize("flags", EXACT_SEEDS)
+def test_whole_numbers_stay_exact(flags):
+    graphs = {seed: exact_graph(seed) for seed in EXACT_SEEDS[flags]}
+    assert all(graph.tolerance().rtol == 0 for graph in graphs.values())
+    found = failures(list(graphs.values()), tuple(flags.split()), COMPILER)
+    assert {seed: str(failure) for seed, failure in zip(graphs, found, strict=True) if failure} == {}
 
 
 def test_a_wrong_operator_is_found_and_isolated():

@@ -29,7 +29,7 @@ def subgraph(
 
 
 def stand_in(g: Draft, x: Tensor) -> Tensor:
-    return Tensor(g.name("a"), x.values, x.disturbed)
+    return Tensor(g.name("a"), x.values, x.disturbed, is_exact=x.is_exact)
 
 
 @move(3)

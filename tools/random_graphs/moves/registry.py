@@ -10,11 +10,11 @@ Move = Callable[[Draft], Tensor]
 MOVES: list[Move] = []
 
 
-def move(weight: int) -> Callable[[Move], Move]:
+def move(weight: int, among: list[Move] = MOVES) -> Callable[[Move], Move]:
     """`weight` says how often it is tried."""
 
     def register(function: Move) -> Move:
-        MOVES.extend([function] * weight)
+        among.extend([function] * weight)
         return function
 
     return register
@@ -24,7 +24,7 @@ def make_moves(g: Draft, count: int) -> None:
     for _ in range(6 * count):
         steps, pool = g.steps[:], g.pool[:]
         try:
-            result = g.choice(MOVES)(g)
+            result = g.choice(g.moves)(g)
         except Unsuitable:
             g.steps, g.pool = steps, pool
             continue
