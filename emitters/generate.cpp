@@ -5,7 +5,6 @@
 
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/print.hpp"
-#include "compiler/onnx/fingerprint.hpp"
 #include "compiler/passes/optimise.hpp"
 #include "emitters/c_interface.hpp"
 #include "emitters/dat.hpp"
@@ -83,7 +82,7 @@ Generated generate(const onnx::Model& model, const Options& options) {
     for (const Node* node : parameters)
       if (const op::Parameter& parameter = *node->as<op::Parameter>(); names.insert(parameter.key).second)
         tensors.emplace_back(safetensors_key(parameter.key), parameter.value);
-    fingerprint = onnx::fingerprint(model, names);
+    fingerprint = graph->fingerprint;
     generated.weight_file_name = options.weight_file_name();
     generated.weight_file = options.weights == WeightStorage::dat
                                 ? dat_text(tensors)

@@ -74,6 +74,9 @@ class Graph {
   std::vector<Labels> labels;
   std::vector<Source> sources;
 
+  std::string fingerprint;            ///< Of all that the model says, but for the values of the parameters.
+  std::vector<std::string> warnings;  ///< For the user.
+
   /// Where new nodes go, and where they come from.
   Block* cursor = &main;
   Origins origins;

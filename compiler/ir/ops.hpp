@@ -4,6 +4,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -11,6 +12,7 @@
 #include "compiler/ir/expr.hpp"
 #include "compiler/ir/portable_kernel.hpp"
 #include "compiler/ir/reduction.hpp"
+#include "compiler/ir/table_check.hpp"
 #include "compiler/ir/window.hpp"
 
 namespace sofie::op {
@@ -46,6 +48,7 @@ struct Parameter {
   static constexpr std::string_view name = "parameter";
   std::string key;
   Tensor value;
+  std::optional<TableCheck> table{};
   bool operator==(const Parameter&) const = default;
 };
 

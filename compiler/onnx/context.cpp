@@ -58,6 +58,7 @@ Items NodeContext::import_operator(const Operator& op) {
   for (const auto& [name, attribute] : attributes_)
     if (!read_attributes_.contains(name) && !is_remark(name))
       throw unsupported("the attribute '{}' is not supported", name);
+  scope_.import().trained.note_attributes(data_, attributes_, replaced_attributes_);
 
   Items outputs;
   for (int i = 0; i < node.output_count(); ++i) {

@@ -63,7 +63,7 @@ class NodeContext {
   const NodeData& data_;
   Items inputs_;
   AttributeView attributes_;
-  std::set<std::string> read_attributes_;
+  std::set<std::string> read_attributes_, replaced_attributes_;
   Halves halves_ = Halves::kept;
   std::map<int, ElementType> output_types_;
   std::map<int, Item> outputs_;

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "compiler/ir/hash.hpp"
+#include "compiler/ir/overloaded.hpp"
 
 namespace sofie::onnx {
 
@@ -10,7 +11,9 @@ namespace {
 
 class Fingerprint {
  public:
-  explicit Fingerprint(const std::set<std::string>& parameters) : parameters_(parameters) {}
+  Fingerprint(std::function<Coverage(const TensorData&)> of_initializer,
+              std::function<Coverage(const Attribute&)> of_attribute)
+      : of_initializer_(std::move(of_initializer)), of_attribute_(std::move(of_attribute)) {}
 
   void add(const Model& model) {
     add(model.graph);
@@ -21,6 +24,12 @@ class Fingerprint {
     }
   }
 
+  void add(const DerivedTensor& tensor) {
+    hash_.add(tensor.key);
+    if (tensor.coverage != Coverage::nothing)
+      add({"", element_type(tensor.values.dtype()), tensor.values, {}}, tensor.coverage);
+  }
+
   std::string hex() const { return hash_.hex(); }
 
  private:
@@ -28,7 +37,7 @@ class Fingerprint {
     for (const ValueInfo& input : graph.inputs) add_value(input.name);
     for (const TensorData& tensor : graph.initializers) {
       add_value(tensor.name);
-      add(tensor);
+      add(tensor, of_initializer_(tensor));
     }
     for (const NodeData& node : graph.nodes) {
       hash_.add(node.domain).add(node.op_type);
@@ -41,16 +50,20 @@ class Fingerprint {
 
   void add(const Attributes& attributes) {
     for (const auto& [name, value] : attributes) {
+      const Coverage coverage = of_attribute_(value);
+      if (coverage == Coverage::nothing) continue;
       add(name);
-      std::visit([this](const auto& alternative) { add(alternative); }, value);
+      std::visit(Overloaded{[&](const TensorData& tensor) { add(tensor, coverage); },
+                            [this](const auto& other) { add(other); }},
+                 value);
     }
   }
 
-  void add(const TensorData& tensor) {
+  void add(const TensorData& tensor, Coverage coverage) {
     hash_.add(static_cast<std::uint64_t>(tensor.type));
     add(tensor.values.shape());
     add(tensor.strings);
-    if (parameters_.contains(tensor.name)) return;
+    if (coverage != Coverage::whole) return;
     hash_.add({reinterpret_cast<const char*>(tensor.values.bytes().data()), tensor.values.bytes().size()});
   }
 
@@ -68,17 +81,37 @@ class Fingerprint {
   void add(const AttributeReference& reference) { add(reference.name); }
   void add_value(const std::string& name) { hash_.add(numbers_.try_emplace(name, numbers_.size()).first->second); }
 
-  const std::set<std::string>& parameters_;
+  std::function<Coverage(const TensorData&)> of_initializer_;
+  std::function<Coverage(const Attribute&)> of_attribute_;
   std::map<std::string, std::size_t> numbers_{{"", 0}};
   Hash hash_;
 };
 
 }  // namespace
 
-std::string fingerprint(const Model& model, const std::set<std::string>& parameters) {
-  Fingerprint result(parameters);
+std::string fingerprint(const Model& model, const std::function<Coverage(const TensorData&)>& of_initializer,
+                        const std::function<Coverage(const Attribute&)>& of_attribute,
+                        const std::vector<DerivedTensor>& derived) {
+  Fingerprint result(of_initializer, of_attribute);
   result.add(model);
+  for (const DerivedTensor& tensor : derived) result.add(tensor);
   return result.hex();
+}
+
+bool is_weight_in_format_1(const TensorData& initializer) {
+  const DType type = initializer.values.dtype();
+  return initializer.type != ElementType::string && (is_float(type) || type == DType::i8 || type == DType::u8);
+}
+
+std::string fingerprint_in_format_1(const Model& model, const std::set<std::string>& weights) {
+  const auto of_tensor = [&](const TensorData& tensor) {
+    return weights.contains(tensor.name) ? Coverage::type_and_shape : Coverage::whole;
+  };
+  const auto of_attribute = [&](const Attribute& attribute) {
+    const auto* tensor = std::get_if<TensorData>(&attribute);
+    return tensor ? of_tensor(*tensor) : Coverage::whole;
+  };
+  return fingerprint(model, of_tensor, of_attribute, {});
 }
 
 }  // namespace sofie::onnx

@@ -9,14 +9,6 @@
 namespace sofie::onnx {
 namespace {
 
-Value add_initializer(sofie::Graph& graph, const TensorData& initializer) {
-  const Tensor& values = initializer.values;
-  const bool is_weight = is_float(values.dtype()) || values.dtype() == DType::i8 || values.dtype() == DType::u8;
-  if (!is_weight || initializer.type == ElementType::string) return constant(graph, values);
-  const Type type{values.dtype(), Shape(values.shape().begin(), values.shape().end())};
-  return graph.add(op::Parameter{initializer.name, values}, {}, type);
-}
-
 void add_output(sofie::Graph& graph, const ValueInfo& output, const Item& item) {
   using Kind = DeclaredType::Kind;
   const std::string what = fmt::format("output '{}'", output.name);
@@ -48,10 +40,11 @@ std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptio
     scope.define(input.name, tensor_item(graph->add_argument(graph->main, input.type)));
   }
   for (const TensorData& initializer : model.graph.initializers)
-    scope.define(initializer.name, {initializer.type, add_initializer(*graph, initializer)});
+    scope.define(initializer.name, {initializer.type, import.trained.initializer(initializer)});
 
   const Items outputs = scope.import_nodes(model.graph);
   for (std::size_t i = 0; i < outputs.size(); ++i) add_output(*graph, model.graph.outputs[i], outputs[i]);
+  graph->fingerprint = import.trained.settle();
   return graph;
 }
 

@@ -21,7 +21,7 @@ struct ImportOptions {
   std::vector<CustomOperator> custom_operators{};
 };
 
-/// The float, int8 and uint8 initializers of the main graph become parameters, unless they determine a shape.
+/// Trained numbers become parameters, unless they determine a shape; see trained.hpp.
 /// If operators are unsupported, the error lists them all.
 std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptions& options = {});
 

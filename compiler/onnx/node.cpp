@@ -130,6 +130,24 @@ int Node::choice(const std::string& name, const std::vector<std::string>& choice
 
 void Node::ignore_attr(const std::string& name) const { context_.attribute(name); }
 
+Value Node::trained(const std::string& name, Tensor values) const {
+  mark_trained(name);
+  return context_.scope().import().trained.from_attributes(context_.data(), context_.attributes_, name,
+                                                           {"", std::move(values)});
+}
+
+Value Node::trained_table(const std::string& name, Tensor values, TableCheck check) const {
+  return context_.scope().import().trained.from_attributes(context_.data(), context_.attributes_, name,
+                                                           {"", std::move(values), std::move(check)});
+}
+
+void Node::mark_trained(const std::string& attribute) const { context_.replaced_attributes_.insert(attribute); }
+
+void Node::warn(const std::string& message) const {
+  const std::string text = context_.place() + ": " + message;
+  if (std::ranges::count(graph().warnings, text) == 0) graph().warnings.push_back(text);
+}
+
 std::optional<Dims> Node::attr_or_input(const std::string& name, int i, std::int64_t since) const {
   if (opset() >= since) return has_input(i) ? std::optional(dims(input(i))) : std::nullopt;
   if (has_input(i)) throw invalid("before opset {}, '{}' is an attribute and not an input", since, name);

@@ -10,6 +10,7 @@
 
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/table_check.hpp"
 #include "compiler/onnx/model.hpp"
 
 namespace sofie::onnx {
@@ -67,6 +68,17 @@ class Node {
   int choice(const std::string& name, const std::vector<std::string>& choices) const;
   /// For an attribute that has no effect on the results.
   void ignore_attr(const std::string& name) const;
+
+  /// Trained numbers, which a weight file may replace. The fingerprint gets their type and shape in place of the
+  /// attribute `name`, if there is one, so nothing else may depend on that attribute's values.
+  Value trained(const std::string& name, Tensor values) const;
+  /// As `trained`, for a vector of any length; see TableCheck.
+  Value trained_table(const std::string& name, Tensor values, TableCheck check) const;
+  /// For a further attribute whose values have gone into nothing but such tensors.
+  void mark_trained(const std::string& attribute) const;
+
+  /// Tells the user, with the node's name, of a result that may surprise.
+  void warn(const std::string& message) const;
 
   /// A list that was the attribute `name` until it became input i in opset `since`.
   std::optional<Dims> attr_or_input(const std::string& name, int i, std::int64_t since) const;

@@ -88,7 +88,7 @@ Dims Scope::dims(Value value) {
 
 Items Scope::import_graph(const Graph& graph, const Items& arguments) {
   for (const TensorData& initializer : graph.initializers)
-    define(initializer.name, {initializer.type, constant(import_->graph, initializer.values)});
+    define(initializer.name, {initializer.type, import_->trained.initializer(initializer)});
   if (arguments.size() > graph.inputs.size())
     throw invalid("'{}' has {} inputs, but is given {}", graph.name, graph.inputs.size(), arguments.size());
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {

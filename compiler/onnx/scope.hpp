@@ -9,6 +9,7 @@
 #include "compiler/ir/graph.hpp"
 #include "compiler/onnx/item.hpp"
 #include "compiler/onnx/model.hpp"
+#include "compiler/onnx/trained.hpp"
 
 namespace sofie::onnx {
 
@@ -23,10 +24,8 @@ struct ModelImport {
   Known known{Known::Parameters::pinned};
   /// Positions in `graph.sources`. A node may be imported many times, but is one source.
   std::map<const NodeData*, int> sources{};
+  TrainedNumbers trained{model, graph};
 };
-
-/// A node's attributes, with references to those of a function's caller resolved.
-using AttributeView = std::map<std::string, const Attribute*>;
 
 class Scope {
  public:

@@ -14,20 +14,29 @@ Values give(Node& n, Item item) {
   return {};
 }
 
+Value constant_or_trained(const Node& n, const std::string& attribute, const TensorData& data) {
+  if (!is_trained_constant(data)) return constant(n.graph(), data.values);
+  n.mark_trained(attribute);
+  return n.trained("", data.values);
+}
+
 Values import_constant(Node& n) {
   Items given;
   const auto add = [&](const Tensor& tensor) { given.push_back(tensor_item(constant(n.graph(), tensor))); };
+  const auto add_list = [&](const char* name, const Tensor& list) {
+    given.push_back(tensor_item(constant_or_trained(n, name, {"", element_type(list.dtype()), list, {}})));
+  };
   for (const char* name : {"value", "sparse_value"})
     if (const auto data = n.optional_attr<TensorData>(name))
-      given.push_back({data->type, constant(n.graph(), data->values)});
+      given.push_back({data->type, constant_or_trained(n, name, *data)});
   if (const auto number = n.optional_attr<std::int64_t>("value_int"))
     add(Tensor::from_ints(DType::i64, {}, Ints{*number}));
   if (const auto numbers = n.optional_attr<Ints>("value_ints"))
-    add(Tensor::from_ints(DType::i64, {std::ssize(*numbers)}, *numbers));
+    add_list("value_ints", Tensor::from_ints(DType::i64, {std::ssize(*numbers)}, *numbers));
   if (const auto number = n.optional_attr<float>("value_float")) add(Tensor::scalar(DType::f32, *number));
   if (const auto numbers = n.optional_attr<std::vector<float>>("value_floats"))
-    add(Tensor::from_doubles(DType::f32, {std::ssize(*numbers)},
-                             std::vector<double>(numbers->begin(), numbers->end())));
+    add_list("value_floats", Tensor::from_doubles(DType::f32, {std::ssize(*numbers)},
+                                                  std::vector<double>(numbers->begin(), numbers->end())));
   if (n.has_attr("value_string") || n.has_attr("value_strings")) throw unsupported("strings are not supported");
   if (given.size() != 1) throw invalid("it needs exactly one value attribute, but has {}", given.size());
   return give(n, given[0]);

@@ -30,6 +30,12 @@ std::vector<double> numbers_attr(const Node& n, const std::string& name) {
   return {floats.begin(), floats.end()};
 }
 
+Value trained_vector(const Node& n, const std::string& name, DType type) {
+  const std::vector<double> values = numbers_attr(n, name);
+  n.mark_trained(name + "_as_tensor");
+  return n.trained(name, Tensor::from_doubles(type, {std::ssize(values)}, values));
+}
+
 Value constant_vector(sofie::Graph& graph, DType type, const std::vector<double>& values) {
   return constant(graph, Tensor::from_doubles(type, {std::ssize(values)}, values));
 }

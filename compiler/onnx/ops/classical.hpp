@@ -18,6 +18,9 @@ List sized(List list, std::size_t size, const std::string& name) {
   return list;
 }
 
+/// The numbers of `numbers_attr`, as a vector that a weight file may replace.
+Value trained_vector(const Node& n, const std::string& name, DType type = DType::f32);
+
 Value constant_vector(sofie::Graph& graph, DType type, const std::vector<double>& values);
 Value constant_vector(sofie::Graph& graph, const Ints& values);
 
