@@ -15,8 +15,7 @@ from distributed import Client, LocalCluster
 
 EVENTS, THREADS, WORKERS = 50_000, 4, 2
 
-# Every process that runs the analysis has its own Functor. A Dask worker uses only slot 0.
-DECLARATION = f"sofie_gen::Functor<SOFIE_track_tagger::Session> tagger({THREADS});"
+DECLARATION = "const sofie_gen::Model<SOFIE_track_tagger::Session> tagger;"
 
 
 def write_events(file: str) -> None:
@@ -32,7 +31,7 @@ def write_events(file: str) -> None:
 def analyse(frame: Any) -> tuple[list[int], int]:
     """The score's histogram, and the number of tracks with a weight above one half."""
     frame = (
-        frame.Define("tagged", "tagger(rdfslot_, sofie_gen::rows(pt, eta, phi), sofie_gen::rows(met, vertices))")
+        frame.Define("tagged", "tagger(sofie_gen::rows(pt, eta, phi), sofie_gen::rows(met, vertices))")
         .Define("score", "std::get<0>(tagged)[0]")
         .Define("chosen_tracks", "Sum(std::get<1>(tagged) > 0.5f)")
     )

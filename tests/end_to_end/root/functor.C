@@ -1,4 +1,4 @@
-// Runs sofie_gen::Functor and ROOT's own SofieFunctor under RDataFrame, and prints one line for each check.
+// Runs sofie_gen::Model, sofie_gen::Functor and ROOT's own SofieFunctor under RDataFrame, and prints one line for each check.
 #include <ROOT/RDataFrame.hxx>
 #include <TMVA/SOFIEHelpers.hxx>
 #include <TROOT.h>
@@ -30,21 +30,22 @@ void functor() {
 
   const unsigned slots = frame.GetNSlots();
   sofie_gen::Functor<SOFIE_dot::Session> dot(slots, SOFIE_dot::Session("dot.safetensors"));
-  sofie_gen::Functor<SOFIE_edges::Session> edges(slots);
-  const auto count_edges = [&](unsigned slot, const RVecD& values, const RVecI& from, const RVecI& to) {
-    const auto [sums, targets] = edges(slot, values, sofie_gen::channels(from, to));
+  const sofie_gen::Model<SOFIE_dot::Session> shared_dot(dot.session(0));
+  const sofie_gen::Model<SOFIE_edges::Session> edges;
+  const auto count_edges = [&](const RVecD& values, const RVecI& from, const RVecI& to) {
+    const auto [sums, targets] = edges(values, sofie_gen::channels(from, to));
     return double(Sum(sums)) + 1000.0 * Sum(targets);
   };
   auto theirs = frame.DefineSlot("y", TMVA::Experimental::SofieFunctor<2, SOFIE_row::Session>(slots), {"a", "b"});
   auto ours = frame.DefineSlot("y", dot.on<float, float>(), {"a", "b"});
-  auto jagged = frame.DefineSlot("y", dot.on<RVecD, float>(), {"values", "b"});
-  auto graph = frame.DefineSlot("y", count_edges, {"values", "from", "to"});
+  auto jagged = frame.Define("y", shared_dot.on<RVecD, float>(), {"values", "b"});
+  auto graph = frame.Define("y", count_edges, {"values", "from", "to"});
   std::printf("SofieFunctor %.0f\n", *theirs.Sum<double>("y"));
   std::printf("scalars %.0f\n", *ours.Define("first", "double(y[0])").Sum<double>("first"));
   std::printf("jagged %.0f\n", *jagged.Define("total", "double(Sum(y))").Sum<double>("total"));
   std::printf("graph %.0f\n", *graph.Sum<double>("y"));
 
-  print_failure([&] { dot(0, RVecF{1, 2, 3}); });
+  print_failure([&] { shared_dot(RVecF{1, 2, 3}); });
   print_failure([&] { dot(0, RVecF{1, 2}, RVecF{1, 2, 3}); });
   print_failure([&] { dot(slots, 1, 2); });
 }

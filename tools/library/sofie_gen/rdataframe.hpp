@@ -1,8 +1,8 @@
-// Calls a generated model from ROOT's RDataFrame, with one Session for each processing slot. C++17, header only.
+// Calls a generated model from ROOT's RDataFrame. C++17, header only.
 //
-//   sofie_gen::Functor<SOFIE_tagger::Session> tagger(frame.GetNSlots());
-//   frame.DefineSlot("score", tagger.on<ROOT::RVecF, ROOT::RVecF>(), {"pt", "eta"});   // In compiled code.
-//   frame.Define("score", "tagger(rdfslot_, sofie_gen::rows(pt, eta), edges)");        // If `tagger` is global.
+//   const sofie_gen::Model<SOFIE_tagger::Session> tagger;
+//   frame.Define("score", tagger.on<ROOT::RVecF, ROOT::RVecF>(), {"pt", "eta"});   // In compiled code.
+//   frame.Define("score", "tagger(sofie_gen::rows(pt, eta), edges)");              // If `tagger` is global.
 //
 // Not `#pragma once`: the workers of a distributed analysis may be sent several copies of this file.
 #ifndef SOFIE_GEN_RDATAFRAME_HPP
@@ -12,15 +12,17 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace sofie_gen {
 
-/// Several columns that make one tensor. It refers to them, so it is only good as an argument of a Functor.
+/// Several columns that make one tensor. It refers to them, so it is only good as an argument of a call.
 template <bool interleaved, class... Columns>
 struct Table {
   std::tuple<const Columns&...> columns;
@@ -52,8 +54,8 @@ std::size_t common_length(const Columns&... columns) {
   const auto meet = [&](const auto& column) {
     if constexpr (!std::is_arithmetic_v<std::decay_t<decltype(column)>>) {
       if (is_known && column.size() != length)
-        throw std::runtime_error("sofie_gen::Functor: the columns of one input have " + std::to_string(length) +
-                                 " and " + std::to_string(column.size()) + " values");
+        throw std::runtime_error("sofie_gen: the columns of one input have " + std::to_string(length) + " and " +
+                                 std::to_string(column.size()) + " values");
       is_known = true;
       length = column.size();
     }
@@ -117,7 +119,7 @@ class Tensor<Input<T, rank>> {
     std::string shape;
     for (std::size_t axis = 0; axis != rank; ++axis)
       shape += (axis == 0 ? "" : ",") + (declared.extent(axis) < 0 ? "?" : std::to_string(declared.extent(axis)));
-    throw std::runtime_error("sofie_gen::Functor: " + std::to_string(values_.size()) +
+    throw std::runtime_error("sofie_gen: " + std::to_string(values_.size()) +
                              " values do not make an input of the shape [" + shape + "]");
   }
 
@@ -141,37 +143,73 @@ struct ToColumn {
   }
 };
 
+template <class Input, class Argument>
+Tensor<Input> tensor(const Input& declared, const Argument& argument) {
+  return {declared, argument};
+}
+
+/// `Session` may be const.
+template <class Session, class... Arguments>
+auto call(Session& session, const Arguments&... arguments) {
+  const auto run = [&](const auto&... tensors) {
+    return Session::visit_outputs(session.run(tensors.input()...), ToColumn{});
+  };
+  return Session::visit_inputs([&](const auto&... declared) {
+    if constexpr (sizeof...(declared) == 1 && sizeof...(Arguments) > 1) {
+      return run(tensor(declared..., rows(arguments...)));
+    } else {
+      static_assert(sizeof...(declared) == sizeof...(Arguments),
+                    "give one argument for each input of the model; sofie_gen::rows joins columns into one");
+      return run(tensor(declared, arguments)...);
+    }
+  });
+}
+
 }  // namespace detail
 
-/// Serves one event loop at a time. A copy shares the weights and has its own Sessions.
+/// Serves any number of threads and event loops at once. Copies share one Session.
+template <class Session>
+class Model {
+ public:
+  explicit Model(Session session = Session()) : session_(std::make_shared<const Session>(std::move(session))) {}
+
+  /// Takes one argument for each input: a scalar, a collection, `rows` or `channels`. A model with one input also
+  /// takes the arguments of `rows` directly. Gives an RVec for one output, and a tuple of RVecs for several.
+  template <class... Arguments>
+  auto operator()(const Arguments&... arguments) const {
+    return detail::call(*session_, arguments...);
+  }
+
+  /// A copy with the fixed signature that Define needs.
+  template <class... Columns>
+  auto on() const {
+    return [model = *this](const Columns&... columns) { return model(columns...); };
+  }
+
+  /// For inputs whose shapes must be spelled out.
+  const Session& session() const { return *session_; }
+
+ private:
+  std::shared_ptr<const Session> session_;
+};
+
+/// As Model, for DefineSlot: the slot comes first, and has a Session of its own. Serves one event loop at a time.
 template <class Session>
 class Functor {
  public:
   /// Each slot gets a copy of `session`. 0 slots mean one, as in ROOT::GetThreadPoolSize().
   explicit Functor(unsigned slots, const Session& session = Session()) : slots_(slots > 0 ? slots : 1, Slot{session}) {}
 
-  /// Takes one argument for each input: a scalar, a collection, `rows` or `channels`. A model with one input also
-  /// takes the arguments of `rows` directly. Gives an RVec for one output, and a tuple of RVecs for several.
   template <class... Arguments>
   auto operator()(unsigned slot, const Arguments&... arguments) {
-    return Session::visit_inputs([&](const auto&... declared) {
-      if constexpr (sizeof...(declared) == 1 && sizeof...(Arguments) > 1) {
-        return run(slot, tensor(declared..., rows(arguments...)));
-      } else {
-        static_assert(sizeof...(declared) == sizeof...(Arguments),
-                      "give one argument for each input of the model; sofie_gen::rows joins columns into one");
-        return run(slot, tensor(declared, arguments)...);
-      }
-    });
+    return detail::call(session(slot), arguments...);
   }
 
-  /// A copy with the fixed signature that DefineSlot needs.
   template <class... Columns>
   auto on() const {
     return [functor = *this](unsigned slot, const Columns&... columns) mutable { return functor(slot, columns...); };
   }
 
-  /// For inputs whose shapes must be spelled out.
   Session& session(unsigned slot) {
     if (slot >= slots_.size())
       throw std::runtime_error("sofie_gen::Functor: slot " + std::to_string(slot) + " is not among its " +
@@ -184,16 +222,6 @@ class Functor {
   struct alignas(64) Slot {
     Session session;
   };
-
-  template <class Input, class Argument>
-  static detail::Tensor<Input> tensor(const Input& declared, const Argument& argument) {
-    return {declared, argument};
-  }
-
-  template <class... Tensors>
-  auto run(unsigned slot, const Tensors&... tensors) {
-    return Session::visit_outputs(session(slot).run(tensors.input()...), detail::ToColumn{});
-  }
 
   std::vector<Slot> slots_;
 };
