@@ -2,7 +2,8 @@
 #
 # Makes a target that gives whatever links it the model's header, NAME.hxx or NAME.cuh, and the libraries that the
 # options call for. The header is generated at build time, and again when the model, its external data, the options or
-# sofie-gen change. The target's property SOFIE_MODEL_DIR is the folder of the header and of any weight file.
+# sofie-gen change. With --split or --c-interface the target is a static library of the generated source files.
+# The target's property SOFIE_MODEL_DIR is the folder of the header and of any weight file.
 
 cmake_policy(VERSION 3.20)
 
@@ -28,16 +29,19 @@ function(sofie_add_model target)
   if(";${arg_OPTIONS};" MATCHES ";--target[;=]cuda;")
     set(is_cuda TRUE)
     set(header ${folder}/${name}.cuh)
-    set(c_source ${folder}/${name}_c.cu)
+    set(source_suffix .cu)
   else()
     set(is_cuda FALSE)
     set(header ${folder}/${name}.hxx)
-    set(c_source ${folder}/${name}_c.cpp)
+    set(source_suffix .cpp)
   endif()
 
   set(outputs ${header})
   if("--c-interface" IN_LIST arg_OPTIONS)
-    list(APPEND outputs ${c_source} ${folder}/${name}_c.h)
+    list(APPEND outputs ${folder}/${name}_c${source_suffix} ${folder}/${name}_c.h)
+  endif()
+  if("--split" IN_LIST arg_OPTIONS)
+    list(APPEND outputs ${folder}/${name}${source_suffix})
   endif()
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(
@@ -48,7 +52,7 @@ function(sofie_add_model target)
     COMMENT "Generating ${name} from ${arg_MODEL}"
     VERBATIM)
 
-  if("--c-interface" IN_LIST arg_OPTIONS)
+  if("--c-interface" IN_LIST arg_OPTIONS OR "--split" IN_LIST arg_OPTIONS)
     add_library(${target} STATIC ${outputs})
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     set(scope PUBLIC)

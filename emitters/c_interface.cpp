@@ -65,11 +65,17 @@ std::vector<CFunction> functions_of(const Interface& interface, const Options& o
                    interface.inputs.size(), interface.outputs.size()),
        "int", "run", session + ", const sofie_tensor* inputs, sofie_tensor* outputs", run_body(interface)},
       {"Why this thread's last failed call failed.", "const char*", "error", "void", {"return last_error.c_str();"}},
-      {"The names, types and shapes of the inputs and outputs, as JSON.",
+      {"The names, types and shapes of the inputs and outputs, and any metadata, as JSON.",
        "const char*",
        "signature",
        "void",
-       {"return " + string_literal(signature_json(interface)) + ";"}}};
+       {"return signature;"}},
+      {"That entry of the model's metadata_props, or null.",
+       "const char*",
+       "metadata",
+       "const char* key",
+       {fmt::format("const auto text = key ? SOFIE_{}::metadata(key) : std::nullopt;", options.name),
+        "return text ? text->data() : nullptr;"}}};
   if (options.threads)
     functions.push_back({"The count includes the caller's thread. 0 is success.",
                          "int",
@@ -97,7 +103,7 @@ void define_port_array(CodeWriter& out, std::string_view array, const std::vecto
 
 }  // namespace
 
-std::string signature_json(const Interface& interface) {
+std::string signature_json(const Interface& interface, const Metadata& metadata) {
   using Json = nlohmann::ordered_json;
   const auto describe = [](const std::vector<Port>& ports) {
     Json list = Json::array();
@@ -109,16 +115,14 @@ std::string signature_json(const Interface& interface) {
     }
     return list;
   };
-  const Json signature{{"inputs", describe(interface.inputs)}, {"outputs", describe(interface.outputs)}};
+  Json signature{{"inputs", describe(interface.inputs)}, {"outputs", describe(interface.outputs)}};
+  if (!metadata.empty()) signature["metadata"] = metadata;
   return signature.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
-std::vector<File> write_c_interface(const Interface& interface, const Options& options) {
-  const bool is_cuda = options.device == Device::cuda;
+std::vector<File> write_c_interface(const Interface& interface, const Metadata& metadata, const Options& options) {
   const std::string prefix = "sofie_" + options.name + "_", handle = prefix + "session";
-  const std::string header_name = options.name + "_c.h", source_name = options.name + (is_cuda ? "_c.cu" : "_c.cpp");
-  const std::string included =
-      options.header_file.empty() ? options.name + (is_cuda ? ".cuh" : ".hxx") : options.header_file;
+  const std::string header_name = options.name + "_c.h", source_name = options.name + "_c" + options.source_suffix();
 
   CodeWriter header, source;
   header.line("// The C interface of {}, written by sofie-gen. Compile {} as C++17, and link it.",
@@ -130,10 +134,11 @@ std::vector<File> write_c_interface(const Interface& interface, const Options& o
   header.line("\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
   header.line("typedef struct {0} {0};\n", handle);
 
-  source.line("#include \"{}\"\n#include \"{}\"\n", header_name, included);
+  source.line("#include \"{}\"\n#include \"{}\"\n", header_name, options.header_name());
   source.paste(runtime_files().at("runtime_templates/c/calls.inc"));
   source.line("\nnamespace rt = SOFIE_{0}::rt;\nusing SOFIE_{0}::Session;\n", options.name);
-  source.line("struct {} {{\n  Session model;\n  std::string report;\n}};", handle);
+  source.line("struct {} {{\n  Session model;\n  std::string report;\n}};\n", handle);
+  define_text(source, "signature", signature_json(interface, metadata));
 
   for (const CFunction& function : functions_of(interface, options, handle)) {
     const std::string head = fmt::format("{} {}{}({})", function.result, prefix, function.name, function.parameters);

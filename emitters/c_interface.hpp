@@ -7,9 +7,9 @@
 namespace sofie {
 
 /// NAME_c.h, then the source file that defines its functions by calling the C++ header.
-std::vector<File> write_c_interface(const Interface& interface, const Options& options);
+std::vector<File> write_c_interface(const Interface& interface, const Metadata& metadata, const Options& options);
 
-/// {"inputs": [{"name": "x", "type": "float", "shape": ["n", 7]}], "outputs": [...]}
-std::string signature_json(const Interface& interface);
+/// {"inputs": [{"name": "x", "type": "float", "shape": ["n", 7]}], "outputs": [...]}, and any "metadata": {...}
+std::string signature_json(const Interface& interface, const Metadata& metadata = {});
 
 }  // namespace sofie

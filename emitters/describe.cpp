@@ -38,12 +38,13 @@ void write_example(CodeWriter& out, const Interface& interface, const Options& o
     arguments.push_back(braced({input.identifier, braced(extents)}));
   }
   for (const Interface::Port& output : interface.outputs) results.push_back(output.identifier);
-  out.comment("", "Usage, with one Session per thread:");
+  out.comment("", "Usage:");
   out.comment("  ", fmt::format("SOFIE_{}::Session session;", options.name));
   out.comment("  ", fmt::format("auto [{}] = session.run({});", fmt::join(results, ", "), fmt::join(arguments, ", ")));
   out.comment("",
               "Each input is a pointer to dense, row-major data, and its shape. Each result has data(), size(), "
-              "shape() and [], and is valid until the next call.");
+              "shape() and [], and is valid until the next call. Threads may share a const Session, and call it as "
+              "session(...), whose results own their memory.");
 }
 
 void list_read_backs(CodeWriter& out, const Steps& steps) {
@@ -75,6 +76,7 @@ std::string flags_of(const Options& options) {
                                     {options.threads, " --threads"},
                                     {options.profile, " --profile"}})
     if (is_on) flags += flag;
+  if (!options.isas.empty()) flags += fmt::format(" --isa {}", fmt::join(options.isas, ","));
   return flags;
 }
 
@@ -100,6 +102,8 @@ void write_introduction(CodeWriter& out, const Interface& interface, const Progr
   out.comment("", fmt::format("SOFIE_{}: {}, compiled by sofie-gen {}{}. Generate it again rather than editing it.",
                               options.name, comment_text(options.model_file), SOFIE_GEN_VERSION, flags_of(options)));
   out.comment("", "It needs C++17 and " + needs_of(options) + ".");
+  if (options.split)
+    out.comment("", fmt::format("Compile {}{} once, and link it.", options.name, options.source_suffix()));
   if (has_weight_file)
     out.comment("", fmt::format("A Session reads its weights from {}, or from the file that it is given.",
                                 options.weight_file_name()));
@@ -112,6 +116,7 @@ void write_introduction(CodeWriter& out, const Interface& interface, const Progr
   out.comment("", "");
   out.comment("", "Steps, with the ONNX nodes that each comes from:");
   list_steps(out, program.run.steps, "  ");
+  if (options.split) return;
   out.comment("", "");
   out.comment(
       "", fmt::format("The kernels come first. The model's own code starts at \"namespace SOFIE_{}\".", options.name));

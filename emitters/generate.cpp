@@ -101,8 +101,10 @@ Generated generate(const onnx::Model& model, const Options& options) {
     unit.derivatives[derivative] = std::make_unique<Unit>(*function.graph, function.program, unit);
     generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(*function.graph));
   }
-  generated.header = write_header(unit);
-  if (options.c_interface) generated.companions = write_c_interface(unit.interface, options);
+  Code code = write_code(unit);
+  generated.header = std::move(code.header);
+  if (options.c_interface) generated.companions = write_c_interface(unit.interface, graph->metadata, options);
+  if (code.source) generated.companions.push_back(std::move(*code.source));
   generated.program = std::make_shared<const Program>(std::move(run.program));
   generated.graph = std::move(run.graph);
   return generated;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,10 +29,15 @@ struct Options {
   bool c_interface = false;
   bool split = false;                   ///< The header only declares, and a source file has the rest.
   bool tf32 = false;                    ///< For cuBLAS.
-  std::string header_file{};            ///< As the C interface includes it, if that is not <name>.hxx.
+  std::string header_file{};            ///< As source files include it, if that is not the default.
   std::vector<std::string> includes{};  ///< The user's headers, which declare the functions of custom operators.
   bool as_written = false;              ///< No rewrite changes the order or the rounding of the model's arithmetic.
+  std::set<std::string> isas{};         ///< The only instruction sets to have kernels for. If empty, all.
 
+  bool leaves_out(const std::string& isa) const { return !isas.empty() && !isas.contains(isa); }
+  std::string default_header_name() const { return name + (device == Device::cuda ? ".cuh" : ".hxx"); }
+  std::string header_name() const { return header_file.empty() ? default_header_name() : header_file; }
+  std::string source_suffix() const { return device == Device::cuda ? ".cu" : ".cpp"; }
   std::string weight_file_name() const { return name + (weights == WeightStorage::dat ? ".dat" : ".safetensors"); }
 };
 
@@ -39,6 +45,8 @@ struct Program;
 
 struct File {
   std::string name, bytes;
+  /// For a name that a user's own file may have: only a file that starts with this may be replaced.
+  std::string mark{};
 };
 
 struct Generated {

@@ -1,12 +1,18 @@
-// The frame of a header: its comment, guard, runtime and namespaces.
+// The frame of a header, and of its source file: comment, guard, runtime and namespaces.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "emitters/unit.hpp"
 
 namespace sofie {
 
-std::string write_header(Unit& unit);
+struct Code {
+  std::string header;
+  std::optional<File> source;  ///< With --split.
+};
+
+Code write_code(Unit& unit);
 
 }  // namespace sofie

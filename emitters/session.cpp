@@ -130,7 +130,8 @@ void write_session(SessionWriter& session, Unit& unit) {
   out.paste(" private:\n");
   write_infer_into(session, unit);
   out.line("{} weights_;", weights_pointer(unit));
-  out.line("mutable detail::Context context_;");
+  if (session.is_split()) unit.require_for_interface("session/hidden.hpp");
+  out.line("{} context_;", session.is_split() ? "rt::Hidden<detail::Context>" : "mutable detail::Context");
   out.close("};");
   out.blank();
   write_do_infer(out, unit);

@@ -89,6 +89,23 @@ std::string string_literal(std::string_view bytes) {
   return text + '"';
 }
 
+std::string string_view_literal(std::string_view bytes) {
+  return fmt::format("std::string_view({}, {})", string_literal(bytes), bytes.size());
+}
+
+void define_text(CodeWriter& out, std::string_view name, std::string_view bytes) {
+  constexpr std::size_t line_bytes = 1024;
+  if (bytes.size() <= line_bytes) return out.line("static const char {}[] = {};", name, string_literal(bytes));
+  out.paste(
+      "#if defined(__GNUC__)\n#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored "
+      "\"-Woverlength-strings\"\n#endif\n");
+  out.line("static const char {}[] =", name);
+  for (std::size_t first = 0; first < bytes.size(); first += line_bytes)
+    out.paste(string_literal(bytes.substr(first, line_bytes)) + '\n');
+  out.line(";");
+  out.paste("#if defined(__GNUC__)\n#pragma GCC diagnostic pop\n#endif\n");
+}
+
 std::string comment_text(std::string_view bytes) {
   constexpr std::size_t longest = 200;
   std::string text;

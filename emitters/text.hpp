@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "compiler/ir/tensor.hpp"
+#include "emitters/code_writer.hpp"
 
 namespace sofie {
 
@@ -15,6 +16,10 @@ std::string float_literal(float value);
 /// An expression of the tensor's `cpp_type`, for its first element.
 std::string literal(const Tensor& tensor);
 std::string string_literal(std::string_view bytes);
+/// It keeps any zero bytes.
+std::string string_view_literal(std::string_view bytes);
+/// Defines a static array of char, however long it is.
+void define_text(CodeWriter& out, std::string_view name, std::string_view bytes);
 /// Safe within a // comment, also at the end of its line.
 std::string comment_text(std::string_view bytes);
 

@@ -21,7 +21,11 @@ struct Pools {
   const Options& options;
   RuntimeText runtime{{{"REFERENCE", options.kernels == Kernels::reference},
                        {"REPRODUCIBLE", options.reproducible},
-                       {"CUDA", options.device == Device::cuda}}};
+                       {"CUDA", options.device == Device::cuda},
+                       {"NO_AVX512", options.leaves_out("avx512")},
+                       {"NO_AVX2", options.leaves_out("avx2")},
+                       {"NO_SSE2", options.leaves_out("sse2")},
+                       {"NO_NEON", options.leaves_out("neon")}}};
   RuntimeText light_runtime = runtime;  ///< What the header needs if it is split.
   std::set<std::string> standard_headers{"optional", "string_view", "tuple"};  ///< Those of the Session's interface.
   Functions functions{runtime};

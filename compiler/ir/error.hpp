@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "compiler/ir/printable.hpp"
+
 namespace sofie {
 
 class Error : public std::exception {
@@ -17,17 +19,24 @@ class Error : public std::exception {
     internal      ///< A bug in sofie-gen.
   };
 
-  Error(Kind kind, std::string message) : kind_(kind), text_(std::move(message)) {}
+  /// A message quotes the model, so its text is made printable.
+  Error(Kind kind, std::string_view message) : kind_(kind), text_(printable(message)) {}
 
   /// Puts the place in front: "node 'a' (Conv, opset 17): ...".
-  Error within(const std::string& place) const { return {kind_, place + ": " + text_}; }
+  Error within(const std::string& place) const { return with_text(printable(place) + ": " + text_); }
   /// Adds a line that says what to try.
-  Error hint(const std::string& advice) const { return {kind_, text_ + "\n  hint: " + advice}; }
+  Error hint(const std::string& advice) const { return with_text(text_ + "\n  hint: " + printable(advice)); }
 
   Kind kind() const { return kind_; }
   const char* what() const noexcept override { return text_.c_str(); }
 
  private:
+  Error with_text(std::string text) const {
+    Error error = *this;
+    error.text_ = std::move(text);
+    return error;
+  }
+
   Kind kind_;
   std::string text_;
 };

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -62,6 +63,8 @@ struct Labels {
   std::vector<std::string> strings;
 };
 
+using Metadata = std::map<std::string, std::string>;
+
 class Graph {
  public:
   Graph() = default;
@@ -73,6 +76,7 @@ class Graph {
   std::vector<std::string> input_names, output_names;
   std::vector<Labels> labels;
   std::vector<Source> sources;
+  Metadata metadata;
 
   std::string fingerprint;            ///< Of all that the model says, but for the values of the parameters.
   std::vector<std::string> warnings;  ///< For the user.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/ir/overloaded.hpp"
+#include "compiler/ir/printable.hpp"
 
 namespace sofie {
 
@@ -36,7 +37,7 @@ class Printer {
     std::string text = fmt::format("({}) {{\n", define(block.arguments));
     for (Node* node : block.nodes) {
       text += indent + "  " + (node->types.empty() ? "" : define(node->results()) + " = ");
-      text += fmt::format("{}({})", to_string(node->op), use(node->inputs));
+      text += fmt::format("{}({})", printable(to_string(node->op)), use(node->inputs));
       if (!node->defines.empty()) text += " defines " + to_string(node->defines);
       for (const Block& inner : node->blocks) text += " " + print(inner, indent + "  ");
       text += '\n';
@@ -51,7 +52,7 @@ class Printer {
 
   std::string define(const Values& values) {
     Fields texts;
-    for (const Value value : values) texts.push_back(name(value) + ": " + to_string(value.type()));
+    for (const Value value : values) texts.push_back(name(value) + ": " + printable(to_string(value.type())));
     return fmt::to_string(fmt::join(texts, ", "));
   }
 

@@ -171,6 +171,7 @@ Model read_model(const ::onnx::ModelProto& proto, const Folder& folder) {
   if (proto.opset_import_size() == 0) throw invalid("the model imports no operator set");
   Model model{read_opsets(proto), read_graph(proto.graph(), folder), {}};
   for (const auto& function : proto.functions()) model.functions.push_back(read_function(function, folder));
+  for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
   return model;
 }
 

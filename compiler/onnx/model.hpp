@@ -80,6 +80,7 @@ struct Model {
   Opsets opsets;
   Graph graph;
   std::vector<Function> functions;
+  std::map<std::string, std::string> metadata{};
 };
 
 }  // namespace sofie::onnx

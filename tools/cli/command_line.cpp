@@ -36,6 +36,9 @@ class ModelOptions {
     app.add_flag("--as-written", options_.as_written, "No rewrite changes the order or the rounding of the arithmetic");
     app.add_flag("--tf32", options_.tf32, "Let cuBLAS round factors to 11 bits, for its tensor cores");
     app.add_flag("--threads", options_.threads, "Add set_threads and set_parallel_for");
+    add_repeatable(app, "--isa", isas_, "avx2,avx512", "Kernels for these instruction sets only")
+        ->delimiter(',')
+        ->check(CLI::IsMember({"avx512", "avx2", "sse2", "neon"}));
     app.add_option("--weights", weights_,
                    fmt::format("auto embeds up to {} MiB, and otherwise writes NAME.safetensors beside the header",
                                embedding_limit >> 20))
@@ -64,6 +67,8 @@ class ModelOptions {
     options.model_file = model().filename().string();
     if (target_ == "cuda") options.device = Device::cuda;
     if (target_ == "cuda" && options.threads) throw UsageError("--threads is for --target cpu");
+    if (target_ == "cuda" && !isas_.empty()) throw UsageError("--isa is for --target cpu");
+    options.isas.insert(isas_.begin(), isas_.end());
     if (options.tf32 && (target_ != "cuda" || !blas_)) throw UsageError("--tf32 is for --target cuda --blas");
     if (reference_) options.kernels = Kernels::reference;
     if (blas_) options.kernels = Kernels::blas;
@@ -79,7 +84,7 @@ class ModelOptions {
  private:
   Options options_;
   std::string model_, target_, weights_;
-  std::vector<std::string> dims_, shapes_, custom_;
+  std::vector<std::string> dims_, shapes_, custom_, isas_;
   bool reference_ = false, blas_ = false;
 };
 
@@ -93,6 +98,7 @@ class HeaderOptions {
     app.add_flag("--grad", options.derivatives,
                  "Add pullback, pushforward, value_and_gradient and hessian_vector_product");
     app.add_flag("--profile", options.profile, "Add a timer to each step, and profile_report");
+    app.add_flag("--split", options.split, "A light header, and NAME.cpp with the kernels and weights");
     app.add_flag("--c-interface", options.c_interface, "Also write NAME_c.h and NAME_c.cpp, for C and Fortran");
     app.add_option("--depfile", command_.depfile, "List the files read, for Make or Ninja")->type_name("FILE");
     app.add_flag("--print-ir", command_.print_ir, "Print the optimised graph");
@@ -105,7 +111,7 @@ class HeaderOptions {
     Options& options = command.options = model_.options();
     command.model = model_.model();
     options.name = name_option_->count() > 0 ? checked_name(name_) : default_name(command.model);
-    command.header = header_.empty() ? options.name + (options.device == Device::cuda ? ".cuh" : ".hxx") : header_;
+    command.header = header_.empty() ? options.default_header_name() : header_;
     options.header_file = command.header.filename().string();
     return command;
   }

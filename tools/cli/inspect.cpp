@@ -6,7 +6,6 @@
 #include "compiler/onnx/signature.hpp"
 #include "compiler/onnx/sort_nodes.hpp"
 #include "emitters/c_interface.hpp"
-#include "emitters/text.hpp"
 #include "tools/cli/cost.hpp"
 #include "tools/cli/dot.hpp"
 #include "tools/cli/progress.hpp"
@@ -38,6 +37,7 @@ Json facts_of_file(const onnx::Model& model, const onnx::NodeCensus& census) {
   for (const onnx::TensorData& weight : model.graph.initializers) weight_bytes += weight.values.bytes().size();
   return {{"inputs", declared(onnx::inputs_without_initializer(model.graph))},
           {"outputs", declared(model.graph.outputs)},
+          {"metadata", model.metadata},
           {"opsets", model.opsets},
           {"operators", census.counts},
           {"unsupported", unsupported},
@@ -63,7 +63,7 @@ Json facts_of_header(const onnx::Model& model, const Inspect& command) {
 }
 
 std::string text_of(const Json& value) {
-  return value.is_string() ? comment_text(value.get<std::string>()) : value.dump();
+  return value.is_string() ? printable(value.get<std::string>()) : value.dump();
 }
 
 void print_section(const std::string& title, const std::vector<Row>& rows) {
@@ -86,10 +86,13 @@ void print_text(const Json& facts) {
     return {text_of(value["name"]), text_of(value["type"]) + (value["shape"].is_null() ? "" : "[" + shape + "]")};
   };
   const auto pair = [](const std::string& key, const Json& value) -> Row {
-    return {key.empty() ? "ai.onnx" : comment_text(key), text_of(value)};
+    return {key.empty() ? "ai.onnx" : printable(key), text_of(value)};
   };
   print_section("Inputs", facts["inputs"], port);
   print_section("Outputs", facts["outputs"], port);
+  print_section("Metadata", facts["metadata"], [](const std::string& key, const Json& value) -> Row {
+    return {printable(key), text_of(value)};
+  });
   print_section("Opsets", facts["opsets"], pair);
   print_section("Operators", facts["operators"], pair);
   print_section("Unsupported nodes", facts["unsupported"], [](const std::string&, const Json& node) -> Row {
@@ -126,7 +129,7 @@ void execute(const Inspect& command) {
       facts["error"] = failure.emplace(error).what();
     }
     if (command.json)
-      fmt::print("{}\n", facts.dump(2, ' ', false, Json::error_handler_t::replace));
+      fmt::print("{}\n", facts.dump(2, ' ', true, Json::error_handler_t::replace));
     else
       print_text(facts);
     if (failure) throw Error(*failure);

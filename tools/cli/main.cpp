@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <deque>
+#include <fstream>
 #include <system_error>
 
 #include "compiler/ir/error.hpp"
@@ -43,6 +44,14 @@ void print_summary(const GenerateHeader& command, const Generated& generated, co
              counted(generated.graph->output_names.size(), "output"), weights);
 }
 
+void check_replaceable(const fs::path& path, const std::string& mark) {
+  std::string first_line;
+  if (mark.empty() || !std::getline(std::ifstream(path), first_line) || first_line.find(mark) != std::string::npos)
+    return;
+  throw invalid("'{}' is there already, and was not generated for this header", path.string())
+      .hint("move it away, or choose another --name");
+}
+
 void execute(const GenerateHeader& command) {
   std::error_code one_is_missing;
   if (fs::equivalent(command.header, command.model, one_is_missing))
@@ -53,7 +62,7 @@ void execute(const GenerateHeader& command) {
   const Generated generated = compile(command);
   if (command.print_ir) fmt::print("{}", generated.ir);
   if (command.explain)
-    for (const std::string& reason : generated.declined) fmt::print("{}\n", reason);
+    for (const std::string& reason : generated.declined) fmt::print("{}\n", printable(reason));
 
   const fs::path weight_path = command.header.parent_path() / generated.weight_file_name;
   if (generated.weight_file && weight_path == command.header)
@@ -63,6 +72,7 @@ void execute(const GenerateHeader& command) {
   for (const File& file : generated.companions) {
     const fs::path path = command.header.parent_path() / file.name;
     if (path == command.header) throw UsageError("the header would overwrite " + file.name);
+    check_replaceable(path, file.mark);
     companions.emplace_back(path, file.bytes);
   }
   if (!command.depfile.empty()) companions.emplace_back(command.depfile, depfile(command.header, command.model));

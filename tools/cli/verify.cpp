@@ -6,7 +6,6 @@
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/load.hpp"
 #include "compiler/onnx/sort_nodes.hpp"
-#include "emitters/text.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/subcommands.hpp"
@@ -36,6 +35,7 @@ Runner oracle(const onnx::Model& model, const Verify& command, const std::string
   options.device = path == "cuda" ? Device::cuda : Device::cpu;
   options.kernels = path == "reference" ? Kernels::reference : path == "blas" ? Kernels::blas : Kernels::tuned;
   options.threads = options.tf32 = false;
+  options.isas.clear();
   options.reproducible = options.reproducible && path != "blas";
   // A compiler and its flags are for one kind of device.
   return compiled(model, options, options.device == command.options.device ? command.toolchain : Toolchain{});
@@ -47,7 +47,7 @@ std::string oracle_name(const Verify& command) {
 }
 
 Row describe(const std::string& name, const Tensor& actual, const Difference& difference) {
-  return {comment_text(name), type_text(actual), fmt::format("error {:.1e}", difference.largest_error),
+  return {printable(name), type_text(actual), fmt::format("error {:.1e}", difference.largest_error),
           difference.fault.empty() ? "ok" : "WRONG: " + difference.fault};
 }
 

@@ -56,7 +56,7 @@ def compile(
         generate(model, staged / f"{NAME}.hxx", **options)
         folder = root / digest([*compiler, output_of([*compiler, "--version"]), platform.platform(), *flags], staged)
         if not folder.exists():
-            output_of([*compiler, staged / f"{NAME}_c.cpp", "-o", staged / LIBRARY, *flags])
+            output_of([*compiler, *sorted(staged.glob("*.cpp")), "-o", staged / LIBRARY, *flags])
             try:
                 staged.rename(folder)  # So a folder in the cache is always complete.
             except OSError:

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from .command import output_of, program
 from .exporting import onnx_file
 
-SWITCHES = ("reference", "blas", "reproducible", "as_written", "threads", "grad", "profile")
+SWITCHES = ("reference", "blas", "reproducible", "as_written", "threads", "grad", "profile", "split")
 
 
 class Options(TypedDict, total=False):
@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     threads: bool
     grad: bool
     profile: bool
+    split: bool
+    isa: Sequence[Literal["avx512", "avx2", "sse2", "neon"]]
     weights: Literal["auto", "embed", "safetensors", "dat"]
     dims: Mapping[str, int]
     shapes: Mapping[str, Sequence[int | str]]
@@ -37,11 +39,13 @@ class Options(TypedDict, total=False):
 def command_words(options: Options) -> list[str]:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"unknown option '{unknown[0]}'; the options are {', '.join(Options.__annotations__)}")
-    if isinstance(options.get("flags"), str):
-        raise TypeError("flags is a list of words, not a string")
+    for option in ("isa", "flags"):
+        if isinstance(options.get(option), str):
+            raise TypeError(f"{option} is a list of words, not a string")
     words = [f"--{switch.replace('_', '-')}" for switch in SWITCHES if options.get(switch)]
     if "weights" in options:
         words.append(f"--weights={options['weights']}")
+    words += [f"--isa={isa}" for isa in options.get("isa", ())]
     words += [f"--dim={name}={size}" for name, size in options.get("dims", {}).items()]
     words += [f"--shape={name}={','.join(map(str, shape))}" for name, shape in options.get("shapes", {}).items()]
     return [*words, *options.get("flags", ())]

@@ -85,6 +85,7 @@ class Model:
         signature = json.loads(self._function("signature", ctypes.c_char_p)().decode(errors="replace"))
         self.inputs = tuple(map(read_port, signature["inputs"]))
         self.outputs = tuple(map(read_port, signature["outputs"]))
+        self.metadata: dict[str, str] = signature.get("metadata", {})
         self._input_codes = [TYPE_CODES[port["type"]] for port in signature["inputs"]]
         self._arguments, self._results = (CTensor * len(self.inputs))(), (CTensor * len(self.outputs))()
 

@@ -17,6 +17,11 @@ def write_headers(folder, models, *flags):
         generate(model.save(folder / f"{name}.onnx"), folder / f"{name}.hxx", (*model.flags, *flags))
 
 
+def split_sources(names):
+    """What --split has written, as one text, which compiles sooner than each file alone."""
+    return "".join(f'#include "{name}.cpp"\n' for name in names)
+
+
 def build(folder, *sources, compiler="g++", flags=("-O0",), link_flags=()):
     """Each source is a file of this folder, by name, or C++ text."""
     tool = Compiler(compiler, (*flags, *WARNINGS))

@@ -56,13 +56,13 @@ MODELS = {
 }
 
 
-@pytest.fixture(scope="module", params=["", "--reference"], ids=["tuned", "reference"])
+@pytest.fixture(scope="module", params=["", "--reference --split"], ids=["tuned", "reference_split"])
 def program(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("session")
     programs.write_headers(folder, MODELS, *request.param.split())
-    return programs.build(
-        folder, "session.cpp", flags=(*QUICK_FLAGS, "-fsanitize=address,undefined", "-fno-sanitize-recover")
-    )
+    sources = [programs.split_sources(MODELS)] if request.param else []
+    flags = (*QUICK_FLAGS, "-fsanitize=address,undefined", "-fno-sanitize-recover")
+    return programs.build(folder, "session.cpp", *sources, flags=flags)
 
 
 @pytest.mark.parametrize("check", programs.checks_in("session.cpp"))

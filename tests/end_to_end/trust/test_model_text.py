@@ -1,18 +1,20 @@
 """No text in a model, nor its file's name, can change or break the generated code."""
 
+import subprocess
+
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from tests.end_to_end.contract import programs
 from tests.end_to_end.support import normal
-from tools.harness.commands import generate
+from tools.harness.commands import SOFIE_GEN, generate
 
 pytestmark = pytest.mark.compiled
 
 # Each would end a comment, a string or a format, and then break the build.
 TEXTS = [b"\n#error\n", b"\r#error\r", b"*/ ? /*", b"slash\\", b"??/", b'"); ?', b"{} {0} %n", b"nul\0?", b"\xff\xfe"]
-TEXTS += ["\u202e\u2028".encode(), b"x" * 100]
+TEXTS += ["\u202e\u2028".encode(), b"x" * 100, b"\x1b[2J\x07", "\x9b2J\x7f".encode()]
 # Names that the generated code or its users' headers have a use for.
 TEXTS += [b"weights", b"workspace", b"scratch", b"worker", b"Index", b"Outputs", b"Run", b"Float16", b"part", b"run"]
 TEXTS += [b"infer", b"session", b"file", b"data", b"size_t", b"this", b"EOF", b"SOFIE_INLINE", b"__LINE__", b"major"]
@@ -67,3 +69,15 @@ def test_text_stays_text(tmp_path, role, flags):
     assert (tmp_path / "net.hxx").read_bytes().isascii()
     source = PROGRAM.format(arguments=", ".join(["1, x"] * len(TEXTS)), count=len(TEXTS))
     programs.run(programs.build(tmp_path, source, flags=["-march=native"], link_flags=["-pthread"]))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["{} --print-ir --explain", "{} --dim=missing=1", "inspect {}", "inspect {} --json", "inspect {} --dot"]
+    + ["verify {} --cxx=false", "verify {} --input=missing=x.npy"],
+)
+def test_text_reaches_the_terminal_escaped(tmp_path, arguments):
+    (tmp_path / "net.onnx").write_bytes(hostile_model("input"))
+    done = subprocess.run([SOFIE_GEN, *arguments.format("net.onnx").split()], cwd=tmp_path, capture_output=True)
+    lines = (done.stdout + done.stderr).decode().split("\n")
+    assert len(lines) > 1 and all(line.isprintable() and not line.startswith("#error") for line in lines)

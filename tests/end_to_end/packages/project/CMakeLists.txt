@@ -21,7 +21,7 @@ endif()
 
 enable_language(C)
 sofie_add_model(scale_for_c MODEL "my models/scale-v1.onnx" NAME scale
-                OPTIONS --c-interface --threads --reference --weights safetensors)
+                OPTIONS --c-interface --split --threads --reference --weights safetensors)
 set_target_properties(scale_for_c PROPERTIES EXCLUDE_FROM_ALL ON)
 add_executable(analysis_in_c EXCLUDE_FROM_ALL analysis.c)
 target_link_libraries(analysis_in_c PRIVATE scale_for_c)
