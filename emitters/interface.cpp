@@ -9,12 +9,15 @@ Interface::Interface(const Graph& graph)
              "Outputs", "Run",      "Loader",  "Session",   "Weights",    "Workspace", "block_worker", "compute",
              "file",    "infer",    "result",  "run",       "scratch",    "session",   "weight_bytes", "weight_file",
              "weights", "weights_", "worker",  "workspace", "workspace_"}) {
-  std::set<Dim> seen;
+  std::map<std::string, std::string> identifiers;
   for (std::size_t i = 0; i < graph.input_names.size(); ++i) {
     Port input{graph.input_names[i], names.claim(graph.input_names[i]), graph.main.arguments[i].type()};
-    for (int axis = 0; axis < std::ssize(input.type.shape); ++axis)
-      if (const Dim& extent = input.type.shape[axis]; extent.is_symbol() && seen.insert(extent).second)
-        input.introduces.push_back({extent, names.claim(extent.atom()->name), axis});
+    for (const Dim& extent : input.type.shape) {
+      if (!extent.is_symbol()) continue;
+      const auto [entry, is_new] = identifiers.try_emplace(extent.atom()->name);
+      if (is_new) input.introduces.push_back({extent, entry->second = names.claim(entry->first)});
+      identifiers_[extent] = entry->second;
+    }
     inputs.push_back(std::move(input));
   }
   Names members({"Outputs"});
@@ -29,8 +32,7 @@ std::vector<Interface::Dimension> Interface::dimensions() const {
 }
 
 std::string Interface::identifier_of(const Dim& extent) const {
-  for (const Dimension& dimension : dimensions())
-    if (dimension.symbol == extent) return dimension.identifier;
+  if (const auto found = identifiers_.find(extent); found != identifiers_.end()) return found->second;
   return extent.is_constant() ? to_string(extent) : "";
 }
 

@@ -1,6 +1,7 @@
 // A model's inputs, outputs and dimensions, under the names that they have in C++.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,11 +11,10 @@
 namespace sofie {
 
 struct Interface {
-  /// A symbolic dimension, at its first place among the inputs.
+  /// A symbolic dimension, at its name's first place among the inputs. Later axes of that name may have other symbols.
   struct Dimension {
     Dim symbol;
     std::string identifier;
-    int axis;
   };
 
   struct Port {
@@ -33,6 +33,9 @@ struct Interface {
   std::vector<Port> inputs, outputs;
   /// Those of the inputs and dimensions are taken, as are the generated code's own. Outputs have a scope to themselves.
   Names names;
+
+ private:
+  std::map<Dim, std::string> identifiers_;  ///< Of the inputs' symbols. Namesakes share theirs.
 };
 
 }  // namespace sofie

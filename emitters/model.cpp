@@ -49,9 +49,11 @@ void write_context(CodeWriter& out, Unit& unit) {
 void write_input_checks(RoutineWriter& run, const Strings& arguments) {
   const std::vector<Interface::Port>& inputs = run.unit().interface.inputs;
   Strings pointers;
+  std::set<Dim> known;
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    for (const Interface::Dimension& dimension : inputs[i].introduces)
-      run.out().line("{} = {}.extent({});", run.symbol(dimension.symbol), arguments[i], dimension.axis);
+    for (std::size_t axis = 0; axis < inputs[i].type.shape.size(); ++axis)
+      if (const Dim& extent = inputs[i].type.shape[axis]; extent.is_symbol() && known.insert(extent).second)
+        run.out().line("{} = {}.extent({});", run.symbol(extent), arguments[i], axis);
     // The inputs are the first buffers.
     run.out().list(fmt::format("{} = {}.checked(", pointers.emplace_back(run.buffer(i)), arguments[i]),
                    {string_literal(inputs[i].name), string_literal(to_string(inputs[i].type.shape)),

@@ -64,9 +64,12 @@ void RoutineWriter::close_struct(CodeWriter& out) const {
 }
 
 std::string RoutineWriter::symbol(const Dim& symbol) {
-  const auto [entry, is_new] = symbols_.try_emplace(symbol, unit_.interface.identifier_of(symbol));
-  if (is_new && entry->second.empty()) entry->second = local("size");
-  if (is_new) members_.push_back(fmt::format("Index {};", entry->second));
+  const auto [entry, is_new] = symbols_.try_emplace(symbol);
+  if (!is_new) return entry->second;
+  for (const Interface::Dimension& dimension : unit_.interface.dimensions())
+    if (dimension.symbol == symbol) entry->second = dimension.identifier;
+  if (entry->second.empty()) entry->second = local("size");
+  members_.push_back(fmt::format("Index {};", entry->second));
   return entry->second;
 }
 

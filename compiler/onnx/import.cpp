@@ -26,16 +26,13 @@ void add_output(sofie::Graph& graph, const ValueInfo& output, const Item& item) 
   graph.main.results.push_back(std::get<Value>(item.content));
 }
 
-}  // namespace
-
-std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptions& options) {
-  check_operators(model, options.custom_operators);
-  if (model.graph.outputs.empty()) throw invalid("the graph has no outputs");
-
+std::unique_ptr<sofie::Graph> import_graph(const Model& model, const ImportOptions& options,
+                                           const NextSymbol& next_symbol) {
   auto graph = std::make_unique<sofie::Graph>();
+  graph->metadata = model.metadata;
   ModelImport import{model, *graph, options.custom_operators};
   Scope scope(import);
-  for (const Input& input : inputs_of(model.graph, options)) {
+  for (const Input& input : inputs_of(model.graph, options, next_symbol)) {
     graph->input_names.push_back(input.name);
     scope.define(input.name, tensor_item(graph->add_argument(graph->main, input.type)));
   }
@@ -46,6 +43,14 @@ std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptio
   for (std::size_t i = 0; i < outputs.size(); ++i) add_output(*graph, model.graph.outputs[i], outputs[i]);
   graph->fingerprint = import.trained.settle();
   return graph;
+}
+
+}  // namespace
+
+std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptions& options) {
+  check_operators(model, options.custom_operators);
+  if (model.graph.outputs.empty()) throw invalid("the graph has no outputs");
+  return with_tied_namesakes([&](const NextSymbol& next_symbol) { return import_graph(model, options, next_symbol); });
 }
 
 }  // namespace sofie::onnx

@@ -65,7 +65,7 @@ std::vector<ValueInfo> inputs_without_initializer(const Graph& graph) {
   return inputs;
 }
 
-std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options) {
+std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options, const NextSymbol& next_symbol) {
   std::vector<ValueInfo> declared = inputs_without_initializer(graph);
   for (const ValueInfo& input : declared) {
     if (input.type.element == ElementType::undefined && input.type.kind <= DeclaredType::Kind::tensor)
@@ -83,7 +83,8 @@ std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options) {
     Shape shape;
     for (const DeclaredDim& dim : *input.type.shape)
       shape.push_back(dim.value ? checked_extent(*dim.value, fmt::format("an extent of input '{}'", input.name))
-                                : dims.try_emplace(dim.name, Dim::symbol(dim.name)).first->second);
+                      : dims.contains(dim.name) ? dims.at(dim.name)
+                                                : next_symbol(dim.name));
     inputs.push_back({input.name, {storage_type(input.type.element), std::move(shape)}});
   }
   return inputs;

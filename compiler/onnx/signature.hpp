@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/onnx/import.hpp"
+#include "compiler/onnx/namesakes.hpp"
 
 namespace sofie::onnx {
 
@@ -15,9 +16,9 @@ struct Input {
 
 std::vector<ValueInfo> inputs_without_initializer(const Graph& graph);
 
-/// The inputs that have no initializer, with the options applied. Dimensions of one name are one symbol; an unnamed
-/// one is a symbol of its own, such as `x_dim0`.
-std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options);
+/// The inputs that have no initializer, with the options applied. An unnamed dimension gets a name of its own,
+/// such as `x_dim0`.
+std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options, const NextSymbol& next_symbol);
 
 /// Throws unless a caller's program can hold a value of this type. `what` is "input 'x'" or "output 'y'".
 void check_passable(const DeclaredType& type, const std::string& what);
