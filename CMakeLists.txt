@@ -39,7 +39,9 @@ list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(sofie_library STATIC ${cli_sources} tools/library/generate.cpp)
 target_compile_features(sofie_library INTERFACE cxx_std_17)
 target_include_directories(sofie_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library>)
-target_link_libraries(sofie_library PRIVATE sofie CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(sofie_library PRIVATE sofie CLI11::CLI11 nlohmann_json::nlohmann_json ${LIBZIP_LIBRARY}
+                                            ${CMAKE_DL_LIBS})
+target_include_directories(sofie_library SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 compile_by_folder(sofie_library)
 
 find_package(Threads REQUIRED)

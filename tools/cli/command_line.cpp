@@ -148,7 +148,7 @@ class TrialOptions {
   explicit TrialOptions(CLI::App& app) : model_(app) {
     auto* data =
         app.add_option("--data", folder_, "It has input_N and output_N as .pb or .npy, or test_data_set_* that do")
-            ->type_name("FOLDER");
+            ->type_name("FOLDER|FILE.npz");
     add_repeatable(app, "--input", inputs_, "x=x.npy", "An input's file; the other inputs are random")->excludes(data);
     add_repeatable(app, "--at", sizes_, "n=100", "The size of a symbolic dimension in random inputs")->excludes(data);
     app.add_option("--seed", command_.samples.seed, "Of the random inputs");
@@ -180,8 +180,8 @@ class TrialOptions {
       if (command.workers > 1 && command.options.device == Device::cuda)
         throw UsageError("--workers is for --target cpu");
     command.samples.folder = folder_;
-    command.samples.inputs = parse_assignments(inputs_, "--input", "x=x.npy", parse_file);
-    command.samples.outputs = parse_assignments(outputs_, "--expect", "y=y.npy", parse_file);
+    command.samples.inputs = parse_assignments(inputs_, "--input", "x=x.npy", parse_file, equals_before_file);
+    command.samples.outputs = parse_assignments(outputs_, "--expect", "y=y.npy", parse_file, equals_before_file);
     command.samples.sizes = parse_assignments(sizes_, "--at", "n=100", parse_size);
     return command;
   }

@@ -1,10 +1,13 @@
 #include "tools/cli/npy.hpp"
 
+#include <zip.h>
+
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <regex>
 #include <sstream>
 
 #include "compiler/ir/error.hpp"
@@ -12,21 +15,21 @@
 namespace sofie::cli {
 namespace {
 
-/// The header is a Python dictionary. This is what lies between `opening` and `closing`, after the key.
-std::string field(const std::string& header, const std::string& key, char opening, char closing) {
-  const std::size_t colon = header.find(':', header.find("'" + key + "'"));
-  const std::size_t begin = header.find(opening, colon);
-  const std::size_t end = begin == std::string::npos ? begin : header.find(closing, begin + 1);
-  if (end == std::string::npos) throw invalid("its header has no '{}'", key);
-  return header.substr(begin + 1, end - begin - 1);
+/// The header is a Python dictionary. `value` is a pattern with one group, which is the result.
+std::string field(const std::string& header, const std::string& key, const std::string& value) {
+  std::smatch match;
+  if (!std::regex_search(header, match, std::regex("['\"]" + key + R"(['"]\s*:\s*)" + value)))
+    throw invalid("its header has no '{}' of a plain array", key);
+  return match[1];
 }
 
+/// Such as "f4".
 DType parse_type(const std::string& text) {
-  static const std::map<std::string, DType> types{{"<f4", DType::f32},     {"<f8", DType::f64}, {"<f2", DType::f16},
-                                                  {"|b1", DType::boolean}, {"|i1", DType::i8},  {"<i2", DType::i16},
-                                                  {"<i4", DType::i32},     {"<i8", DType::i64}, {"|u1", DType::u8},
-                                                  {"<u2", DType::u16},     {"<u4", DType::u32}, {"<u8", DType::u64}};
-  if (!types.contains(text)) throw unsupported("its element type '{}' is not a little-endian number", text);
+  static const std::map<std::string, DType> types{{"f4", DType::f32},     {"f8", DType::f64}, {"f2", DType::f16},
+                                                  {"b1", DType::boolean}, {"i1", DType::i8},  {"i2", DType::i16},
+                                                  {"i4", DType::i32},     {"i8", DType::i64}, {"u1", DType::u8},
+                                                  {"u2", DType::u16},     {"u4", DType::u32}, {"u8", DType::u64}};
+  if (!types.contains(text)) throw unsupported("its element type '{}' is not a real number or a bool", text);
   return types.at(text);
 }
 
@@ -44,21 +47,20 @@ std::int64_t fortran_position(std::int64_t index, const Ints& shape) {
   return position;
 }
 
-}  // namespace
-
-Tensor load_npy(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw invalid("cannot open the file: {}", std::strerror(errno));
-  const std::string bytes = (std::ostringstream() << file.rdbuf()).str();
+Tensor parse_npy(std::string_view bytes) {
   if (bytes.size() < 12 || !bytes.starts_with("\x93NUMPY")) throw invalid("this is not a .npy file");
   const std::size_t length_size = bytes[6] == 1 ? 2 : 4;
   std::size_t length = 0;
   std::memcpy(&length, &bytes[8], length_size);
-  const std::string header = bytes.substr(8 + length_size, length);
-  const std::string_view data = std::string_view(bytes).substr(8 + length_size + header.size());
+  constexpr std::size_t longest_header = 10000;  // As in numpy.load.
+  if (length > longest_header) throw invalid("its header of {} bytes is too long", length);
+  const std::string header(bytes.substr(8 + length_size, length));
+  const std::string_view data = bytes.substr(8 + length_size + header.size());
 
-  const DType type = parse_type(field(header, "descr", '\'', '\''));
-  const Ints shape = parse_extents(field(header, "shape", '(', ')'));
+  const DType type = parse_type(field(header, "descr", R"(['"][<>|=]?([^'"]*))"));
+  const bool is_big_endian = field(header, "descr", R"(['"](.))") == ">";
+  const bool is_fortran = field(header, "fortran_order", "(True|False)") == "True";
+  const Ints shape = parse_extents(field(header, "shape", R"(\(([\d,\s]*)\))"));
   const std::size_t element = size_of(type);
   auto size = static_cast<double>(element);
   for (const std::int64_t extent : shape) size *= static_cast<double>(extent);
@@ -66,10 +68,51 @@ Tensor load_npy(const std::filesystem::path& path) {
     throw invalid("it has {} bytes of data, but its shape needs {:.0f}", data.size(), size);
 
   Tensor tensor(type, shape);
-  const bool is_fortran = field(header, "fortran_order", ' ', ',') == "True";
-  for (std::int64_t i = 0; i < tensor.size(); ++i)
-    std::memcpy(&tensor.bytes()[i * element], &data[(is_fortran ? fortran_position(i, shape) : i) * element], element);
+  for (std::int64_t i = 0; i < tensor.size(); ++i) {
+    const std::span<std::byte> to = tensor.bytes().subspan(i * element, element);
+    std::memcpy(to.data(), &data[(is_fortran ? fortran_position(i, shape) : i) * element], element);
+    if (is_big_endian) std::reverse(to.begin(), to.end());
+  }
   return tensor;
+}
+
+std::shared_ptr<zip_t> open_archive(const std::filesystem::path& path) {
+  zip_t* const archive = zip_open(path.c_str(), ZIP_RDONLY, nullptr);
+  if (archive == nullptr)
+    throw invalid("{}", std::filesystem::exists(path) ? "this is not a .npz file" : "there is no such file");
+  return {archive, zip_discard};
+}
+
+}  // namespace
+
+Tensor load_npy(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw invalid("cannot open the file: {}", std::strerror(errno));
+  return parse_npy((std::ostringstream() << file.rdbuf()).str());
+}
+
+std::set<std::string> arrays_in_npz(const std::filesystem::path& path) {
+  const std::shared_ptr<zip_t> archive = open_archive(path);
+  std::set<std::string> names;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i)
+    if (const std::string name = zip_get_name(archive.get(), i, 0); name.ends_with(".npy"))
+      names.insert(name.substr(0, name.rfind('.')));
+  return names;
+}
+
+Tensor load_from_npz(const std::filesystem::path& path, const std::string& name) try {
+  const std::shared_ptr<zip_t> archive = open_archive(path);
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen(archive.get(), (name + ".npy").c_str(), 0),
+                                                                zip_fclose);
+  if (!file) throw invalid("{}", zip_strerror(archive.get()));
+  std::string bytes, piece(1 << 16, '\0');
+  while (const zip_int64_t count = zip_fread(file.get(), piece.data(), piece.size())) {
+    if (count < 0) throw invalid("{}", zip_file_strerror(file.get()));
+    bytes.append(piece, 0, count);
+  }
+  return parse_npy(bytes);
+} catch (const Error& error) {
+  throw error.within("array '" + name + "'");
 }
 
 }  // namespace sofie::cli

@@ -63,6 +63,15 @@ std::optional<std::string> parse_file(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
+std::size_t last_equals(const std::string& assignment) { return assignment.rfind('='); }
+
+std::size_t equals_before_file(const std::string& assignment) {
+  std::error_code ignored;
+  for (std::size_t at = 0; at < assignment.size(); ++at)
+    if (assignment[at] == '=' && std::filesystem::exists(assignment.substr(at + 1), ignored)) return at;
+  return assignment.find('=');
+}
+
 onnx::CustomOperator parse_declaration(const std::string& text) try {
   return onnx::parse_custom_operator(text);
 } catch (const Error& error) {

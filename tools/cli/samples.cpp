@@ -15,35 +15,71 @@ namespace {
 namespace fs = std::filesystem;
 using OptionalTensors = std::vector<std::optional<Tensor>>;
 
-Tensor load(const fs::path& file) try {
-  return file.extension() == ".pb" ? onnx::load_tensor(file) : load_npy(file);
+/// The model's inputs, or its outputs.
+struct Ports {
+  std::string kind;
+  const std::vector<std::string>& names;
+  const Values& values;
+
+  std::string numbered(std::size_t i) const { return fmt::format("{}_{}", kind, i); }
+};
+
+Ports input_ports(const Graph& graph) { return {"input", graph.input_names, graph.main.arguments}; }
+Ports output_ports(const Graph& graph) { return {"output", graph.output_names, graph.main.results}; }
+
+/// Numbers are rounded to a floating-point type. Any other type must hold them exactly.
+Tensor as_type_of(const Ports& ports, std::size_t i, const Tensor& tensor) {
+  const DType type = ports.values[i].dtype();
+  if (tensor.dtype() == type) return tensor;
+  const Tensor converted = is_float(type) || is_float(tensor.dtype())
+                               ? Tensor::from_doubles(type, tensor.shape(), tensor.doubles())
+                               : Tensor::from_ints(type, tensor.shape(), tensor.ints());
+  if (!is_float(type) && converted.doubles() != tensor.doubles())
+    throw invalid("{} '{}' is of type {}, which cannot hold these values of {}", ports.kind, ports.names[i],
+                  name_of(type), name_of(tensor.dtype()));
+  return converted;
+}
+
+Tensor named_or_only_array(const fs::path& archive, const std::string& name) {
+  const std::set<std::string> arrays = arrays_in_npz(archive);
+  if (arrays.size() != 1 && !arrays.contains(name))
+    throw invalid("it has no array '{}'", name).hint(suggest_among(name, arrays));
+  return load_from_npz(archive, arrays.size() == 1 ? *arrays.begin() : name);
+}
+
+Tensor load(const Ports& ports, std::size_t i, const fs::path& file) try {
+  return as_type_of(ports, i,
+                    file.extension() == ".pb"    ? onnx::load_tensor(file)
+                    : file.extension() == ".npz" ? named_or_only_array(file, ports.names[i])
+                                                 : load_npy(file));
 } catch (const Error& error) {
   throw error.within(file.string());
 }
 
-OptionalTensors load_numbered(const fs::path& folder, const std::string& kind, std::size_t count) {
-  OptionalTensors tensors(count);
-  for (std::size_t i = 0; i < count; ++i)
-    for (const char* extension : {"pb", "npy"})
-      if (const fs::path file = folder / fmt::format("{}_{}.{}", kind, i, extension); fs::exists(file))
-        tensors[i] = load(file);
+OptionalTensors load_numbered(const Ports& ports, const fs::path& folder) {
+  OptionalTensors tensors(ports.names.size());
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    for (const char* extension : {".npz", ".pb", ".npy"})
+      if (const fs::path file = folder / (ports.numbered(i) + extension); fs::exists(file))
+        tensors[i] = load(ports, i, file);
   return tensors;
 }
 
-OptionalTensors load_named(const std::map<std::string, std::string>& files, const std::string& kind,
-                           const std::vector<std::string>& names) {
+OptionalTensors load_named(const Ports& ports, const std::map<std::string, std::string>& files) {
+  const std::vector<std::string>& names = ports.names;
   OptionalTensors tensors(names.size());
   for (const auto& [name, file] : files) {
-    const auto found = std::ranges::find(names, name);
-    if (found == names.end())
-      throw invalid("the model has no {} '{}'", kind, name).hint(suggest_among(name, {names.begin(), names.end()}));
-    tensors[found - names.begin()] = load(file);
+    const auto i = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+    if (i == names.size())
+      throw invalid("the model has no {} '{}'", ports.kind, name)
+          .hint(suggest_among(name, {names.begin(), names.end()}));
+    tensors[i] = load(ports, i, file);
   }
   return tensors;
 }
 
 void check_input(const Tensor& tensor, const Type& type, const std::string& name) {
-  if (tensor.dtype() != type.dtype || tensor.shape().size() != type.shape.size())
+  if (tensor.shape().size() != type.shape.size())
     throw invalid("input '{}' is {}, but its file holds {}", name, to_string(type),
                   to_string(Type{tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()}}));
 }
@@ -61,7 +97,7 @@ Tensor random_tensor(const Type& type, const Sizes& sizes, std::mt19937_64& engi
 }
 
 Sample named_or_random(const Graph& graph, const SampleOptions& options, std::int64_t default_size) {
-  const OptionalTensors given = load_named(options.inputs, "input", graph.input_names);
+  const OptionalTensors given = load_named(input_ports(graph), options.inputs);
   Sizes sizes = all_sizes(graph, options.sizes, default_size);
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (!given[i]) continue;
@@ -77,19 +113,40 @@ Sample named_or_random(const Graph& graph, const SampleOptions& options, std::in
   std::mt19937_64 engine(options.seed);
   for (std::size_t i = 0; i < given.size(); ++i)
     sample.inputs.push_back(given[i] ? *given[i] : random_tensor(graph.main.arguments[i].type(), sizes, engine));
-  sample.expected = load_named(options.outputs, "output", graph.output_names);
+  sample.expected = load_named(output_ports(graph), options.outputs);
   return sample;
 }
 
 Sample from_folder(const Graph& graph, const fs::path& folder) {
-  Sample sample{folder.string(), {}, load_numbered(folder, "output", graph.output_names.size())};
-  const OptionalTensors inputs = load_numbered(folder, "input", graph.input_names.size());
+  Sample sample{folder.string(), {}, load_numbered(output_ports(graph), folder)};
+  const OptionalTensors inputs = load_numbered(input_ports(graph), folder);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i]) throw invalid("'{0}' has no input_{1}.pb or input_{1}.npy", folder.string(), i);
     check_input(*inputs[i], graph.main.arguments[i].type(), graph.input_names[i]);
     sample.inputs.push_back(*inputs[i]);
   }
   return sample;
+}
+
+Sample from_archive(const Graph& graph, const fs::path& archive) try {
+  const std::set<std::string> arrays = arrays_in_npz(archive);
+  const auto array_for = [&](const Ports& ports, std::size_t i) -> std::optional<Tensor> {
+    for (const std::string& name : {ports.names[i], ports.numbered(i)})
+      if (arrays.contains(name)) return as_type_of(ports, i, load_from_npz(archive, name));
+    return std::nullopt;
+  };
+  Sample sample{archive.string()};
+  for (std::size_t i = 0; i < graph.input_names.size(); ++i) {
+    const std::string& name = graph.input_names[i];
+    const std::optional<Tensor> input = array_for(input_ports(graph), i);
+    if (!input) throw invalid("it has no array '{}' or 'input_{}'", name, i).hint(suggest_among(name, arrays));
+    check_input(sample.inputs.emplace_back(*input), graph.main.arguments[i].type(), name);
+  }
+  for (std::size_t i = 0; i < graph.output_names.size(); ++i)
+    sample.expected.push_back(array_for(output_ports(graph), i));
+  return sample;
+} catch (const Error& error) {
+  throw error.within(archive.string());
 }
 
 }  // namespace
@@ -109,13 +166,16 @@ Sizes all_sizes(const Graph& graph, Sizes given, std::int64_t default_size) {
 
 std::string to_string(const Sizes& sizes) {
   std::string text;
-  for (const auto& [name, size] : sizes) text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, size);
+  for (const auto& [name, size] : sizes)
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", printable(name), size);
   return text;
 }
 
 std::vector<Sample> gather_samples(const Graph& graph, const SampleOptions& options, std::int64_t default_size) {
   if (options.folder.empty()) return {named_or_random(graph, options, default_size)};
-  if (!fs::is_directory(options.folder)) throw invalid("--data '{}' is not a folder", options.folder.string());
+  if (options.folder.extension() == ".npz") return {from_archive(graph, options.folder)};
+  if (!fs::is_directory(options.folder))
+    throw invalid("--data '{}' is not a folder or a .npz file", options.folder.string());
   std::set<fs::path> folders;
   for (const fs::path& entry : fs::directory_iterator(options.folder))
     if (entry.filename().string().starts_with("test_data_set_")) folders.insert(entry);

@@ -14,7 +14,7 @@ namespace sofie::cli {
 using Sizes = std::map<std::string, std::int64_t>;
 
 struct SampleOptions {
-  /// It holds input_N and output_N, as .pb or .npy files, or folders test_data_set_* that do.
+  /// It holds input_N and output_N, as .pb or .npy files, or folders test_data_set_* that do. Or it is a .npz file.
   std::filesystem::path folder;
   /// Files by the tensors' names. Inputs without one are random.
   std::map<std::string, std::string> inputs, outputs;

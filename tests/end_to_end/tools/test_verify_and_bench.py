@@ -52,6 +52,39 @@ def test_named_files_in_folders_with_awkward_names(tmp_path, monkeypatch):
     assert len(list(folder.iterdir())) == 3
 
 
+def test_files_as_numpy_saves_them(tmp_path):
+    def write(case, x, y):
+        (folder := tmp_path / f"test_data_set_{case}").mkdir()
+        np.save(folder / "input_0.npy", x)
+        np.save(folder / "output_0.npy", y)
+        return folder / "input_0.npy"
+
+    write("double", X.astype(np.float64), Y.astype(np.float64))
+    write("big_endian", X.astype(">f4"), Y.astype(">f8"))
+    write("other_types", X[:1].astype(">i2"), Y[:1].astype(np.float16))
+    terse = write("terse", np.asfortranarray(X), Y)
+    terse.write_bytes(terse.read_bytes().replace(b"'fortran_order': True,", b'"fortran_order":True ,'))
+    done = sofie_gen("verify", "m.onnx", "--data", ".", "--reference", QUICK)
+    assert done.stdout.count("against the expected outputs") == 4
+
+
+@pytest.mark.parametrize("arguments", ["--data pt=20/all.npz", "--input x=pt=20/one.npz --expect y=pt=20/all.npz"])
+def test_archives(tmp_path, arguments):
+    (tmp_path / "pt=20").mkdir()
+    np.savez_compressed("pt=20/all.npz", x=X, y=Y, comment=np.array("no number"))
+    np.savez("pt=20/one.npz", X)
+    done = sofie_gen("verify", "m.onnx", *arguments.split(), "--reference", QUICK)
+    assert "against the expected outputs" in done.stdout and "float[2,2]" in done.stdout
+
+
+@pytest.mark.parametrize("values", [[0.5], [np.nan], [-1], [256]])
+def test_integers_are_never_rounded(tmp_path, values):
+    Model("g (uint8[N] x) => (uint8[N] y) { y = Identity(x) }").save(tmp_path / "m.onnx")
+    np.save("x.npy", values)
+    done = sofie_gen("verify", "m.onnx", "--input", "x=x.npy", status=1)
+    assert "x.npy: input 'x' is of type uint8, which cannot hold these values" in done.stderr
+
+
 def test_layers_name_the_node_with_a_planted_fault(tmp_path):
     text = """g (float[N,3] x) => (float[N,4] y) {
         a = MatMul(x, w)   list = SequenceConstruct(a)   b = ConcatFromSequence<axis = 0>(list)
@@ -81,7 +114,12 @@ def test_two_paths_are_compared():
     [
         ("--at n=3", "did you mean 'N'?"),
         ("--input X=x.npy", "did you mean 'x'?"),
-        ("--input x=double.npy", "input 'x' is float[N,3], but its file holds double[2,3]"),
+        ("--input x=row.npy", "input 'x' is float[N,3], but its file holds float[3]"),
+        ("--input x=two.npz", "two.npz: it has no array 'x'\n  hint: it has 'a', 'b'"),
+        ("--data two.npz", "no array 'x' or 'input_0'"),
+        ("--input x=damaged.npz", "damaged.npz: array 'x': CRC error"),
+        ("--input x=complex.npy", "'c8' is not a real number"),
+        ("--input x=pt=20/missing.npy", "pt=20/missing.npy: cannot open"),
         ("--input x=short.npy", "short.npy: it has 20 bytes of data, but its shape needs 24"),
         ("--input x=m.onnx", "not a .npy file"),
         ("--expect y=x.npy", "need an --input for every input"),
@@ -92,7 +130,11 @@ def test_two_paths_are_compared():
 )
 def test_what_cannot_be_run_is_explained(tmp_path, arguments, words):
     np.save("x.npy", X)
-    np.save("double.npy", X.astype(np.float64))
+    np.save("row.npy", X[0])
+    np.save("complex.npy", X.astype(np.complex64))
+    np.savez("two.npz", a=X, b=X)
+    np.savez(damaged := tmp_path / "damaged.npz", x=X)
+    damaged.write_bytes(damaged.read_bytes().replace(X.tobytes(), Y.tobytes() + bytes(8)))
     (tmp_path / "short.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-4])
     assert words in sofie_gen("verify", "m.onnx", *arguments.split(), status=1).stderr
 
