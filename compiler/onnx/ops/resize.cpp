@@ -32,7 +32,8 @@ struct Method {
 
 Method read_method(const Node& node) {
   Method method;
-  method.filter.kind = static_cast<Filter::Kind>(node.choice("mode", {"nearest", "linear", "cubic"}));
+  method.filter.kind = static_cast<Filter::Kind>(
+      node.choice("mode", {"nearest", is_first_upsample(node) ? "bilinear" : "linear", "cubic"}));
   if (node.opset() < 11) return method;
   method.filter.cubic_slope = node.float_attr("cubic_coeff_a", -0.75F);
   method.mapping = static_cast<Mapping>(node.choice(
@@ -187,8 +188,7 @@ void add_resize(Registry& registry) {
   const std::string limits =
       "Interpolated integers are rounded to nearest, where ONNX Runtime truncates. An axis that keeps its extent is "
       "still scaled or cropped, where ONNX Runtime may copy it.";
-  registry.add("Resize", import_resize, Halves::widened,
-               limits + " With `align_corners` and scales, the new extent enters unrounded, as in ONNX's test suite.");
+  registry.add("Resize", import_resize, Halves::widened, limits);
   registry.add("Upsample", import_upsample, Halves::widened, limits);
 }
 

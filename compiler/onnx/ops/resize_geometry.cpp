@@ -98,7 +98,9 @@ std::vector<ResizedAxis> from_scales_or_sizes(const Node& node, DType type) {
   const auto policy =
       static_cast<Policy>(node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}));
   if (node.opset() < 9) {
-    const auto listed = node.attr<std::vector<float>>("scales");
+    const auto listed = is_first_upsample(node) ? std::vector<float>{1, 1, node.attr<float>("height_scale"),
+                                                                     node.attr<float>("width_scale")}
+                                                : node.attr<std::vector<float>>("scales");
     const std::vector<double> scales(listed.begin(), listed.end());
     return from_scales(node, axes,
                        constant(node.graph(), Tensor::from_doubles(DType::f32, {std::ssize(scales)}, scales)), type);

@@ -21,4 +21,7 @@ struct ResizedAxis {
 /// In order, and without those that are known to stay as they are. The Values are of `type`.
 std::vector<ResizedAxis> resized_axes(const Node& node, DType type, bool crops);
 
+/// Upsample's first form, for images only. Some exporters of its time already wrote the second.
+inline bool is_first_upsample(const Node& node) { return node.opset() < 7 && !node.has_attr("scales"); }
+
 }  // namespace sofie::onnx

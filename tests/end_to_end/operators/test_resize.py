@@ -50,6 +50,25 @@ def test_integers_round_and_saturate(model):
     model.check([0, 255], expected=[[0, 58, 197, 255]])
 
 
+@with_model(
+    """g (float[L] x, float[1] scale) => (float[] y) {
+    y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, "", scale) }"""
+)
+def test_corners_align_whatever_the_scale(model):
+    model.check([0, 1, 2, 3], [0.6], expected=[[0, 3]])
+    model.check([0, 1, 2, 3], [1.3], expected=[np.linspace(0, 3, 5)])
+    model.check([5, 1, 2, 3], [0.3], expected=[[5]])
+
+
+@with_model(
+    """g (float[1,1,1,2] x) => (float[] y) {
+    y = Upsample<height_scale = 1.0, width_scale = 2.0, mode = "bilinear">(x) }""",
+    opset=1,
+)
+def test_the_first_upsample_has_a_scale_for_each_side(model):
+    model.check([[[[0, 2]]]], expected=[[[[[0, 1, 2, 2]]]]])
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
