@@ -9,7 +9,7 @@ import pytest
 
 from tools.harness.arrays import Tolerance, compare, same_bits
 from tools.harness.commands import Failure
-from tools.harness.oracle import run_onnx_runtime
+from tools.harness.oracle import run_onnx_reference, run_onnx_runtime
 from tools.harness.shim import element_type, graph_inputs
 
 # The newest that both the onnx package and ONNX Runtime read.
@@ -92,6 +92,11 @@ class BuiltModel:
                 compare(outputs, expected, Tolerance(rtol, atol))
             except Failure as failure:
                 self._fail(path, inputs, failure)
+
+    def check_by_reference(self, *inputs, **tolerances):
+        """Against ONNX's reference, for what ONNX Runtime lacks."""
+        __tracebackhide__ = True
+        self.check(*inputs, expected=run_onnx_reference(self.proto, self._model.arguments(inputs)), **tolerances)
 
     def assert_throws(self, *inputs, words):
         __tracebackhide__ = True

@@ -1,9 +1,10 @@
-"""Expected values from ONNX Runtime."""
+"""Expected values from ONNX Runtime, or from ONNX's own reference for the operators that it lacks."""
 
 from collections.abc import Sequence
 
 import onnx
 import onnxruntime
+from onnx.reference import ReferenceEvaluator
 
 from tools.harness.arrays import Array
 from tools.harness.shim import graph_inputs
@@ -21,3 +22,8 @@ def onnx_runtime_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession
 def run_onnx_runtime(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Array]:
     names = [value.name for value in graph_inputs(model)]
     return list(onnx_runtime_session(model).run(None, dict(zip(names, inputs, strict=True))))
+
+
+def run_onnx_reference(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Array]:
+    names = [value.name for value in graph_inputs(model)]
+    return list(ReferenceEvaluator(model).run(None, dict(zip(names, inputs, strict=True))))

@@ -83,7 +83,7 @@ TEST_CASE("an error names the node") {
   CHECK_THROWS_WITH(import_node("Flatten<axis = 1.5>(x)"), ContainsSubstring("'axis' must be an integer, not a float"));
   CHECK_THROWS_WITH(import_node("Flatten(z)"), ContainsSubstring("no input, initializer or node defines 'z'"));
   CHECK_THROWS_WITH(import_node("Expand(x)"), ContainsSubstring("input 1 is missing"));
-  CHECK_THROWS_WITH(import_node("Flatten(x)", 28), ContainsSubstring("uses opset 28"));
+  CHECK_THROWS_WITH(import_node("Flatten(x)", 30), ContainsSubstring("uses opset 30"));
 }
 
 TEST_CASE("a function has its own opset and names, and its caller's attributes") {

@@ -117,6 +117,8 @@ TEST_CASE("load: narrow types are widened") {
   CHECK(spell(load_tensor(uint2, {5}, raw_data("\xe4\x02"))) == "0 1 2 3 2");
   CHECK(spell(load_tensor(int2, {4}, raw_data("\xe4"))) == "0 1 -2 -1");
   CHECK(spell(load_tensor(float4e2m1, {4}, raw_data("\x71\xb8"))) == "0.5 6 -0 -1.5");
+  CHECK(spell(load_tensor(float6e2m3, {5}, raw_data("\xc1\x87\xfc\x08"))) == "0.125 7.5 1 -7.5 1");
+  CHECK(spell(load_tensor(float6e3m2, {4}, int32_data({1, 31, 12, 63}))) == "0.0625 28 1 -28");
   CHECK(spell(load_tensor(float8e4m3fn, {4}, raw_data("\x01\x7e\x80\xff"))) == "0.001953125 448 -0 nan");
   CHECK(spell(load_tensor(float8e4m3fnuz, {3}, raw_data("\x40\xff\x80"))) == "1 -240 nan");
   CHECK(spell(load_tensor(float8e5m2, {4}, raw_data("\x7b\x7c\xfc\x7d"))) == "57344 inf -inf nan");

@@ -136,7 +136,14 @@ EXAMPLES = {
     ),
     "CumSum": unary("CumSum<exclusive = 1>(x, axis)", axis=1),
     "DFT": unary("DFT(x, , axis)", real(2, 6, 2), axis=1),
+    "ScatterND mean": Example(
+        't = ScatterND<reduction = "mean">(a, i, b)  y = Sin(t)',
+        {"a": real(4, 3), "b": real(3, 3)},
+        {"i": [[1], [3], [1]]},
+        opset=29,
+    ),
     # Reductions.
+    "LogCumSumExp with ties": Example("y = LogCumSumExp(x)", {"x": (real(3, 2).repeat(2, 0), "N,2")}, opset=29),
     **{
         op: unary(f"Reduce{op}(x, axes)", real(3, 4, 2), axes=[0, 2]) for op in ["Sum", "Mean", "L1", "L2", "LogSumExp"]
     },
@@ -156,6 +163,25 @@ EXAMPLES = {
         "y = Attention<is_causal = 1>(q, k, v)",
         {name: (real(2, 2, 3, 4, seed=name), "N,2,T,4") for name in "qkv"},
         opset=23,
+    ),
+    "Attention with blind queries": Example(
+        'y = Attention<is_causal = 1>(q, k, k, "", "", "", n)',
+        {"q": real(2, 1, 3, 2), "k": real(2, 1, 4, 2), "n": [4, 2]},
+        opset=24,
+    ),
+    "LinearAttention": Example(
+        "y, s = LinearAttention<q_num_heads = 2, kv_num_heads = 2>(q, k, v, p, d, b)",
+        {name: real(1, 3, 4 if name in "qkv" else 2, seed=name) / 2 for name in "qkvdb"} | {"p": real(1, 2, 2, 2)},
+        outputs="double[] y, double[] s",
+        opset=29,
+    ),
+    "GroupedMatMul": Example(
+        "y = GroupedMatMul(x, w, i)", {"x": (real(3, 2), "N,2"), "w": real(3, 2, 4), "i": [[2], [0], [2]]}, opset=29
+    ),
+    "CausalConvWithState": Example(
+        't, s = CausalConvWithState<activation = "silu">(x, w, "", p)  y = Concat<axis = 2>(t, s)',
+        {"x": (real(1, 2, 4), "1,2,T"), "w": real(2, 1, 3), "p": real(1, 2, 2)},
+        opset=29,
     ),
     "Conv": conv("Conv", "pads = [1, 0, 2, 1]", (2, 3, 5, 6), (4, 3, 3, 2)),
     "Conv with dilations and groups": conv("Conv", "dilations = [2, 1], group = 2", (1, 4, 7, 4), (6, 2, 2, 3)),

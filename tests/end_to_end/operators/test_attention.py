@@ -52,6 +52,32 @@ def test_keys_beyond_a_short_mask_or_a_length_are_ignored(model):
     model.check(np.zeros((2, 1, 1, 1)), keys, [[1, 1, 1]], [4, 2], expected=[np.reshape([4, 2], (2, 1, 1, 1))])
 
 
+@with_model(
+    """g (float[B,4,L,3] q, float[B,2,T,3] k, int64[B] lengths) => (float[] causal, float[] window, float[] weights) {
+        causal = Attention<is_causal = 1>(q, k, k, "", "", "", lengths)
+        window, "", "", weights = Attention<left_window_size = 2, right_window_size = 1, softcap = 2.0,
+            qk_matmul_output_mode = 3>(q, k, k, "", "", "", lengths) }""",
+    opset=25,
+)
+def test_queries_belong_to_the_last_keys_of_a_callers_cache(model):
+    # With a length below that of the queries, the first of them see nothing.
+    for queries, lengths in ((1, [7, 3]), (4, [6, 2]), (3, [0, 7])):
+        model.check_by_reference(normal(2, 4, queries, 3), normal(2, 2, 7, 3), lengths)
+
+
+@with_model(
+    """<ir_version: 11, opset_import: ["" : 26, "ai.onnx.preview" : 1]>
+    g (float[B,4,L,3] q, float[B,2,T,3] k, float[L,T] bias) => (float[] y) {
+        y = ai.onnx.preview.FlexAttention<score_mod = s (float[] a) => (float[] b) { b = Add(a, bias) },
+            prob_mod = p (float[] c) => (float[] d) { d = Mul(c, c) }>(q, k, k) }"""
+)
+def test_flex_attention_applies_its_subgraphs(model):
+    q, k, bias = normal(2, 4, 3, 3), normal(2, 2, 5, 3), normal(3, 5)
+    shared = k.repeat(2, axis=1)
+    powers = np.exp(q @ shared.swapaxes(2, 3) / np.sqrt(3) + bias)
+    model.check(q, k, bias, expected=[(powers / powers.sum(-1, keepdims=True)) ** 2 @ shared])
+
+
 ROTATIONS = [
     "RotaryEmbedding<num_heads = 3>(x, cos, sin, positions)",
     "RotaryEmbedding<num_heads = 2, rotary_embedding_dim = 4, interleaved = 1>(x, cos, sin, positions)",

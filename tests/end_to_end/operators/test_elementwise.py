@@ -103,6 +103,15 @@ def test_old_broadcasting_starts_at_an_axis(model):
     model.check(a, b, expected=[a - b[:, None]])
 
 
+NEWEST = ["Expm1(x)", "Log1p(x)", "SwiGLU<alpha = 2.0>(x, y)", 'GeGLU<approximate = "tanh">(x, y)', "Mod(x, y)"]
+
+
+@with_models({"variants": variants("float[N] x, float[M] y", *NEWEST, opset=29)})
+def test_functions_of_opsets_28_and_29(model):
+    model.check_by_reference([1e-8, -1e-20, -0.75, 0.5, 3, 20], [1, 2, 0.5, -2, -1.25, 3], rtol=1e-5, atol=0)
+    model.assert_throws([1, 2], [1], words=["SwiGLU", "input 'y'"])
+
+
 SOFTMAXES = ["Softmax(x)", "LogSoftmax<axis = 1>(x)", "Hardmax<axis = 1>(x)"]
 
 

@@ -106,6 +106,29 @@ def test_top_k(model):
     model.assert_throws(np.zeros((2, 1)), [3], words=["TopK", "3 of 2"])
 
 
+@with_model(
+    """g (float[N,2] x, float[K,2] u, int32[K,1] i) => (float[] y) { y = ScatterND<reduction = "mean">(x, i, u) }""",
+    opset=29,
+)
+def test_a_scattered_mean_includes_the_old_value(model):
+    x, updates = [[1, 2], [3, 4], [5, 6]], [[2, 2], [6, 8], [0, np.inf]]
+    model.check(x, updates, [[0], [-3], [2]], expected=[[[3, 4], [3, 4], [2.5, np.inf]]], rtol=0)
+
+
+@with_model(
+    """g (int64[N] x, int64[K] u, int64[K] i) => (int64[] y, uint8[] z) {
+        y = ScatterElements<reduction = "mean">(x, i, u)
+        a = Cast<to = 2>(x)  b = Cast<to = 2>(u)  z = ScatterElements<reduction = "mean">(a, i, b) }""",
+    opset=29,
+)
+def test_a_mean_of_integers_rounds_down_and_never_overflows(model):
+    groups = [[2**63 - 1, 2**63 - 2, 2**63 - 2], [-(2**63), 1 - 2**63], [-2, -3, -3], [2**40, -7], [9]]
+    updates, places = zip(*((value, i) for i, group in enumerate(groups) for value in group[1:]), strict=True)
+    means = [sum(group) // len(group) for group in groups]
+    of_bytes = [sum(value % 256 for value in group) // len(group) for group in groups]
+    model.check([group[0] for group in groups], updates, places, expected=[means, of_bytes])
+
+
 @pytest.mark.parametrize(
     ("inputs", "node", "words"),
     [

@@ -41,6 +41,23 @@ def test_unpooling_checks_its_indices(model):
     model.assert_throws([[[1]]], [[[2]]], words="MaxUnpool")
 
 
+@with_model("""g (float[1,1,1,1,1,L] x, int64[1,1,1,1,1,L] i, int64[6] shape) => (float[] y) {
+    y = MaxUnpool<kernel_shape = [1, 1, 2, 2], strides = [1, 1, 2, 2]>(x, i, shape) }""")
+def test_unpooling_counts_its_indices_in_the_output_shape(model):
+    x, i, y = (np.array(rows, ndmin=6) for rows in ([3, 4], [1, 7], [[0, 3, 0, 0, 0], [0, 0, 4, 0, 0]]))
+    model.check(x, i, y.shape, expected=[y])
+
+
+OVERHANGING = "kernel_shape = [3], strides = [2], ceil_mode = 1, count_include_pad = 1"
+
+
+@with_models(
+    {"variants": variants("float[1,1,L] x", *(f"AveragePool<{OVERHANGING}, dilations = [{d}]>(x)" for d in (1, 2)))}
+)
+def test_an_overhang_counts_only_for_dilated_windows(model):
+    model.check(np.full((1, 1, 8), 3), expected=[[[[3, 3, 3, 3]]], [[[3, 3, 2]]]])
+
+
 COL2IM = "Col2Im<pads = [1, 0, 0, 2], strides = [2, 1], dilations = [1, 2]>"
 
 

@@ -19,6 +19,35 @@ def test_gemm(model):
         model.check(x, expected=[x @ WEIGHTS["w"] + WEIGHTS["row"], 0.5 * x.T @ x - 2 * WEIGHTS["column"], x @ x.T])
 
 
+@with_models(
+    {
+        "variants": variants(
+            "float[B,N,3] x, float[3] v", "Gemm(x, w, row)", "Gemm<transA = 1>(v, w)", weights=WEIGHTS, opset=29
+        )
+    }
+)
+def test_gemm_takes_any_rank_from_opset_29(model):
+    x, v = normal(2, 4, 3), normal(3)
+    model.check(x, v, expected=[x @ WEIGHTS["w"] + WEIGHTS["row"], v @ WEIGHTS["w"]])
+
+
+EXPERTS = {"w": normal(4, 5, 3), "b": normal(4, 5)}
+
+
+@with_model(
+    "g (float[M,3] x, int32[M,S] i) => (float[M,S,5] y) { y = GroupedMatMul<transB = 1>(x, w, i, b) }",
+    weights=EXPERTS,
+    opset=29,
+)
+def test_each_row_meets_its_own_experts(model):
+    lopsided = np.array([[3]] * 10 + [[0], [1], [2]])
+    for i in (integers(0, 4, 19, 2), lopsided, np.full((7, 3), 2), integers(0, 4, 1, 1), integers(0, 4, 0, 2)):
+        x = normal(len(i), 3)
+        model.check(x, i, expected=[np.einsum("mk,msnk->msn", x, EXPERTS["w"][i]) + EXPERTS["b"][i]])
+    for wrong in (-1, 4):
+        model.assert_throws(normal(1, 3), [[wrong]], words="group indices must be from 0 to 3")
+
+
 MATMULS = ["MatMul(a, b)", "MatMul(v, b)", "MatMul(a, v)", "MatMul(v, v)"]
 
 

@@ -61,3 +61,13 @@ def test_running_totals_along_a_run_time_axis(model):
         x = integers(1, 5, *shape)
         after = x.sum(axis, keepdims=True) - x.cumsum(axis)
         model.check(x, axis, expected=[x.cumsum(axis), after, x.cumprod(axis) // x])
+
+
+@with_models({"variants": variants("float[N,M] x", "LogCumSumExp(x)", "LogCumSumExp<axis = -1>(x)", opset=29)})
+def test_running_log_sum_exp(model):
+    special = [[-np.inf, -np.inf, 0, np.inf, np.inf], [-200, 100, np.nan, np.inf, 1]]
+    # Adding one term at a time in float would drift on the longest.
+    for x in (normal(3, 33) * 50, normal(16, 17), np.zeros((1, 30000)), np.zeros((0, 2)), np.array(special)):
+        with np.errstate(invalid="ignore"):
+            expected = [np.logaddexp.accumulate(x.astype(np.float64), axis) for axis in (0, 1)]
+        model.check(x, expected=expected, rtol=2e-6, atol=1e-6)

@@ -5,7 +5,7 @@ import itertools
 import ml_dtypes
 import numpy as np
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 from tests.end_to_end.support import Model, normal, with_model, with_models
 
@@ -160,8 +160,9 @@ def test_generators(model):
     model.assert_throws(np.ones((2, 2)), 0, 0, words="the step must not be 0")
 
 
-FLOAT8 = {"FLOAT8E4M3FN": "e4m3fn", "FLOAT8E4M3FNUZ": "e4m3fnuz", "FLOAT8E5M2": "e5m2", "FLOAT8E5M2FNUZ": "e5m2fnuz"}
-NARROW = [(name, saturate) for name in FLOAT8 for saturate in (1, 0)] + [("FLOAT4E2M1", 1), ("INT4", 1), ("UINT2", 1)]
+FLOAT8 = ["FLOAT8E4M3FN", "FLOAT8E4M3FNUZ", "FLOAT8E5M2", "FLOAT8E5M2FNUZ"]
+BELOW_A_BYTE = ["FLOAT6E2M3", "FLOAT6E3M2", "FLOAT4E2M1", "INT4", "UINT2"]
+NARROW = [(name, saturate) for name in FLOAT8 for saturate in (1, 0)] + [(name, 1) for name in BELOW_A_BYTE]
 
 
 def round_trips():
@@ -170,7 +171,7 @@ def round_trips():
         f"t{i} = Cast<to = {getattr(TensorProto, name)}, saturate = {saturate}>(x)  y{i} = CastLike(t{i}, x)"
         for i, (name, saturate) in enumerate(NARROW)
     )
-    return Model(f"g (float[N] x) => ({outputs}) {{ {nodes} }}", opset=25)
+    return Model(f"g (float[N] x) => ({outputs}) {{ {nodes} }}", opset=28)
 
 
 @with_models({"model": round_trips()})
@@ -179,7 +180,7 @@ def test_casts_to_narrow_types(model):
         if "INT" in name:
             whole = np.rint(np.clip(x.astype(np.float64), -(2**31), 2**31 - 1)).astype(np.int64)
             return (whole + 8) % 16 - 8 if name == "INT4" else whole % 4
-        dtype = getattr(ml_dtypes, f"float8_{FLOAT8[name]}" if name in FLOAT8 else "float4_e2m1fn")
+        dtype = helper.tensor_dtype_to_np_dtype(getattr(TensorProto, name))
         largest = float(ml_dtypes.finfo(dtype).max)
         return (np.clip(x, -largest, largest) if saturate else x).astype(dtype).astype(np.float32)
 

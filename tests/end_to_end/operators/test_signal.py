@@ -60,3 +60,11 @@ def test_frames_by_fft_and_by_convolution(model):
 def test_tables_of_run_time_size(model):
     model.check(40, 128, 16000, 20, 7600, atol=1e-6)
     model.assert_throws(-1, 128, 16000, 20, 7600, words="a size of -1 is negative")
+
+
+HAMMING = ["HammingWindow<periodic = 0>(size)", "HammingWindow<periodic = 0, alpha = 0.5, beta = 0.5>(size)"]
+
+
+@with_models({"variants": variants("int64 size", *HAMMING, opset=29)})
+def test_hamming_window_has_other_coefficients_from_opset_29(model):
+    model.check(9, expected=[np.hamming(9), np.hanning(9)], atol=1e-6)

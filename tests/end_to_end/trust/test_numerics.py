@@ -45,6 +45,15 @@ def test_large_inputs_do_not_overflow(model):
         model.check(x, expected=[np.exp(x - total), x - total, np.logaddexp(0, x), total], rtol=1e-6, atol=1e-7)
 
 
+@with_model("""g (float[N,3] few, float[N,M] x, double[N,M] d) => (float[] a, float[] b, double[] c) {
+    a = LogSoftmax(few)  b = LogSoftmax(x)  c = LogSoftmax(d) }""")
+def test_a_confident_class_keeps_its_log_probability(model):
+    x = np.full((2, 40), -40.0)
+    x[0, 1], x[1, :2] = 0, 0
+    rows = [x[:, :3], x, x]
+    model.check(*rows, expected=[r - np.logaddexp.reduce(r, 1, keepdims=True) for r in rows], rtol=1e-6, atol=0)
+
+
 @with_model("g (float[N] x) => (float[N] powers, float[N] p) { powers = Exp(x)  p = Softmax(x) }")
 def test_exp_and_softmax_give_no_subnormal_numbers(model):
     x = np.concatenate([np.zeros(500), np.linspace(-110, -75, 3001)]).astype(np.float32).astype(np.float64)
