@@ -29,12 +29,12 @@ class Axes {
     const Dim symbol = ties_[axis] == axis ? Dim::symbol(name) : symbols_[ties_[axis]];
     symbols_.push_back(symbol);
     axes_.try_emplace(symbol, axis);
-    has_namesakes_ = has_namesakes_ || first_of_name_.try_emplace(name, symbol).first->second != symbol;
+    first_of_name_.try_emplace(name, symbol);
     return symbol;
   }
 
   const Ties& ties() const { return ties_; }
-  bool has_namesakes() const { return has_namesakes_; }
+  bool has_namesakes() const { return axes_.size() > first_of_name_.size(); }
 
   /// With the ties that each run of `block` needs.
   Ties ties_after(const Block& block, Ties ties) const {
@@ -85,7 +85,6 @@ class Axes {
   Dims symbols_;
   std::map<Dim, std::size_t> axes_;
   std::map<std::string, Dim> first_of_name_;
-  bool has_namesakes_ = false;
 };
 
 }  // namespace

@@ -34,6 +34,12 @@ def test_a_concatenation(model):
     model.check(normal(0, 2), normal(3, 2))
 
 
+@with_model("g (float[N] a, float[N] b, float[M] c, float[M] d) => (float[] y, float[] z) { y = Neg(b) z = Add(c, d) }")
+def test_each_name_is_judged_alone(model):
+    model.check(normal(2), normal(3), normal(4), normal(4))
+    model.assert_throws(normal(2), normal(2), normal(4), normal(1), words=["input 'd'", "[4]"])
+
+
 @with_model("g (float[None,None] a, float[None,None] b) => (float[] y) { y = Sub(a, b) }")
 def test_placeholders_may_broadcast(model):
     model.check(normal(4, 1), normal(1, 3))
