@@ -19,7 +19,7 @@ CROSS_ATTENTION = """g (float[batch,sequence,8] q, float[batch,sequence,8] k, fl
 @with_model(CROSS_ATTENTION)
 def test_queries_and_keys_of_different_lengths(model):
     model.check(normal(2, 3, 8), normal(2, 7, 8), normal(2, 7, 8, seed=1))
-    model.assert_throws(normal(2, 3, 8), normal(2, 7, 8), normal(2, 6, 8), words=["input 'v'", "[2,7,8]"])
+    model.assert_throws(normal(2, 3, 8), normal(2, 7, 8), normal(2, 6, 8), words=["input 'v'", "[2,6,8]"])
 
 
 @pytest.mark.compiled
@@ -37,7 +37,7 @@ def test_a_concatenation(model):
 @with_model("g (float[N] a, float[N] b, float[M] c, float[M] d) => (float[] y, float[] z) { y = Neg(b) z = Add(c, d) }")
 def test_each_name_is_judged_alone(model):
     model.check(normal(2), normal(3), normal(4), normal(4))
-    model.assert_throws(normal(2), normal(2), normal(4), normal(1), words=["input 'd'", "[4]"])
+    model.assert_throws(normal(2), normal(2), normal(4), normal(1), words=["input 'd'", "[1]"])
 
 
 @with_model("g (float[None,None] a, float[None,None] b) => (float[] y) { y = Sub(a, b) }")
