@@ -76,7 +76,7 @@ void write_entry(RoutineWriter& run, const Strings& parts) {
   run.start_function();
   out.list("Outputs operator()(", parameters, ") {");
   out.indent();
-  if (unit.options.reproducible) out.line("rt::check_float_mode();");
+  out.line("const rt::FloatMode mode;");
   write_input_checks(run, arguments);
   run.start_run();
   if (unit.options.profile) out.line("timer.start_run();");
@@ -125,10 +125,10 @@ std::string port_type(std::string_view kind, const Interface::Port& port) {
 }
 
 void write_model(CodeWriter& out, Unit& unit) {
-  for (const char* file : {"session/output_memory.hpp", "session/rehearsal.hpp", "session/workspaces.hpp"})
+  for (const char* file :
+       {"session/float_mode.hpp", "session/output_memory.hpp", "session/rehearsal.hpp", "session/workspaces.hpp"})
     unit.runtime.require(file);
   unit.require_for_target("worker.hpp");
-  if (unit.options.reproducible) unit.runtime.require("session/float_mode.hpp");
 
   CodeWriter structs;
   write_weights(structs, unit);

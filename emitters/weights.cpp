@@ -48,7 +48,7 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), arena);
   loader.close_struct(out);
   out.open("inline Weights::Weights({})", file);
-  if (unit.options.reproducible) out.line("rt::check_float_mode();");
+  out.line("const rt::FloatMode mode;");
   out.line("Loader(*this{}).run();", file.empty() ? "" : ", file");
   out.close();
   out.blank();

@@ -1,6 +1,8 @@
 // A run on zeros, which takes all the memory that later runs of that size need.
 #pragma once
 
+#include <cfenv>
+
 #include "runtime_templates/session/memory.hpp"
 #include "runtime_templates/session/tensors.hpp"
 
@@ -27,10 +29,14 @@ class Zeros {
 };
 
 /// Zeros need not be valid input, so this is done only where a failure can be ignored. Later runs then take the memory
-/// that they need.
+/// that they need. Nor is it the program's concern what they divide by, so traps are off and the flags are put back.
 template <class Run>
 void rehearse(const Run& run) {
-  if (has_exceptions) attempt(run);
+  if (!has_exceptions) return;
+  std::fenv_t callers;
+  std::feholdexcept(&callers);
+  attempt(run);
+  std::fesetenv(&callers);
 }
 
 }  // namespace sofie_runtime

@@ -10,11 +10,19 @@
 #include <vector>
 
 #include "runtime_templates/core/base.hpp"
+#include "runtime_templates/session/process.hpp"
 
 namespace sofie_runtime {
 
 class ThreadPool {
  public:
+  /// A forked child leaves its copy of a pool alone: the threads cannot be joined, and may have held the lock.
+  struct Deleter {
+    void operator()(ThreadPool* pool) const {
+      if (pool->has_its_threads()) delete pool;
+    }
+  };
+
   /// The caller counts as one of the threads.
   explicit ThreadPool(int count) {
     const std::exception_ptr error = attempt([&] {
@@ -27,6 +35,9 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() { stop(); }
+
+  /// A fork copies none of them.
+  bool has_its_threads() const { return birthplace_.is_here(); }
 
   /// Runs task(0) to task(count - 1), which must not throw, and waits for them.
   void run(int count, const std::function<void(int)>& task) {
@@ -70,6 +81,7 @@ class ThreadPool {
     }
   }
 
+  Birthplace birthplace_;
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable wake_;

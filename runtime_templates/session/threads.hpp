@@ -45,7 +45,7 @@ class Threads {
     std::exception_ptr error;
     const auto task = [&](int i) {
       const std::exception_ptr own = attempt([&] {
-        check_float_mode();
+        const FloatMode mode;
         sofie_runtime::for_row_blocks(worker(i), {i * share, lesser(rows, (i + 1) * share)}, rows, blocking, body);
       });
       if (!own) return;
@@ -71,14 +71,14 @@ class Threads {
 
   void run(int tasks, const std::function<void(int)>& task) {
     if (callers_) return callers_(tasks, task);
-    if (!pool_) pool_ = std::make_unique<ThreadPool>(count());
+    if (!pool_ || !pool_->has_its_threads()) pool_.reset(new ThreadPool(count()));
     pool_->run(tasks, task);
   }
 
   Worker first_;
   std::vector<Worker> others_;
   ParallelFor callers_;
-  std::unique_ptr<ThreadPool> pool_;
+  std::unique_ptr<ThreadPool, ThreadPool::Deleter> pool_;
 };
 
 }  // namespace sofie_runtime

@@ -102,7 +102,10 @@ class Workspaces {
 
   SOFIE_NOINLINE void drop_entries() {
     for (std::atomic<Entry*>& list : lists_)
-      for (Entry* entry = detach(list); entry != nullptr;) delete std::exchange(entry, entry->next);
+      for (Entry* next = detach(list); next != nullptr;) {
+        // One that is still lent was in use, and perhaps half changed, when the process forked without its thread.
+        if (Entry* const entry = std::exchange(next, next->next); !entry->is_lent) delete entry;
+      }
   }
 
   /// No other thread may be using the list.
