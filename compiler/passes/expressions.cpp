@@ -104,8 +104,8 @@ class Simplifier {
     int result = x;
     if (exponent != -1) {
       // Unlike a root, the power is positive at -0 and at minus infinity.
-      const int infinite = call(Fn::is_inf, {x}), root = call(Fn::sqrt, {x});
-      result = call(Fn::abs, {call(Fn::select, {infinite, x, root})});
+      const int radicand = call(Fn::select, {call(Fn::is_inf, {x}), call(Fn::abs, {x}), x});
+      result = call(Fn::abs, {call(Fn::sqrt, {radicand})});
     }
     return exponent > 0 ? result : call(Fn::divide, {constant(term.type, 1), result});
   }

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <limits>
 #include <string>
+#include <type_traits>
 
 #include "runtime_templates/core/error.hpp"
 
@@ -16,6 +17,19 @@ namespace sofie_runtime {
 inline constexpr bool reproducible = true;
 #else
 inline constexpr bool reproducible = false;
+#endif
+
+/// Under -ffast-math or one of its parts, the compiler regroups arithmetic, divides by way of reciprocals, and drops
+/// what it can see to be infinite, NaN or -0. The runtime then hides all of those from it.
+#if SOFIE_GEN_CUDA
+inline constexpr bool fast_math = false;
+#else
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
+    defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__)
+inline constexpr bool fast_math = true;
+#else
+inline constexpr bool fast_math = false;
+#endif
 #endif
 
 using Index = std::int64_t;
@@ -63,12 +77,50 @@ inline void require(Index condition, const char* message, std::initializer_list<
   if (condition == 0) fail(message, facts);
 }
 
+/// The bits as they are, but unknown to a compiler that does `fast_math`.
+template <class Bits>
+SOFIE_PORTABLE Bits hidden_bits(Bits bits) {
+  if constexpr (fast_math) {
+#if !SOFIE_GEN_REFERENCE
+#if defined(SOFIE_GNU_VECTORS)
+    __asm__("" : "+r"(bits));
+    return bits;
+#endif
+#endif
+    const volatile Bits stored = bits;
+    return stored;
+  }
+  return bits;
+}
+
+/// This is how to write an infinity, a NaN or -0 that `fast_math` leaves alone.
 template <class To, class From>
 SOFIE_PORTABLE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  std::memcpy(static_cast<void*>(&to), &from, sizeof to);
+  if constexpr (std::is_floating_point_v<To> && std::is_integral_v<From>) {
+    const From bits = hidden_bits(from);
+    std::memcpy(&to, &bits, sizeof to);
+  } else {
+    std::memcpy(static_cast<void*>(&to), &from, sizeof to);
+  }
   return to;
+}
+
+/// A constant that may be infinite.
+template <class T>
+SOFIE_PORTABLE T hidden_constant(const T& x) {
+  if constexpr (fast_math && std::is_floating_point_v<T>) {
+    return bit_cast<T>(bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(x));
+  } else {
+    return x;
+  }
+}
+
+template <class T>
+SOFIE_PORTABLE T minus_infinity() {
+  constexpr T value = -infinity_of<T>;
+  return hidden_constant(value);
 }
 
 SOFIE_PORTABLE constexpr Index lesser(Index a, Index b) { return b < a ? b : a; }

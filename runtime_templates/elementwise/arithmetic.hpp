@@ -33,6 +33,8 @@ template <class T>
 SOFIE_INLINE T add(const T& a, const T& b) {
   if constexpr (is_integer<T>) {
     return static_cast<T>(wrapping(a) + wrapping(b));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return kept_apart(a + b);
   } else {
     return a + b;
   }
@@ -42,6 +44,8 @@ template <class T>
 SOFIE_INLINE T subtract(const T& a, const T& b) {
   if constexpr (is_integer<T>) {
     return static_cast<T>(wrapping(a) - wrapping(b));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return kept_apart(a - b);
   } else {
     return a - b;
   }
@@ -77,7 +81,7 @@ SOFIE_INLINE T divide(const T& a, const T& b) {
   } else if constexpr (is_vector<T>) {
     return a / b;
   } else {
-    return opaque(a / b);
+    return quotient(a, b);
   }
 }
 

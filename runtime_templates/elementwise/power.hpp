@@ -30,7 +30,7 @@ SOFIE_PORTABLE inline double truncated_remainder(double a, double b) { return st
 SOFIE_PORTABLE inline double floored_remainder(double a, double b) {
   const double rest = std::fmod(a, b);
   if (rest == 0) return std::copysign(0.0, b);
-  return (rest < 0) != (b < 0) ? rest + b : rest;
+  return std::signbit(rest) != std::signbit(b) ? opaque(rest + b) : rest;
 }
 
 }  // namespace power_detail

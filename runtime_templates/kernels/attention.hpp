@@ -34,7 +34,7 @@ SOFIE_NOINLINE inline void attention(Worker& worker, AttentionShape shape, Rows<
     softmax<false>(worker, rows, shape.keys, scores, {scores.data, stride});
     // One NaN among a row's weights makes them all NaN.
     for (Index row = 0; drops_nans && shape.keys > 0 && row < rows; ++row)
-      if (std::isnan(*scores[row])) std::memset(scores[row], 0, static_cast<std::size_t>(stride) * sizeof(float));
+      if (is_nan(Scalar(*scores[row]))) std::memset(scores[row], 0, static_cast<std::size_t>(stride) * sizeof(float));
     multiply_tiles(worker, rows, shape.columns, {y[first], y.stride}, {{scores.data, stride, 1}, shape.keys}, values,
                    {});
   }

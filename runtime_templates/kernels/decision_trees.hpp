@@ -101,7 +101,7 @@ SOFIE_PORTABLE void tree_scores(Range rows, const K* keys, const K* nodes, const
   for (Index first = rows.first; first < rows.last; first += block_rows) {
     const Index last = lesser(first + block_rows, rows.last);
     for (Index i = first * targets; i < last * targets; ++i) {
-      scores[i] = maximum ? -infinity_of<T> : 0;
+      scores[i] = maximum ? minus_infinity<T>() : 0;
     }
     for (const std::int32_t* group = groups; group != groups + group_count * group_fields; group += group_fields) {
       std::uint32_t reached[block_rows][group_size];

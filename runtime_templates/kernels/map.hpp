@@ -1,4 +1,6 @@
 // Applies an elementwise function to matrices. The function is a struct with a static `apply`.
+//
+// The lanes past the end of a row repeat one of its elements, so that they raise no flag of their own.
 #pragma once
 
 #include "runtime_templates/core/convert.hpp"
@@ -16,15 +18,16 @@ inline constexpr bool converts_in_registers = V::lanes > 1 && std::is_integral_v
 
 template <class V, class T>
 SOFIE_INLINE V load_one_by_one(const T* p, Index step, Index count) {
-  float staged[V::lanes] = {};
-  for (Index i = 0; i < count; ++i) staged[i] = convert<float>(p[i * step]);
+  float staged[V::lanes];
+  V(convert<float>(*p)).store(staged);
+  for (Index i = 1; i < count; ++i) staged[i] = convert<float>(p[i * step]);
   return V::load(staged);
 }
 
 template <class V, class T>
 SOFIE_INLINE V load_as_floats(const T* p, Index count) {
   if constexpr (std::is_same_v<T, float>) {
-    return load_some<V>(p, count);
+    return load_padded<V>(p, count);
   } else {
     if constexpr (converts_in_registers<V, T>) {
       if (count == V::lanes) {

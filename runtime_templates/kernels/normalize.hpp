@@ -15,7 +15,8 @@ struct Kernel {
     // Divisions and roots are taken for a group of rows at once.
     constexpr Index group = 16;
     const V count_of_row = static_cast<float>(length);
-    float mean[group] = {}, factor[group] = {};
+    float mean[group] = {}, factor[group];
+    fill_floats(factor, V(1.0F), group);  // Lanes without a row must not divide by zero.
     for (; rows > 0; rows -= group, y.data += group * y.stride, x.data += group * x.stride) {
       const Index here = lesser(rows, group);
       for (Index r = 0; r < here; ++r) mean[r] = reduce_row<Sum, V>(x[r], length);
@@ -23,7 +24,7 @@ struct Kernel {
       for (Index r = 0; r < here; ++r)
         factor[r] =
             fold_row<Sum, V>(length, [from = x[r], centre = V(mean[r])](Index i, Index count) SOFIE_INLINE_LAMBDA {
-              const V deviation = load_some<V>(from + i, count) - centre;
+              const V deviation = load_padded<V>(from + i, count) - centre;
               return deviation * deviation;
             });
       for (Index r = 0; r < here; r += V::lanes)
@@ -31,7 +32,7 @@ struct Kernel {
       for (Index r = 0; r < here; ++r) {
         const V centre = mean[r], spread = factor[r];
         for_each_vector<V>(length, [&, to = y[r], from = x[r]](Index i, Index count) SOFIE_INLINE_LAMBDA {
-          V value = (load_some<V>(from + i, count) - centre) * spread;
+          V value = (load_padded<V>(from + i, count) - centre) * spread;
           if (affine.scale != nullptr)
             value = fma(value, load_some<V>(affine.scale + i, count), load_some<V>(affine.bias + i, count));
           store_some(to + i, value, count);
@@ -46,7 +47,7 @@ struct Kernel {
 /// y may be x.
 SOFIE_NOINLINE inline void normalize(const Worker& worker, Index rows, Index length, float epsilon, Rows<float> y,
                                      Rows<const float> x, Affine affine = {}) {
-  dispatch<normalize_detail::Kernel>(worker.isa, rows, length, epsilon, y, x, affine);
+  if (length > 0) dispatch<normalize_detail::Kernel>(worker.isa, rows, length, epsilon, y, x, affine);
 }
 
 }  // namespace sofie_runtime

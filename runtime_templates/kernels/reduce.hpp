@@ -26,7 +26,7 @@ struct Across {
     for (Index row = 0; row < rows; ++row)
       for (Index start = 0; start == 0 || start < axis.length; start += chunk)
         for_each_vector<V>(columns, [&](Index column, Index count) SOFIE_INLINE_LAMBDA {
-          V part = R::template identity<float>;
+          V part = hidden_constant(R::template identity<float>);
           for (Index i = start, end = lesser(axis.length, start + chunk); i < end; ++i)
             part = R::combine(part, load_some<V>(x[row] + i * axis.jump + column, count));
           if (start > 0) part = R::combine(load_some<V>(y[row] + column, count), part);
@@ -58,7 +58,7 @@ SOFIE_NOINLINE void reduce_each(Index rows, Index columns, ReducedAxis axis, Gri
   for (Index row = 0; row < rows; ++row)
     for (Index column = 0; column < columns; ++column)
       for (Index start = 0; start == 0 || start < axis.length; start += chunk) {
-        T part = R::template identity<T>;
+        T part = hidden_constant(R::template identity<T>);
         for (Index i = start; i < lesser(axis.length, start + chunk); ++i)
           part = combine_elements<R>(part, x.data[row * x.stride + column * x.step + i * axis.jump]);
         y(row, column) = start > 0 ? combine_elements<R>(y(row, column), part) : part;

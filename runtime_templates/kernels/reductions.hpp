@@ -79,7 +79,7 @@ SOFIE_INLINE T combine_elements(T a, T b) {
 /// A power of softmax times the reciprocal of their `total`, or 0 where that would be subnormal and stall later loops.
 template <class V>
 SOFIE_INLINE V softmax_share(const V& power, const V& total, const V& reciprocal) {
-  return select(power < total * 0x1.00001p-126F, V(0.0F), power) * reciprocal;
+  return select(bits_less(power, total * 0x1.00001p-126F), V(0.0F), power) * reciprocal;
 }
 
 /// Long sums are taken in about sqrt(n) chunks, so that they do not drift.
@@ -110,7 +110,7 @@ SOFIE_INLINE V across_lanes(const V& x) {
 template <class R, class V, class Term>
 SOFIE_INLINE float fold_row(Index length, const Term& term) {
   constexpr int chains = 16, parts = chains / V::lanes;
-  const V identity = R::template identity<float>;
+  const V identity = hidden_constant(R::template identity<float>);
   const Index whole = length / chains * chains, chunk = chains * chunk_length(length / chains);
   V total[parts];
   SOFIE_UNROLL

@@ -22,7 +22,7 @@ class Samples {
  public:
   /// With `per_bin` 0, there is about one sample per pixel.
   SOFIE_PORTABLE Samples(T origin, T size, Index bins, Index per_bin, Index extent)
-      : origin_(origin), bin_size_(size / static_cast<T>(bins)), per_bin_(per_bin), extent_(extent) {
+      : origin_(origin), bin_size_(quotient(size, static_cast<T>(bins))), per_bin_(per_bin), extent_(extent) {
     constexpr T most = 4096;  // Bounds the time that an absurd region takes.
     if (per_bin == 0 && bin_size_ > 0) per_bin_ = static_cast<Index>(bin_size_ < most ? std::ceil(bin_size_) : most);
   }
@@ -69,7 +69,7 @@ SOFIE_PORTABLE void take_sample(const T* image, Index width, Index channels, Ble
 
 /// The pixels of one of the `bins` bins between two pixels, both included, that lie within the image.
 SOFIE_PORTABLE inline Range covered_pixels(Index first, Index last, Index bin, Index bins, Index extent) {
-  const float bin_size = static_cast<float>(greater(last - first + 1, 1)) / static_cast<float>(bins);
+  const float bin_size = quotient(static_cast<float>(greater(last - first + 1, 1)), static_cast<float>(bins));
   const auto start = static_cast<Index>(std::floor(mul(static_cast<float>(bin), bin_size)));
   const auto end = static_cast<Index>(std::ceil(mul(static_cast<float>(bin + 1), bin_size)));
   return {greater(first + start, 0), lesser(first + end, extent)};
@@ -88,7 +88,7 @@ SOFIE_PORTABLE void roi_align(Range items, const T* images, const T* boxes, cons
     const roi_detail::Samples<T> ys(box[1], box[3], rows, samples_per_bin, height);
     const roi_detail::Samples<T> xs(box[0], box[2], columns, samples_per_bin, width);
     const Index count = ys.per_bin() * xs.per_bin();
-    const T start = takes_maximum != 0 && count > 0 ? -infinity_of<T> : 0;
+    const T start = takes_maximum != 0 && count > 0 ? minus_infinity<T>() : 0;
     const T divisor = takes_maximum != 0 ? 1 : static_cast<T>(greater(count, 1));
 
     for (Index place = 0; place < rows * columns; ++place) {
@@ -117,7 +117,7 @@ SOFIE_PORTABLE void roi_maximum(Range items, const T* images, const std::int32_t
       const Range xs = roi_detail::covered_pixels(box[0], box[2], place % columns, columns, width);
       const bool empty = ys.first >= ys.last || xs.first >= xs.last;
       T* const bin = results + (item * rows * columns + place) * channels;
-      for (Index c = 0; c < channels; ++c) bin[c] = empty ? 0 : -infinity_of<T>;
+      for (Index c = 0; c < channels; ++c) bin[c] = empty ? 0 : minus_infinity<T>();
       for (Index y = ys.first; y < ys.last; ++y) {
         for (Index x = xs.first; x < xs.last; ++x) {
           const T* const pixel = image + (y * width + x) * channels;

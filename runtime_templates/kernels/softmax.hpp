@@ -36,7 +36,7 @@ struct Kernel {
       for (Index r = 0; r < here; ++r)
         total[r] = fold_row<Sum, V>(
             length, [to = y[r], from = x[r], top = V(peak[r])](Index i, Index count) SOFIE_INLINE_LAMBDA {
-              const V power = softmax_term<logarithm>(load_some<V>(from + i, count), top);
+              const V power = softmax_term<logarithm>(load_padded<V>(from + i, count), top);
               if constexpr (!logarithm) store_some(to + i, power, count);
               static_cast<void>(to);
               return power;
@@ -46,7 +46,7 @@ struct Kernel {
                 factor = logarithm ? log_of_total(sum, V(count_peaks(x[r], length, top))) : V(1 / total[r]);
         for_each_vector<V>(length, [&, to = y[r], from = x[r]](Index i, Index count) SOFIE_INLINE_LAMBDA {
           store_some(to + i,
-                     logarithm ? load_some<V>(from + i, count) - top - factor
+                     logarithm ? load_padded<V>(from + i, count) - top - factor
                                : softmax_share(load_some<V>(to + i, count), sum, factor),
                      count);
         });
@@ -59,7 +59,7 @@ struct Kernel {
 
 template <bool logarithm>
 SOFIE_NOINLINE void softmax(const Worker& worker, Index rows, Index length, Rows<float> y, Rows<const float> x) {
-  dispatch<softmax_detail::Kernel<logarithm>>(worker.isa, rows, length, y, x);
+  if (length > 0) dispatch<softmax_detail::Kernel<logarithm>>(worker.isa, rows, length, y, x);
 }
 
 }  // namespace sofie_runtime

@@ -21,11 +21,9 @@ struct Selector {
   V sign;
   float keys[capacity + slack], places[capacity + slack], positions[capacity + slack];
 
-  SOFIE_INLINE static V worst() { return V::from_bits(0x7f800000U); }
-
   SOFIE_INLINE V key_at(Index i, Index count) const {
     const V key = bits_xor(load_some<V>(x + i, count), sign);
-    return count == V::lanes ? key : select(V::first_lanes(count), key, worst());
+    return count == V::lanes ? key : select(V::first_lanes(count), key, infinite<V>());
   }
 
   /// For each key, how many are smaller.
@@ -45,9 +43,9 @@ struct Selector {
   /// The k-th best among the winners of about 2k groups of elements.
   SOFIE_INLINE float threshold(Index k) {
     const Index groups = round_up(2 * k, 2 * V::lanes);
-    if (length < 2 * groups) return worst().first();
+    if (length < 2 * groups) return infinite<V>().first();
     for (Index group = 0; group < groups; group += 2 * V::lanes) {
-      V best[2] = {worst(), worst()};
+      V best[2] = {infinite<V>(), infinite<V>()};
       for (Index i = group; i + 2 * V::lanes <= length; i += groups) {
         SOFIE_UNROLL
         for (int v = 0; v < 2; ++v) best[v] = at_most(best[v], key_at(i + v * V::lanes, V::lanes));
@@ -56,7 +54,7 @@ struct Selector {
       best[1].store(keys + group + V::lanes);
     }
     count_places(groups);
-    V limit = -worst();
+    V limit = -infinite<V>();
     for (Index i = 0; i < groups; i += V::lanes)
       limit = select(V::load(places + i) < V(static_cast<float>(k)), at_least(limit, V::load(keys + i)), limit);
     return across_lanes<Maximum, V::lanes / 2>(limit).first();
@@ -75,7 +73,7 @@ struct Selector {
     for (Index i = 0; i < found; ++i) {
       const float value = x[static_cast<Index>(positions[i])];
       keys[i] = bits_xor(Scalar(value), Scalar(sign.first())).raw;
-      has_nan |= std::isnan(value);
+      has_nan |= is_nan(Scalar(value));
     }
     return has_nan ? capacity + 1 : found;
   }
@@ -85,7 +83,7 @@ struct Kernel {
   template <class V>
   SOFIE_INLINE static void run(Index rows, const Ranking<float>* ranking) {
     const Index k = ranking->k;
-    Selector<V> selector{nullptr, ranking->length, V(ranking->largest ? -0.0F : 0.0F), {}, {}, {}};
+    Selector<V> selector{nullptr, ranking->length, V::from_bits(ranking->largest ? 0x80000000U : 0), {}, {}, {}};
     for (Index row = 0; row < rows; ++row) {
       selector.x = ranking->x[row];
       const Index found = selector.collect(selector.threshold(k));

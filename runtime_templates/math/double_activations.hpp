@@ -23,16 +23,20 @@ SOFIE_PORTABLE inline double scaled_erfc(double x) {
 
 /// Within 2.5 ulp, and never outside [0, 1].
 SOFIE_PORTABLE inline double sigmoid(double x) {
+  if (is_nan(x)) return x;
   const double e = exp(-abs(x));
   return (x < 0 ? e : 1) / (1 + e);
 }
 
 /// log(1 + e^x), within 2 ulp.
-SOFIE_PORTABLE inline double softplus(double x) { return maximum(x, 0.0) + log1p(exp(-abs(x))); }
+SOFIE_PORTABLE inline double softplus(double x) {
+  return is_nan(x) ? x : maximum(opaque(x), 0.0) + log1p(exp(-abs(x)));
+}
 
 /// Within 2 ulp, and never outside [-1, 1].
 SOFIE_PORTABLE inline double erf(double x) {
   using namespace math_detail;
+  if (is_nan(x)) return x;
   const double a = minimum(abs(x), 6.0), square = mul(a, a);
   if (a >= 1) return copysign(1 - mul(exp(-square), scaled_erfc(a)), x);
   return x + mul(x, horner(square, {0.12837916709551256, -0.37612638903183543, 0.11283791670945006,
@@ -44,8 +48,9 @@ SOFIE_PORTABLE inline double erf(double x) {
 /// x Phi(x), within 6 ulp, also in the negative tail.
 SOFIE_PORTABLE inline double gelu(double x) {
   using namespace math_detail;
+  if (is_nan(x)) return x;
   const double z = mul(x, 0.7071067811865476);
-  if (!(z < -0.5)) return mul(mul(0.5, x), 1 + erf(z));
+  if (z >= -0.5) return mul(mul(0.5, x), 1 + erf(z));
   if (x < -40) return -0.0;
   return mul(mul(mul(0.5, x), scaled_erfc(-z)), exp_of_pair(exact_product(mul(-0.5, x), x)));
 }

@@ -36,7 +36,7 @@ SOFIE_PORTABLE inline Exponential split_exp(Pair x) {
 /// e^x 2^shift
 SOFIE_PORTABLE inline double exp_of_pair(Pair x, int shift = 0) {
   if (is_nan(x.high)) return x.high;
-  if (abs(x.high) > 1000) return x.high > 0 ? infinity : 0;
+  if (abs(x.high) > 1000) return x.high > 0 ? infinity() : 0;
   const Exponential e = split_exp(x);
   const Pair sum = ordered_sum(1, e.r);
   return scaled(sum.high + opaque(sum.low + e.rest), e.exponent + shift);
@@ -46,7 +46,7 @@ SOFIE_PORTABLE inline double exp_of_pair(Pair x, int shift = 0) {
 SOFIE_PORTABLE inline Pair log_as_pair(double x) {
   // x = 2^n m, with m between sqrt(1/2) and sqrt(2).
   const bool subnormal = x < 0x1p-1022;
-  const auto bits = bit_cast<std::int64_t>(subnormal ? mul(x, 0x1p52) : x);
+  const auto bits = bit_cast<std::int64_t>(mul(x, opaque(subnormal ? 0x1p52 : 1.0)));
   const std::int64_t exponent = (bits - bit_cast<std::int64_t>(0.7071067811865476)) >> 52;
   const auto m = bit_cast<double>(bits - exponent * (std::int64_t{1} << 52));
   const auto n = static_cast<double>(exponent - (subnormal ? 52 : 0));
@@ -69,7 +69,7 @@ SOFIE_PORTABLE inline Pair log_as_pair(double x) {
 /// a^b for a >= 0 and b other than 0; neither is NaN.
 SOFIE_PORTABLE inline double pow_of_nonnegative(double a, double b) {
   if (a == 1) return 1;
-  if (a == 0 || is_inf(a) || abs(b) > 0x1p64) return (a > 1) == (b > 0) ? infinity : 0;
+  if (a == 0 || is_inf(a) || abs(b) > 0x1p64) return (a > 1) == (b > 0) ? infinity() : 0;
   return exp_of_pair(times(log_as_pair(a), {b, 0}));
 }
 
@@ -81,8 +81,9 @@ SOFIE_PORTABLE inline double exp(double x) { return math_detail::exp_of_pair({x,
 /// Within 1.5 ulp.
 SOFIE_PORTABLE inline double expm1(double x) {
   using namespace math_detail;
+  if (is_nan(x)) return x;
   if (x == 0) return x;
-  if (!(abs(x) < 40)) return exp(x) - 1;
+  if (abs(x) >= 40) return exp(x) - 1;
   const Exponential e = split_exp({x, 0});
   const Pair whole = exact_sum(1, -scaled(1, -e.exponent)), sum = ordered_sum(whole.high, e.r);
   return scaled(sum.high + opaque(sum.low + whole.low + e.rest), e.exponent);
@@ -91,15 +92,17 @@ SOFIE_PORTABLE inline double expm1(double x) {
 /// Within 1 ulp.
 SOFIE_PORTABLE inline double log(double x) {
   using namespace math_detail;
+  if (is_nan(x)) return x;
   if (x > 0) return is_inf(x) ? x : log_as_pair(x).high;
-  return x == 0 ? -infinity : not_a_number;
+  return x == 0 ? -infinity() : not_a_number();
 }
 
 /// Within 1 ulp.
 SOFIE_PORTABLE inline double log1p(double x) {
   using namespace math_detail;
+  if (is_nan(x)) return x;
   if (abs(x) < 0x1p-30) return x - mul(mul(x, x), 0.5);
-  if (!(x > -1) || is_inf(x)) return log(1 + x);
+  if (x <= -1 || is_inf(x)) return log(1 + x);
   const Pair sum = exact_sum(1, x), y = log_as_pair(sum.high);
   return y.high + (y.low + opaque(sum.low / sum.high));
 }
@@ -111,14 +114,14 @@ SOFIE_PORTABLE inline double pow(double a, double b) {
   if (b == 3) return mul(mul(a, a), a);
   if (b == 4) return mul(mul(a, a), mul(a, a));
   if (b == 1) return a;
-  if (b == -1) return 1 / a;
+  if (b == -1) return quotient(1.0, opaque(a));
   if (b == 0 || a == 1) return 1;
-  if (is_nan(a) || is_nan(b)) return math_detail::not_a_number;
+  if (is_nan(a) || is_nan(b)) return math_detail::not_a_number();
+  const bool is_whole = trunc(b) == b;
+  if (a < 0 && !is_inf(a) && !is_whole) return math_detail::not_a_number();
   const double magnitude = b == 0.5 ? std::sqrt(abs(a)) : math_detail::pow_of_nonnegative(abs(a), b);
-  if (!std::signbit(a)) return magnitude;
-  if (trunc(b) != b) return a == 0 || is_inf(a) ? magnitude : math_detail::not_a_number;
-  const bool odd = abs(b) < 0x1p53 && static_cast<std::int64_t>(b) % 2 != 0;
-  return odd ? -magnitude : magnitude;
+  const double half = mul(b, 0.5);
+  return is_whole && trunc(half) != half ? copysign(magnitude, a) : magnitude;
 }
 
 }  // namespace sofie_runtime

@@ -1,16 +1,14 @@
 // What the double functions share: polynomials, and numbers of twice the precision. Nothing here uses fma, which is
-// too slow to emulate for doubles.
+// too slow to emulate for doubles. A function returns a NaN before it compares it, which would raise a flag.
 #pragma once
-
-#include <limits>
 
 #include "runtime_templates/math/double_basic.hpp"
 #include "runtime_templates/simd/scalar.hpp"
 
 namespace sofie_runtime::math_detail {
 
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+SOFIE_PORTABLE inline double infinity() { return bit_cast<double>(std::uint64_t{bits_of_infinity}); }
+SOFIE_PORTABLE inline double not_a_number() { return bit_cast<double>(bits_of_infinity | std::uint64_t{1} << 51); }
 
 /// c[0] + c[1] x + c[2] x^2 + ...
 template <std::size_t size>

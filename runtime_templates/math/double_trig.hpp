@@ -54,8 +54,9 @@ SOFIE_PORTABLE inline Angle reduce_huge_angle(double x) {
 
 /// For x >= 0. Infinity and NaN give NaN.
 SOFIE_PORTABLE inline Angle reduce_angle(double x) {
+  if (is_nan(x) || is_inf(x)) return {0, {not_a_number(), 0}};
   if (x < 0.785) return {0, {x, 0}};
-  if (!(x < 0x1p20)) return x < infinity ? reduce_huge_angle(x) : Angle{0, {not_a_number, 0}};
+  if (x >= 0x1p20) return reduce_huge_angle(x);
   // pi/2 in pieces of 33 bits, whose products with n are exact.
   const double n = nearest_whole(mul(x, 0.6366197723675814));
   const Pair coarse = exact_sum(opaque(x - mul(n, 0x1.921fb544p+0)), mul(n, -0x1.0b4611a6p-34));
@@ -113,13 +114,14 @@ SOFIE_PORTABLE inline double cos(double x) {
 SOFIE_PORTABLE inline double tan(double x) {
   const auto [quadrant, r] = math_detail::reduce_angle(abs(x));
   const double sine = math_detail::sin_near_zero(r), cosine = math_detail::cos_near_zero(r);
-  const double y = quadrant % 2 == 0 ? sine / cosine : -cosine / sine;
+  const double y = quadrant % 2 == 0 ? quotient(sine, cosine) : quotient(-cosine, sine);
   return std::signbit(x) ? -y : y;
 }
 
 /// Within 1.5 ulp.
 SOFIE_PORTABLE inline double atan(double x) {
   using namespace math_detail;
+  if (is_nan(x)) return x;
   const double a = abs(x);
   if (a < 0.5) return copysign(plus_atan({0, 0}, a), x);
   if (a > 2) return copysign(plus_atan(half_pi, -1 / a), x);
@@ -128,14 +130,18 @@ SOFIE_PORTABLE inline double atan(double x) {
 
 /// Within 3 ulp.
 SOFIE_PORTABLE inline double asin(double x) {
+  if (is_nan(x)) return x;
   const double a = abs(x);
-  if (a > 1) return math_detail::not_a_number;
+  if (a > 1) return math_detail::not_a_number();
+  if (a == 1) return copysign(math_detail::half_pi.high, x);
   return atan(x / std::sqrt(a < 0.5 ? 1 - mul(a, a) : mul(1 - a, 1 + a)));
 }
 
 /// Within 2.5 ulp.
 SOFIE_PORTABLE inline double acos(double x) {
-  return abs(x) > 1 ? math_detail::not_a_number : mul(2.0, atan(std::sqrt((1 - x) / (1 + x))));
+  if (is_nan(x)) return x;
+  if (x == -1) return mul(2.0, math_detail::half_pi.high);
+  return abs(x) > 1 ? math_detail::not_a_number() : mul(2.0, atan(std::sqrt((1 - x) / (1 + x))));
 }
 
 }  // namespace sofie_runtime

@@ -62,11 +62,17 @@ SOFIE_INLINE V expm1_of_moderate(const V& x) {
   return fma(scale, expm1_near_zero(r), pinned(scale - 1.0F));
 }
 
-/// e^x 2^shift, for a shift of 0 or -1.
+/// y, or infinity where x is: that is exact, and so must not come from an overflow.
+template <class V>
+SOFIE_INLINE V unless_infinite(const V& x, const V& y) {
+  return pinned(select(x == infinite<V>(), x, y));
+}
+
+/// e^x 2^shift, for x >= -150 or NaN, and a shift of 0 or -1.
 template <int shift, class V>
 SOFIE_INLINE V scaled_exp(const V& x) {
-  const ExpParts<V> parts = split_by_ln2<2 * 127 + shift>(at_most(at_least(x, V(-150.0F)), V(89.0F - shift)));
-  return times_power(exp_near_zero(parts.r), parts.exponent);
+  const ExpParts<V> parts = split_by_ln2<2 * 127 + shift>(quietly_at_most(x, V(89.0F - shift)));
+  return times_power(unless_infinite(x, exp_near_zero(parts.r)), parts.exponent);
 }
 
 }  // namespace math_detail
@@ -74,7 +80,7 @@ SOFIE_INLINE V scaled_exp(const V& x) {
 /// Within 1.3 ulp.
 template <class V>
 SOFIE_INLINE V exp(const V& x) {
-  return math_detail::scaled_exp<0>(x);
+  return math_detail::scaled_exp<0>(quietly_at_least(x, V(-150.0F)));
 }
 
 /// Within 1.8 ulp.
@@ -82,19 +88,22 @@ template <class V>
 SOFIE_INLINE V expm1(const V& x) {
   using namespace math_detail;
   // Half the result is computed, since 2^n may overflow where the result does not.
-  const ExpParts<V> parts = split_by_ln2<127 - 1>(at_most(at_least(x, V(-20.0F)), V(89.0F)));
+  const ExpParts<V> parts = split_by_ln2<127 - 1>(quietly_at_most(quietly_at_least(x, V(-20.0F)), V(89.0F)));
   const V scale = power_of_two(parts.exponent);
-  const V half = pinned(fma(scale, expm1_near_zero(parts.r), pinned(scale - 0.5F)));
-  return select(abs(x) < 0x1p-25F, x, half + half);
+  const V half = unless_infinite(x, fma(scale, expm1_near_zero(parts.r), pinned(scale - 0.5F)));
+  return select(bits_less(abs(x), V(0x1p-25F)), x, half + half);
 }
 
-/// For x <= 0 or NaN. Within 2.4 ulp and exactly 1 at 0; below -87.3 it is 0, so it is never subnormal.
+/// For x <= 0, or a NaN that may raise the invalid flag. Within 2.4 ulp and exactly 1 at 0. A result below 1.7e-38 is
+/// 0, so it is never subnormal.
 template <class V>
 SOFIE_INLINE V exp_of_nonpositive(const V& x) {
   using namespace math_detail;
-  const ExpParts<V> parts = split_by_ln2<127>(x);
-  const V y = polynomial(parts.r, 1.0F, 0.9999997F, 0.49999145F, 0.16667649F, 0.041898564F, 0.008289725F);
-  return select(x < -87.3F, V(0.0F), y * power_of_two(parts.exponent));
+  // 2 e^r times half the power, whose bits are those of 0 for the lowest n.
+  const ExpParts<V> parts = split_by_ln2<127 - 1>(at_least(x, V(-87.3F)));
+  const V twice =
+      polynomial(parts.r, 2.0F, 2 * 0.9999997F, 2 * 0.49999145F, 2 * 0.16667649F, 2 * 0.041898564F, 2 * 0.008289725F);
+  return twice * power_of_two(parts.exponent);
 }
 
 }  // namespace sofie_runtime

@@ -1,6 +1,7 @@
 // Logarithms of float vectors. The error bounds hold for every float, whether or not fma is fused.
 #pragma once
 
+#include "runtime_templates/math/basic.hpp"
 #include "runtime_templates/math/polynomial.hpp"
 
 namespace sofie_runtime {
@@ -20,12 +21,13 @@ SOFIE_INLINE LogParts<V> split_normal(const V& x) {
   return {bits_to_number(exponent), pinned(bits_sub(x, bits_shift_left(exponent, 23)) - 1.0F)};
 }
 
-/// For any positive, finite x.
+/// For any positive, finite x. The others have finite parts too.
 template <class V>
 SOFIE_INLINE LogParts<V> split_for_log(const V& x) {
-  const typename V::Mask subnormal = x < 0x1p-126F;
-  const LogParts<V> parts = split_normal(select(subnormal, x * 0x1p23F, x));
-  return {parts.n - select(subnormal, V(23.0F), V(0.0F)), parts.f};
+  // The bits of a subnormal count units of 2^-149.
+  const typename V::Mask subnormal = bits_less(x, V(0x1p-126F));
+  const LogParts<V> parts = split_normal(select(subnormal, bits_to_number(x), x));
+  return {parts.n - select(subnormal, V(149.0F), V(0.0F)), parts.f};
 }
 
 template <class V>
@@ -39,8 +41,8 @@ SOFIE_INLINE V log_of_parts(const LogParts<V>& parts) {
 /// `y` where x is positive and finite, and log(x) elsewhere.
 template <class V>
 SOFIE_INLINE V with_log_limits(const V& x, const V& y) {
-  const V infinity = V::from_bits(0x7f800000U), nan = V::from_bits(0x7fc00000U);
-  return select(x > 0.0F, select(x < infinity, y, infinity), select(x == 0.0F, -infinity, nan));
+  const V unless_zero = select(bits_less(x, V(0.0F)), undefined<V>(), select(bits_less(x, infinite<V>()), y, x));
+  return select(x == 0.0F, V::from_bits(0xff800000U), unless_zero);
 }
 
 }  // namespace math_detail
@@ -56,8 +58,9 @@ SOFIE_INLINE V log(const V& x) {
 template <class V>
 SOFIE_INLINE V log1p(const V& x) {
   using namespace math_detail;
-  const V sum = pinned(x + 1.0F), lost = x - pinned(sum - 1.0F);
-  return select(sum == 1.0F, x, with_log_limits(sum, log_of_parts(split_normal(sum)) + lost / sum));
+  const V whole = x + 1.0F, inside = only_where(both(whole != 0.0F, !is_inf(x)), x);
+  const V sum = pinned(inside + 1.0F), lost = inside - pinned(sum - 1.0F);
+  return select(whole == 1.0F, x, with_log_limits(whole, log_of_parts(split_normal(sum)) + lost / sum));
 }
 
 }  // namespace sofie_runtime

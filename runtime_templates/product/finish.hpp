@@ -7,7 +7,7 @@
 
 namespace sofie_runtime {
 
-inline constexpr float no_limit = std::numeric_limits<float>::infinity();
+inline constexpr float no_limit = fast_math ? std::numeric_limits<float>::max() : infinity_of<float>;
 
 /// In this order: add the bias, add the addend, clamp.
 struct Finish {
@@ -23,6 +23,12 @@ struct Finish {
             high};
   }
 
+  /// A clamp without limits would still raise a flag for NaN. Bits are the cheapest to compare in a loop.
+  SOFIE_INLINE bool clamps() const {
+    return ((bit_cast<std::uint32_t>(low) ^ bit_cast<std::uint32_t>(-no_limit)) |
+            (bit_cast<std::uint32_t>(high) ^ bit_cast<std::uint32_t>(no_limit))) != 0;
+  }
+
   /// Never -0, so that a sum of -0 and one of +0 end alike, and skipping zero terms changes no bit.
   template <class V>
   SOFIE_INLINE V bias_at(Index column, Index count) const {
@@ -32,7 +38,7 @@ struct Finish {
   template <class V>
   SOFIE_INLINE V after_bias(const V& sum, Index row, Index column, Index count) const {
     const V total = addend.data != nullptr ? sum + load_some<V>(addend[row] + column, count) : sum;
-    return at_most(at_least(total, V(low)), V(high));
+    return clamps() ? at_most(at_least(total, V(low)), V(high)) : total;
   }
 };
 

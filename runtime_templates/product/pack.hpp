@@ -1,7 +1,8 @@
 // The right side of a matrix product, in the order in which the tiles read it.
 //
 // The columns are cut into panels, each stored row by row. Panels are as wide as the machine's tiles, except the last,
-// which is padded with zeros to whole vectors. One cache line in front says whether every element is finite.
+// which is padded to whole vectors with copies of a column: zeros would turn an infinity into NaN, and raise a flag.
+// One cache line in front says whether every element is finite.
 #pragma once
 
 #include "runtime_templates/session/worker.hpp"
@@ -35,9 +36,9 @@ struct Kernel {
       for (Index k = 0; k < depth; ++k, to += width) {
         if (b.step == 1) {
           for_each_vector<V>(here, [&](Index i, Index count)
-                                       SOFIE_INLINE_LAMBDA { load_some<V>(&b(k, first + i), count).store(to + i); });
+                                       SOFIE_INLINE_LAMBDA { load_padded<V>(&b(k, first + i), count).store(to + i); });
         } else {
-          V(0.0F).store(to + width - V::lanes);
+          V(b(k, first)).store(to + width - V::lanes);
           for (Index i = 0; i < here; ++i) to[i] = b(k, first + i);
         }
       }

@@ -28,7 +28,8 @@ SOFIE_INLINE V magnitude_pattern(const V& a) {
   } else {
     // The last place of 0.5 is that of a subnormal float16.
     const V subnormal = bits_sub(a + 0.5F, V(0.5F));
-    return select(a < 0x1p-14F, subnormal, shortened<13>(bits_sub(at_most(a, V(0x1p16F)), V::from_bits(rebias))));
+    return select(bits_less(a, V(0x1p-14F)), subnormal,
+                  shortened<13>(bits_sub(select(bits_less(a, V(0x1p16F)), a, V(0x1p16F)), V::from_bits(rebias))));
   }
 }
 

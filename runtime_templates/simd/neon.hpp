@@ -24,6 +24,11 @@ inline Raw raw_fma(Raw a, Raw b, Raw c) {
   __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
   return c;
 }
+inline Raw raw_quotient(Raw a, Raw b) {
+  Raw result;
+  __asm__("fdiv %0.4s, %1.4s, %2.4s" : "=w"(result) : "w"(a), "w"(b));
+  return result;
+}
 inline Raw raw_sqrt(Raw x) {
   Raw root;
   __asm__("fsqrt %0.4s, %1.4s" : "=w"(root) : "w"(x));
@@ -32,6 +37,17 @@ inline Raw raw_sqrt(Raw x) {
 // Not fmax and fmin, which treat NaN and signed zeros unlike x86.
 inline Raw raw_larger(Raw a, Raw b) { return a > b ? a : b; }
 inline Raw raw_smaller(Raw a, Raw b) { return a < b ? a : b; }
+// fmax and fmin pass NaN on without a flag. Of two zeros, x86 gives b.
+inline Raw raw_quietly_larger(Raw a, Raw b) {
+  Raw larger;
+  __asm__("fmax %0.4s, %1.4s, %2.4s" : "=w"(larger) : "w"(a), "w"(b));
+  return larger == b ? b : larger;
+}
+inline Raw raw_quietly_smaller(Raw a, Raw b) {
+  Raw smaller;
+  __asm__("fmin %0.4s, %1.4s, %2.4s" : "=w"(smaller) : "w"(a), "w"(b));
+  return smaller == b ? b : smaller;
+}
 inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3}; }
 inline unsigned raw_lane_bits(Signed mask) {
   const Signed bits = mask & Signed{1, 2, 4, 8};

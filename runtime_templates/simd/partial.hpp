@@ -13,6 +13,12 @@ SOFIE_INLINE V load_some(const float* p, Index count) {
   return count == V::lanes ? V::load(p) : V::load(p, count);
 }
 
+/// The other lanes repeat the first, so whatever is done to them raises no flag that the first would not.
+template <class V>
+SOFIE_INLINE V load_padded(const float* p, Index count) {
+  return count == V::lanes ? V::load(p) : select(V::first_lanes(count), V::load(p, count), V(*p));
+}
+
 template <class V>
 SOFIE_INLINE void store_some(float* p, const V& x, Index count) {
   if (count == V::lanes) return x.store(p);

@@ -27,7 +27,9 @@ struct Vec {
   SOFIE_TARGET Vec(const Vec& other) : raw(other.raw) {}  // NOLINT(modernize-use-equals-default)
   Vec& operator=(const Vec&) = default;
 
-  SOFIE_TARGET static Vec from_bits(std::uint32_t bits) { return Vec(reinterpret_cast<Raw>(bits + Bits{})); }
+  SOFIE_TARGET static Vec from_bits(std::uint32_t bits) {
+    return Vec(reinterpret_cast<Raw>(hidden_bits(bits) + Bits{}));
+  }
   SOFIE_TARGET static Vec load(const float* p) {
     Raw x;
     __builtin_memcpy(&x, p, sizeof x);
@@ -53,15 +55,19 @@ struct Vec {
 };
 
 SOFIE_TARGET inline Vec pinned(const Vec& a) { return Vec(raw_opaque(a.raw)); }
-SOFIE_TARGET inline Vec operator+(const Vec& a, const Vec& b) { return Vec(a.raw + b.raw); }
-SOFIE_TARGET inline Vec operator-(const Vec& a, const Vec& b) { return Vec(a.raw - b.raw); }
+SOFIE_TARGET inline Raw raw_kept_apart(Raw sum) { return fast_math ? raw_opaque(sum) : sum; }
+SOFIE_TARGET inline Vec operator+(const Vec& a, const Vec& b) { return Vec(raw_kept_apart(a.raw + b.raw)); }
+SOFIE_TARGET inline Vec operator-(const Vec& a, const Vec& b) { return Vec(raw_kept_apart(a.raw - b.raw)); }
 SOFIE_TARGET inline Vec operator*(const Vec& a, const Vec& b) { return Vec(raw_opaque(a.raw * b.raw)); }
-// A division by a power of two may be compiled as a product.
-SOFIE_TARGET inline Vec operator/(const Vec& a, const Vec& b) { return Vec(raw_opaque(a.raw / b.raw)); }
+// A division by a power of two may be compiled as a product, and under `fast_math` any division as an estimate.
+SOFIE_TARGET inline Vec operator/(const Vec& a, const Vec& b) {
+  return Vec(fast_math ? raw_quotient(a.raw, b.raw) : raw_opaque(a.raw / b.raw));
+}
 SOFIE_TARGET inline Vec operator-(const Vec& a) { return Vec(-a.raw); }
 SOFIE_TARGET inline Vec fma(const Vec& a, const Vec& b, const Vec& c) { return Vec(raw_fma(a.raw, b.raw, c.raw)); }
 SOFIE_TARGET inline Vec sqrt(const Vec& a) { return Vec(raw_sqrt(a.raw)); }
 
+// As in C, putting a NaN in order raises the invalid flag, and testing it for equality does not.
 SOFIE_TARGET inline Mask operator<(const Vec& a, const Vec& b) { return Mask(a.raw < b.raw); }
 SOFIE_TARGET inline Mask operator<=(const Vec& a, const Vec& b) { return Mask(a.raw <= b.raw); }
 SOFIE_TARGET inline Mask operator>(const Vec& a, const Vec& b) { return Mask(a.raw > b.raw); }
@@ -80,6 +86,13 @@ SOFIE_TARGET inline Vec select(const Mask& mask, const Vec& yes, const Vec& no) 
 /// `x`, unless the limit is strictly beyond it; so a NaN in `x` stays.
 SOFIE_TARGET inline Vec at_least(const Vec& x, const Vec& low) { return Vec(raw_larger(low.raw, x.raw)); }
 SOFIE_TARGET inline Vec at_most(const Vec& x, const Vec& high) { return Vec(raw_smaller(high.raw, x.raw)); }
+/// The same, without the invalid flag for a NaN in `x`. The limit must be a number.
+SOFIE_TARGET inline Vec quietly_at_least(const Vec& x, const Vec& low) {
+  return Vec(raw_quietly_larger(low.raw, x.raw));
+}
+SOFIE_TARGET inline Vec quietly_at_most(const Vec& x, const Vec& high) {
+  return Vec(raw_quietly_smaller(high.raw, x.raw));
+}
 
 // Integer arithmetic on the lanes' bit patterns.
 SOFIE_TARGET inline Vec with_bits(Bits bits) { return Vec(reinterpret_cast<Raw>(bits)); }
@@ -92,6 +105,10 @@ SOFIE_TARGET inline Vec bits_shift_left(const Vec& a, int n) { return with_bits(
 /// Copies the sign bit in.
 SOFIE_TARGET inline Vec bits_shift_right(const Vec& a, int n) {
   return Vec(reinterpret_cast<Raw>(reinterpret_cast<Signed>(a.raw) >> n));
+}
+/// As signed integers. That is the order of floats without a sign, with NaN last, and it raises no flag.
+SOFIE_TARGET inline Mask bits_less(const Vec& a, const Vec& b) {
+  return Mask(reinterpret_cast<Signed>(a.raw) < reinterpret_cast<Signed>(b.raw));
 }
 /// The bit pattern, read as a signed integer.
 SOFIE_TARGET inline Vec bits_to_number(const Vec& a) {

@@ -30,8 +30,13 @@ SOFIE_TARGET inline Wide pinned(const Wide& a) {
   return {reinterpret_cast<Wide::Half>(raw_opaque(reinterpret_cast<Raw>(a.low))),
           reinterpret_cast<Wide::Half>(raw_opaque(reinterpret_cast<Raw>(a.high)))};
 }
-SOFIE_TARGET inline Wide operator+(const Wide& a, const Wide& b) { return {a.low + b.low, a.high + b.high}; }
-SOFIE_TARGET inline Wide operator-(const Wide& a, const Wide& b) { return {a.low - b.low, a.high - b.high}; }
+SOFIE_TARGET inline Wide kept_apart(const Wide& sum) { return fast_math ? pinned(sum) : sum; }
+SOFIE_TARGET inline Wide operator+(const Wide& a, const Wide& b) {
+  return kept_apart({a.low + b.low, a.high + b.high});
+}
+SOFIE_TARGET inline Wide operator-(const Wide& a, const Wide& b) {
+  return kept_apart({a.low - b.low, a.high - b.high});
+}
 SOFIE_TARGET inline Wide operator*(const Wide& a, const Wide& b) { return pinned({a.low * b.low, a.high * b.high}); }
 SOFIE_TARGET inline Wide operator/(const Wide& a, const Wide& b) { return pinned({a.low / b.low, a.high / b.high}); }
 

@@ -23,7 +23,12 @@ inline Raw raw_opaque(Raw x) {
 }
 inline Raw raw_fma(Raw a, Raw b, Raw c) {
   if constexpr (reproducible) return lanewise_fma(a, b, c);
-  return raw_opaque(a * b) + c;
+  const Raw sum = raw_opaque(a * b) + c;
+  return fast_math ? raw_opaque(sum) : sum;
+}
+inline Raw raw_quotient(Raw a, Raw b) {
+  __asm__("divps {%1, %0|%0, %1}" : "+x"(a) : "x"(b));
+  return a;
 }
 inline Raw raw_sqrt(Raw x) {
   Raw root;
@@ -32,6 +37,15 @@ inline Raw raw_sqrt(Raw x) {
 }
 inline Raw raw_larger(Raw a, Raw b) { return __builtin_ia32_maxps(a, b); }
 inline Raw raw_smaller(Raw a, Raw b) { return __builtin_ia32_minps(a, b); }
+/// SSE2 has no quiet way to order, so a NaN in x is taken out first and put back afterwards.
+template <Raw (*choose)(Raw, Raw)>
+Raw raw_quietly(Raw limit, Raw x) {
+  const Signed is_nan = x != x;  // NOLINT(misc-redundant-expression)
+  const Raw chosen = choose(limit, raw_opaque(reinterpret_cast<Raw>(reinterpret_cast<Signed>(x) & ~is_nan)));
+  return reinterpret_cast<Raw>(reinterpret_cast<Signed>(chosen) | is_nan);
+}
+inline Raw raw_quietly_larger(Raw a, Raw b) { return raw_quietly<raw_larger>(a, b); }
+inline Raw raw_quietly_smaller(Raw a, Raw b) { return raw_quietly<raw_smaller>(a, b); }
 inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3}; }
 inline unsigned raw_lane_bits(Signed mask) {
   return static_cast<unsigned>(__builtin_ia32_movmskps(reinterpret_cast<Raw>(mask)));
@@ -66,6 +80,11 @@ SOFIE_TARGET inline Raw raw_fma(Raw a, Raw b, Raw c) {
   return __builtin_ia32_vfmaddps256(a, b, c);
 #endif
 }
+SOFIE_TARGET inline Raw raw_quotient(Raw a, Raw b) {
+  Raw result;
+  __asm__("vdivps {%2, %1, %0|%0, %1, %2}" : "=x"(result) : "x"(a), "x"(b));
+  return result;
+}
 SOFIE_TARGET inline Raw raw_sqrt(Raw x) {
   Raw root;
   __asm__("vsqrtps {%1, %0|%0, %1}" : "=x"(root) : "x"(x));
@@ -73,6 +92,18 @@ SOFIE_TARGET inline Raw raw_sqrt(Raw x) {
 }
 SOFIE_TARGET inline Raw raw_larger(Raw a, Raw b) { return __builtin_ia32_maxps256(a, b); }
 SOFIE_TARGET inline Raw raw_smaller(Raw a, Raw b) { return __builtin_ia32_minps256(a, b); }
+/// Given a builtin, clang would pick the comparison that signals.
+SOFIE_TARGET inline Raw raw_quietly_less(Raw a, Raw b) {
+  Raw mask;
+  __asm__("vcmplt_oqps {%2, %1, %0|%0, %1, %2}" : "=x"(mask) : "x"(a), "x"(b));
+  return mask;
+}
+SOFIE_TARGET inline Raw raw_quietly_larger(Raw a, Raw b) {
+  return __builtin_ia32_blendvps256(b, a, raw_quietly_less(b, a));
+}
+SOFIE_TARGET inline Raw raw_quietly_smaller(Raw a, Raw b) {
+  return __builtin_ia32_blendvps256(b, a, raw_quietly_less(a, b));
+}
 SOFIE_TARGET inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3, 4, 5, 6, 7}; }
 SOFIE_TARGET inline unsigned raw_lane_bits(Signed mask) {
   return static_cast<unsigned>(__builtin_ia32_movmskps256(reinterpret_cast<Raw>(mask)));
@@ -126,6 +157,11 @@ SOFIE_TARGET inline Raw raw_fma(Raw a, Raw b, Raw c) {
   return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, current_rounding);
 #endif
 }
+SOFIE_TARGET inline Raw raw_quotient(Raw a, Raw b) {
+  Raw result;
+  __asm__("vdivps {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(a), "v"(b));
+  return result;
+}
 SOFIE_TARGET inline Raw raw_sqrt(Raw x) {
   Raw root;
   __asm__("vsqrtps {%1, %0|%0, %1}" : "=v"(root) : "v"(x));
@@ -139,6 +175,17 @@ SOFIE_TARGET inline Raw raw_larger(Raw a, Raw b) {
 SOFIE_TARGET inline Raw raw_smaller(Raw a, Raw b) {
   Raw smaller;
   __asm__("vminps {%2, %1, %0|%0, %1, %2}" : "=v"(smaller) : "v"(a), "v"(b));
+  return smaller;
+}
+// {sae} suppresses all exceptions.
+SOFIE_TARGET inline Raw raw_quietly_larger(Raw a, Raw b) {
+  Raw larger;
+  __asm__("vmaxps {%{sae%}, %2, %1, %0|%0, %1, %2, %{sae%}}" : "=v"(larger) : "v"(a), "v"(b));
+  return larger;
+}
+SOFIE_TARGET inline Raw raw_quietly_smaller(Raw a, Raw b) {
+  Raw smaller;
+  __asm__("vminps {%{sae%}, %2, %1, %0|%0, %1, %2, %{sae%}}" : "=v"(smaller) : "v"(a), "v"(b));
   return smaller;
 }
 SOFIE_TARGET inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}; }

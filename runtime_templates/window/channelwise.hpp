@@ -67,7 +67,7 @@ struct Kernel {
       for_each_vector<V>(stretch.channels, [&](Index channel, Index count) SOFIE_INLINE_LAMBDA {
         V sums[height];
         SOFIE_UNROLL
-        for (int r = 0; r < height; ++r) sums[r] = Rule::filler;
+        for (int r = 0; r < height; ++r) sums[r] = hidden_constant(Rule::filler);
         for (Index tap = 0; tap < stretch.tap_count; ++tap) {
           const V weight = rule.template weight<V>(tap, channel, count);
           const Rows<const float> x{stretch.taps[tap][top] + channel, stretch.taps[tap].stride};
@@ -106,7 +106,7 @@ inline const float* row_of(Worker& worker, Index channels, float value) {
 template <class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
   constexpr int height = 6;
-  const float* const fillers = row_of(worker, window.channels, Rule::filler);
+  const float* const fillers = row_of(worker, window.channels, hidden_constant(Rule::filler));
   auto* const taps = worker.indices.take<Rows<const float>>(window.taps());
   const int inner = window.axes[2].positions > 1 ? 2 : window.axes[1].positions > 1 ? 1 : 0;
   const Axis& along = window.axes[inner];

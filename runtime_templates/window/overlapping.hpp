@@ -40,7 +40,7 @@ struct Kernel {
         if (channel % 16 == 0 && first + height < stretch.positions) read_ahead(stretch, first + height, channel);
         V sums[height];
         SOFIE_UNROLL
-        for (V& sum : sums) sum = Rule::filler;
+        for (V& sum : sums) sum = hidden_constant(Rule::filler);
         const float* const* pixels = stretch.pixels + first * stride;
         for (Index tap_row = 0; tap_row < stretch.tap_rows; ++tap_row, pixels += stretch.span) {
           V weights[taps];
@@ -76,7 +76,7 @@ inline void list_pixels(const Axis& along, Index position, Index span, const flo
 template <int rank, int taps, int stride, class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
   const Axis along = window.axes[rank - 1], across = rank == 2 ? window.axes[0] : Axis{};
-  const float* const fillers = channelwise_detail::row_of(worker, window.channels, Rule::filler);
+  const float* const fillers = channelwise_detail::row_of(worker, window.channels, hidden_constant(Rule::filler));
   auto* const pixels = worker.indices.take<const float*>(across.taps * along.reach(longest_stretch));
   const Index first = lines.first * window.line_positions(), last = lines.last * window.line_positions();
   for (Index next = first, count = 0; next < last; next += count) {

@@ -34,7 +34,7 @@ SOFIE_NOINLINE void col2im(const Window& window, Index images, T* y, Rows<const 
 template <class R, class T>
 SOFIE_NOINLINE void plain_pool(const Window& window, Range lines, Rows<T> y, const T* x) {
   window.for_each_position(lines, [&](Index row, Index image, Index p0, Index p1, Index p2) {
-    for (Index c = 0; c < window.channels; ++c) y[row][c] = R::template identity<T>;
+    for (Index c = 0; c < window.channels; ++c) y[row][c] = hidden_constant(R::template identity<T>);
     window.for_each_tap(p0, p1, p2, [&](Index /*tap*/, Index pixel) {
       for (Index c = 0; c < window.channels; ++c)
         y[row][c] = combine_elements<R>(y[row][c], x[image + pixel + c * window.channel_stride]);

@@ -36,6 +36,14 @@ struct Planes {
   Index plane_stride, stride;
 };
 
+/// Rounds up to whole vectors.
+struct WholeVectors {
+  template <class V>
+  SOFIE_INLINE static void run(Index* count) {
+    *count = round_up(*count, V::lanes);
+  }
+};
+
 template <int m>
 struct ToPoints {
   template <class V>
@@ -188,8 +196,11 @@ SOFIE_NOINLINE void winograd_conv(Worker& worker, const Window& window, Range li
     const float* matrix = weights + round_up(9 * channels * outputs, 16);
     for (Index first = 0; first < outputs; first += panel) {
       const Index columns = lesser(panel, outputs - first);
+      // The padding's products are stored too, or the transform would compute with whatever lay there.
+      Index padded = columns;
+      dispatch<WholeVectors>(worker.isa, &padded);
       for (Index point = 0; point < points; ++point, matrix += packed_size(channels, columns))
-        multiply_tiles(worker, tiles, columns, {products.data + point * output_plane, width},
+        multiply_tiles(worker, tiles, padded, {products.data + point * output_plane, width},
                        {{inputs.data + point * input_plane, stride, 1}, channels}, matrix, {});
       dispatch<FromPoints<m>>(worker.isa, &job, &corners[0], tiles, products, first, columns);
     }

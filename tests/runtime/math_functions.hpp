@@ -13,7 +13,7 @@
 #include "runtime_templates/math/hyperbolic.hpp"
 #include "runtime_templates/math/pow.hpp"
 #include "runtime_templates/math/trig.hpp"
-#include "runtime_templates/simd/dispatch.hpp"
+#include "runtime_templates/simd/partial.hpp"
 
 namespace math_functions {
 
@@ -75,7 +75,7 @@ struct Map {
   SOFIE_INLINE static void run(const Function* f, const float* x, float* y, rt::Index size) {
     for (rt::Index i = 0; i < size; i += V::lanes) {
       const rt::Index count = rt::lesser(V::lanes, size - i);
-      (*f)(V::load(x + i, count)).store(y + i, count);
+      (*f)(rt::load_padded<V>(x + i, count)).store(y + i, count);
     }
   }
 };
@@ -114,7 +114,12 @@ inline double gelu_error(float x, float got, double want) {
   return std::fabs(got - want) / std::max(1.0F, std::fabs(x));
 }
 
-inline double flushed_exp(double x) { return -std::fabs(x) < -87.3F ? 0 : std::exp(-std::fabs(x)); }
+inline double exp_of_nonpositive(double x) { return std::exp(-std::fabs(x)); }
+
+inline double flushing_error(float /*x*/, float got, double want) {
+  if (got == 0 && want < 1.7e-38) return 0;
+  return std::fpclassify(got) == FP_SUBNORMAL ? inf : ulp_error(got, want);
+}
 
 #define OF_VECTOR(expression)                                                                 \
   [](Target target, const Floats& inputs) {                                                   \
@@ -134,7 +139,8 @@ inline std::vector<FloatFunction> float_functions() {
       {"is_inf", OF_VECTOR(AS_NUMBER(rt::is_inf(x))), [](double x) { return std::isinf(x) ? 1.0 : 0.0; }, 0},
       {"exp", OF_VECTOR(rt::exp(x)), std::exp, 1.3, 0},
       {"expm1", OF_VECTOR(rt::expm1(x)), std::expm1, 1.8, -1},
-      {"exp_of_nonpositive", OF_VECTOR(rt::exp_of_nonpositive(-rt::abs(x))), flushed_exp, 2.4, 0, 1},
+      {"exp_of_nonpositive", OF_VECTOR(rt::exp_of_nonpositive(-rt::abs(x))), exp_of_nonpositive, 2.4, 0, 1,
+       flushing_error},
       {"log", OF_VECTOR(rt::log(x)), std::log, 1},
       {"log1p", OF_VECTOR(rt::log1p(x)), std::log1p, 1.8},
       {"tanh", OF_VECTOR(rt::tanh(x)), std::tanh, 2.61, -1, 1},

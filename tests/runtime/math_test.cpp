@@ -85,8 +85,8 @@ TEST_CASE("float functions hit the values that kernels rely on", "[math]") {
       return std::find_if(all.begin(), all.end(), [&](const auto& f) { return f.name == name; })->run(target, x);
     };
     CHECK(run("exp", {0, -infinity}) == Floats{1, 0});
-    CHECK(run("exp_of_nonpositive", {0, -87.31F, -1e9F, -infinity}) == Floats{1, 0, 0, 0});
-    CHECK(std::isnormal(run("exp_of_nonpositive", {-87.3F})[0]));
+    CHECK(run("exp_of_nonpositive", {0, -87.0F, -1e9F, -infinity}) == Floats{1, 0, 0, 0});
+    CHECK(std::isnormal(run("exp_of_nonpositive", {-86.9F})[0]));
     CHECK(run("expm1", {-infinity}) == Floats{-1});
     CHECK(run("sigmoid", {-infinity, 0, infinity}) == Floats{0, 0.5F, 1});
     CHECK(run("tanh", {-infinity, infinity}) == Floats{-1, 1});

@@ -33,12 +33,12 @@ def with_flags(work: Callable[[], T]) -> tuple[T, set[str]]:
 def check_flags(run: Callable[[], list[Array]], model: Path, inputs: Sequence[Array]) -> list[Array]:
     """Gives the outputs of `run`, or fails if it raises a flag that is not the model's own."""
     outputs, raised = with_flags(run)
-    if raised and (extra := raised - _own_flags(onnx.load(model), inputs, outputs)):
+    if raised and (extra := raised - own_flags(onnx.load(model), inputs, outputs)):
         raise Failure("flags", f"raises {', '.join(sorted(extra))}, which the model itself does not")
     return outputs
 
 
-def _own_flags(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
+def own_flags(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
     """Those of ONNX Runtime, node by node. Where it cannot run the model, any, if a value is not finite."""
     feed = {value.name: array for value, array in zip(graph_inputs(model), inputs, strict=True)}
     try:

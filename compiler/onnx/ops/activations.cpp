@@ -10,18 +10,17 @@ namespace {
 Value softplus(Value x) { return apply(Fn::softplus, {x}); }
 Value leaky(Value x, Operand slope) { return where(less(x, 0), x * slope, x); }
 Value hard_sigmoid(Value x, double alpha, double beta) { return clamp(x * alpha + beta, 0, 1); }
-Value elu(Value x, double alpha, Value exponent) { return where(less(x, 0), alpha * apply(Fn::expm1, {exponent}), x); }
 
 Value selu(Node& n, Value x) {
   const bool is_old = n.opset() < 6;
   const float alpha = n.float_attr("alpha", is_old ? 1.6732F : 1.67326319F);
-  return n.float_attr("gamma", is_old ? 1.0507F : 1.05070102F) * elu(x, alpha, x);
+  return n.float_attr("gamma", is_old ? 1.0507F : 1.05070102F) * elu(x, alpha);
 }
 
 Value celu(Node& n, Value x) {
   const float alpha = n.float_attr("alpha", 1);
   if (alpha == 0) throw invalid("the attribute 'alpha' must not be 0");
-  return elu(x, alpha, x / alpha);
+  return elu(x, alpha, alpha);
 }
 
 Value gelu(Node& n, Value x) {
@@ -77,7 +76,7 @@ void add_activations(Registry& registry) {
     registry.add(name, [function](Node& n) { return Values{function(n, float_input(n, 0))}; });
   };
   add("Celu", celu);
-  add("Elu", [](Node& n, Value x) { return elu(x, n.float_attr("alpha", 1), x); });
+  add("Elu", [](Node& n, Value x) { return elu(x, n.float_attr("alpha", 1)); });
   add("Gelu", gelu);
   add("HardSigmoid",
       [](Node& n, Value x) { return hard_sigmoid(x, n.float_attr("alpha", 0.2F), n.float_attr("beta", 0.5F)); });

@@ -115,8 +115,8 @@ Values import_lp_normalization(Node& n) {
   const std::int64_t p = n.int_attr("p", 2);
   if (p != 1 && p != 2) throw invalid("the attribute 'p' is {}, but must be 1 or 2", p);
   const Value norm = p == 1 ? sum(abs(x), {axis}, Keep::axes) : sqrt(sum(x * x, {axis}, Keep::axes));
-  const Value quotient = x / norm;
-  return {where(equal(norm, 0), 0, quotient)};
+  const Value is_zero = equal(norm, 0);
+  return {where(is_zero, 0, x / where(is_zero, 1, norm))};
 }
 
 Values import_mean_variance_normalization(Node& n) {

@@ -2,6 +2,8 @@
 
 #include <cctype>
 
+#include "compiler/onnx/ops/layer_parts.hpp"
+
 namespace sofie::onnx {
 namespace {
 
@@ -30,7 +32,7 @@ GateActivation activation_named(const std::string& spelling, Coefficients& alpha
   if (name == "softplus") return [](Value x) { return apply(Fn::softplus, {x}); };
   if (name == "leakyrelu") return [a = alphas.next(0.01F)](Value x) { return where(less(x, 0), x * a, x); };
   if (name == "thresholdedrelu") return [a = alphas.next(1)](Value x) { return where(greater(x, a), x, 0); };
-  if (name == "elu") return [a = alphas.next(1)](Value x) { return where(less(x, 0), apply(Fn::expm1, {x}) * a, x); };
+  if (name == "elu") return [a = alphas.next(1)](Value x) { return elu(x, a); };
   if (name == "affine") return [a = alphas.next(1), b = betas.next(0)](Value x) { return x * a + b; };
   if (name == "scaledtanh") return [a = alphas.next(1), b = betas.next(1)](Value x) { return tanh(x * b) * a; };
   if (name == "hardsigmoid") {

@@ -51,7 +51,7 @@ Value cropped_coordinates(const ResizedAxis& r, Value outputs) {
   const auto number = [&](const Dim& dim) { return from_dim(outputs.graph(), dim, outputs.dtype()); };
   const Value start = r.crop_start ? r.crop_start : number(0), end = r.crop_end ? r.crop_end : number(1);
   const Value last_input = number(r.from - 1), last_output = number(r.to - 1);
-  const Value travelled = outputs * (end - start) * last_input / last_output;
+  const Value travelled = outputs * (end - start) * last_input / at_least(last_output, 1);
   const Value spread = start * last_input + travelled, middle = (start + end) * 0.5 * last_input;
   return where(greater(last_output, 0), spread, middle);
 }

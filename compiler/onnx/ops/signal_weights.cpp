@@ -59,11 +59,10 @@ Values import_mel_weight_matrix(Node& node) {
               end = slice(corners, 0, 2, bands);
   const Value bins = unsqueeze(counting(node.graph(), floor_div(dft_length, 2) + 1), 1);
 
-  // A side without width divides by zero, and so drops straight from the peak.
+  // Widths are whole numbers. A side without any drops straight from the peak, as one of width 1 does.
   const Value offsets = bins - peak, rise = peak - start, fall = end - peak;
   const Value width = where(less(offsets, 0), rise, fall);
-  const Value slopes = relu(1 - abs(offsets) / width);
-  return as_output_datatype(node, where(equal(offsets, 0), 1, slopes));
+  return as_output_datatype(node, relu(1 - abs(offsets) / at_least(width, 1)));
 }
 
 }  // namespace
