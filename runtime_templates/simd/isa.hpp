@@ -59,9 +59,14 @@ inline Isa detect_isa() {
   return Isa::baseline;
 }
 
+/// Tests lower it before they make a Session, so that one build serves each instruction set.
+inline Isa& processor_isa() {
+  static Isa isa = detect_isa();
+  return isa;
+}
+
 inline Isa best_isa() {
-  static const Isa most = detect_isa();
-  const Isa isa = offered_isa(most);
+  const Isa most = processor_isa(), isa = offered_isa(most);
   if (isa > most)
     fail(std::string("the header's --isa needs ") + (isa == Isa::avx2 ? "avx2" : "avx512") +
          ", which this processor lacks");

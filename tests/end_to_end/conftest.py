@@ -23,6 +23,9 @@ test go to the same Session. All models of a module are compiled together, in on
 `tools/python -m pytest --evaluator` runs the models through the compiler's evaluator instead, which compiles nothing.
 It skips the tests that are marked `compiled`, and the models that have `flags`.
 
+The tuned path of a model without `flags` also runs on each narrower instruction set of x86. In `NEON_MODULES`, and with
+`--neon` in all, it runs on AArch64 under qemu too.
+
 `--cuda`, or the mark `cuda` on a module, takes the CUDA paths in emulation. They must give the CPU's bits too.
 """
 
@@ -30,9 +33,10 @@ import numpy as np
 import pytest
 
 from tests.end_to_end.support import BuiltModel, Model, assert_failure
-from tools.harness.backends import Evaluated, Job, compile_together
+from tools.harness.backends import Compiled, Evaluated, Job, compile_together
 from tools.harness.commands import QUICK_FLAGS, Compiler, Failure, generate
 from tools.harness.cuda import EMULATOR
+from tools.harness.instruction_sets import IS_X86, compile_for_neon, native_sets
 from tools.harness.shim import Signature, element_type, graph_inputs
 
 # The flags of each path.
@@ -42,9 +46,29 @@ CUDA_PATHS = {
     "cuda": ("--target", "cuda", "--reproducible"),
     "blas": ("--target", "cuda", "--blas"),
 }
+# Together, these reach every vector kernel.
+NEON_MODULES = {
+    "fast_paths",
+    "attention",
+    "classical",
+    "convolution",
+    "elementwise",
+    "indexing",
+    "normalizations",
+    "pooling",
+    "products",
+    "quantization",
+    "reductions",
+}
+WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
+
+
+def pytest_report_header():
+    return f"x86 instruction sets that this CPU can test: {', '.join(native_sets()) or 'none'}"
 
 
 def pytest_addoption(parser):
+    parser.addoption("--neon", action="store_true", help="also run every model on AArch64, under qemu")
     parser.addoption("--cuda", action="store_true", help="run models as CUDA, in emulation")
     parser.addoption("--evaluator", action="store_true", help="run models through the evaluator and compile nothing")
     parser.addoption("--all-derivatives", action="store_true", help="compile the derivatives of every rule")
@@ -77,14 +101,34 @@ def module_runners(request, tmp_path_factory):
 
     runners = {model: {} for model in models}
     is_cuda = request.config.getoption("cuda") or request.node.get_closest_marker("cuda")
+    with_neon = request.config.getoption("neon") or request.path.stem.removeprefix("test_") in NEON_MODULES
     for path, flags in (CUDA_PATHS if is_cuda else PATHS).items():
         chosen = [model for model in models if path != "blas" or model.blas]
-        jobs = [Job(files[m], Signature.declared(m.proto), flags + m.flags, repeatable=not m.random) for m in chosen]
+        narrows = path == "tuned" and IS_X86
+        jobs = [
+            Job(files[m], Signature.declared(m.proto), flags + m.flags, not m.random, narrows=narrows and not m.flags)
+            for m in chosen
+        ]
         command = str(EMULATOR) if "cuda" in flags else Compiler.command
-        compiler = Compiler(command, (*QUICK_FLAGS, "-Wall", "-Wextra", "-Wpedantic", "-Werror"))
-        for model, runner in zip(chosen, compile_together(jobs, compiler, tmp_path_factory.mktemp(path)), strict=True):
-            runners[model][path] = runner
+        compiler = Compiler(command, (*(["-O0"] if narrows else QUICK_FLAGS), *WARNINGS))
+        built = compile_together(jobs, compiler, folder := tmp_path_factory.mktemp(path))
+        others = on_other_instruction_sets(jobs, built, folder, with_neon)
+        for model, runner, more in zip(chosen, built, others, strict=True):
+            runners[model] |= {path: runner} | more
     return runners
+
+
+def on_other_instruction_sets(jobs, built, folder, with_neon):
+    """For each job of `compile_together`, more runners by path."""
+    narrowing = [i for i, job in enumerate(jobs) if job.narrows and isinstance(built[i], Compiled)]
+    others = [{} for _ in jobs]
+    for i in narrowing:
+        others[i] = {isa: built[i].narrowed_to(isa) for isa in native_sets()[:-1]}
+    if with_neon and narrowing:
+        emulated = compile_for_neon({f"m{i}": jobs[i].signature for i in narrowing}, ("-O0", *WARNINGS), folder)
+        for i, runner in zip(narrowing, emulated, strict=True):
+            others[i]["neon"] = runner
+    return others
 
 
 @pytest.fixture

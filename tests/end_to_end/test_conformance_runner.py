@@ -8,7 +8,9 @@ import pytest
 from tests.end_to_end.support import Model
 from tools import conformance
 from tools.harness import cases
+from tools.harness.arrays import Tolerance, compare
 from tools.harness.cases import DataSet, write_case
+from tools.harness.commands import Failure
 
 X = np.array([1, -2], np.float32)
 
@@ -34,3 +36,10 @@ def test_verdict(tmp_path, monkeypatch, capsys, operator, expected, listed, stat
     monkeypatch.setattr(sys, "argv", ["conformance", "--evaluator"])
     assert conformance.main() == status
     assert words in capsys.readouterr().out
+
+
+def test_an_exact_check_of_float16_sees_one_unit():
+    one, next_one = np.array([[1], [1 + 2**-10]], np.float16)
+    compare([next_one], [one], Tolerance(rtol=1e-4))
+    with pytest.raises(Failure, match="differs in 1 of 1"):
+        compare([next_one], [one], Tolerance(rtol=0))

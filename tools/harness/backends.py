@@ -17,6 +17,7 @@ import safetensors.numpy
 from tools.harness.arrays import Array, fenced, same_bits
 from tools.harness.commands import BUILD, Compiler, Failure, call, generate, libraries
 from tools.harness.float_flags import check_flags
+from tools.harness.instruction_sets import NARROWING, narrow
 from tools.harness.shim import Session, Signature, build_library, entry_points, source_text
 
 EVALUATOR = BUILD / "tests/evaluate_model"
@@ -35,6 +36,8 @@ class Job:
     """For `set_threads`, unless it is 0."""
     checks_flags: bool = "SOFIE_GEN_CHECK_FLAGS" in os.environ
     """Whether loading and running may raise only the model's own floating-point flags. CUDA has none."""
+    narrows: bool = False
+    """Whether its runner may be asked for a narrower instruction set."""
 
     @property
     def setup(self) -> str:
@@ -84,9 +87,12 @@ class Compiled:
     Every run is made twice, on fenced inputs.
     """
 
-    def __init__(self, library: Path, name: str, job: Job):
-        self._library, self._name, self._job = library, name, job
+    def __init__(self, library: Path, name: str, job: Job, isa: str = ""):
+        self._library, self._name, self._job, self._isa = library, name, job, isa
         self._child: tuple[int, Connection] | None = None
+
+    def narrowed_to(self, isa: str) -> "Compiled":
+        return Compiled(self._library, self._name, self._job, isa)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         _, pipe = self._child = self._child or self._start()
@@ -126,7 +132,7 @@ class Compiled:
 
     def _serve(self, pipe: Connection) -> None:
         os.chdir(self._library.parent)  # Where a Session looks for its weight file.
-        load = functools.cache(lambda: Session(self._library, self._name, self._job.signature))
+        load = functools.cache(self._load)
         checks_flags = self._job.checks_flags and not any(flag.endswith("cuda") for flag in self._job.flags)
         while True:
             inputs = pipe.recv()
@@ -137,6 +143,11 @@ class Compiled:
                 pipe.send(failure)
             except OSError as error:
                 pipe.send(Failure("link", str(error)))
+
+    def _load(self) -> Session:
+        if self._isa:
+            narrow(self._library, self._name, self._isa)
+        return Session(self._library, self._name, self._job.signature)
 
     def _run_twice(self, load: Callable[[], Session], inputs: Sequence[Array]) -> list[Array]:
         session = load()
@@ -158,6 +169,7 @@ def compile_together(jobs: Sequence[Job], compiler: Compiler, folder: Path) -> l
     def build(names: list[str]) -> bool:
         """If the headers fail together, tries their halves to find the one at fault."""
         text = source_text({name: entry_points(name, named[name].signature, named[name].setup) for name in names})
+        text += "".join(NARROWING.format(name=name) for name in names if named[name].narrows)
         link_flags = libraries([flag for name in names for flag in named[name].flags])
         try:
             library = build_library(compiler, text, folder / f"{names[0]}_{len(names)}.so", link_flags)

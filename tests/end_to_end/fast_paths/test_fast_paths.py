@@ -5,7 +5,9 @@ import pytest
 
 from tests.end_to_end.operators.variants import variants
 from tests.end_to_end.support import integers, normal, with_model
+from tools.harness.arrays import same_bits
 from tools.harness.commands import generate
+from tools.harness.instruction_sets import native_sets
 
 pytestmark = pytest.mark.compiled
 
@@ -32,11 +34,12 @@ def assert_uses(model, folder, *kernels):
 )
 def test_dense_layers_give_a_row_the_same_bits_in_any_tile(model):
     x = normal(700, 37)
-    whole = model.run(x)["tuned"]
-    for rows in [*range(16), 700]:
+    whole = model.run(x)
+    model.check(x)
+    for rows in range(16):
         model.check(x[:rows])
-        for part, output in zip(model.run(x[:rows])["tuned"], whole, strict=True):
-            assert part.tobytes() == output[:rows].tobytes()
+        for path, parts in model.run(x[:rows]).items():
+            assert path == "blas" or same_bits(parts, [output[:rows] for output in whole[path]]), path
 
 
 @with_model(
@@ -45,6 +48,15 @@ def test_dense_layers_give_a_row_the_same_bits_in_any_tile(model):
 )
 def test_zeros_are_not_skipped_if_a_weight_is_infinite(model):
     model.check(np.zeros((1, 16)), expected=[[np.where(np.arange(128) == 5, np.nan, 0)]])
+
+
+@with_model("g (float[1,2] x, float[2,1] w) => (float[] y) { y = MatMul(x, w) }")
+def test_only_the_sse2_path_rounds_a_product_before_adding_it(model):
+    a = 1 + 2**-13  # Its square is 1 + 2^-12 + 2^-26, and a float drops the last term.
+    outputs = model.run([[-1 - 2**-12, a]], [[1], [a]])
+    for isa in outputs.keys() & {"sse2", "avx2", "neon"}:
+        assert outputs[isa][0].item() == (0 if isa == "sse2" else 2**-26), isa
+    assert "cuda" in outputs or outputs.keys() >= set(native_sets()[:-1])
 
 
 def convolutions(*calls, **weights):
@@ -67,9 +79,7 @@ def test_winograd(model, tmp_path):
 
     x = normal(1, 20, 9, 9)
     x[0, 3, 4, 4], x[0, 19, 0, 8] = np.inf, np.nan
-    outputs = model.run(x)
-    for tuned, plain in zip(outputs["tuned"], outputs["reference"], strict=True):
-        np.testing.assert_allclose(tuned, plain, rtol=1e-4, atol=1e-3)
+    model.check(x, expected=model.run(x)["reference"], atol=1e-3)
 
 
 @with_model(
@@ -188,8 +198,8 @@ def test_short_softmax_gives_the_bits_of_the_long_one(model, tmp_path):
     for rows in 0, 1, 17, 150:
         inputs = normal(rows, 1), normal(rows, 3), 30 * normal(rows, 7), 30 * normal(rows, 7)
         model.check(*inputs)
-        short, long = model.run(*inputs)["tuned"][2:]
-        assert short.tobytes() == long.tobytes()
+        for path, (_, _, short, long) in model.run(*inputs).items():
+            assert short.tobytes() == long.tobytes(), path
 
 
 @with_model(
@@ -202,7 +212,7 @@ def test_doubles_give_the_bits_of_plain_loops_in_any_tile(model, tmp_path):
         a, b = normal(rows, depth, dtype=np.float64), normal(depth, columns, dtype=np.float64)
         model.check(a, b, b.T, expected=[a @ b] * 2, rtol=1e-12)
         outputs = model.run(a, b, b.T)
-        assert [y.tobytes() for y in outputs["tuned"]] == [y.tobytes() for y in outputs["reference"]]
+        assert [path for path in outputs if not same_bits(outputs[path], outputs["reference"])] == []
 
 
 @with_model(
