@@ -1,4 +1,7 @@
 // Fields that ONNX added after IR version 8. An older library keeps them as unknown fields; a newer has accessors.
+//
+// Debian's library is the older kind, and so is its onnx.proto. Compiling a current one would make every build fetch
+// ONNX's Python package, and its classes would clash with those that the library's text parser is built on.
 #pragma once
 
 #include <google/protobuf/unknown_field_set.h>

@@ -22,7 +22,7 @@ WHOLE_BYTE_NUMBERS = {
 }
 NOT_INFERENCE = re.compile("adagrad|adam|momentum|gradient|bernoulli|training_dropout|image_decoder")
 # These expect digits that their own long form of LogSoftmax rounds away. ONNX's reference fails them too.
-WRONG_UPSTREAM = re.compile("logsoftmax_small_log_probability.*expanded")
+WRONG_UPSTREAM = re.compile("logsoftmax_small_log_probability.*expanded(_ver18)?$")
 # Terms near 1 cancel in these, so the suite's 1e-7 is less than the rounding error of correct float32 code.
 CANCELLING = re.compile("gru_seq_length|mish|affine_grid|averagepool|layer_normalization_4d|Conv")
 # The suite computed these in double, so their zeros need a tolerance that scales with the other values.

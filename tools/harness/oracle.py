@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import onnx
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
@@ -26,4 +27,5 @@ def run_onnx_runtime(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Ar
 
 def run_onnx_reference(model: onnx.ModelProto, inputs: Sequence[Array]) -> list[Array]:
     names = [value.name for value in graph_inputs(model)]
-    return list(ReferenceEvaluator(model).run(None, dict(zip(names, inputs, strict=True))))
+    outputs = ReferenceEvaluator(model).run(None, dict(zip(names, inputs, strict=True)))
+    return [np.asarray(output) for output in outputs]

@@ -59,16 +59,15 @@ def _write_computed_cases(suite: Path) -> None:
             (data := folder / f"test_data_set_{number}").mkdir()
             for kind, values, ports in (("input", inputs, graph.input), ("output", outputs, graph.output)):
                 for index, (value, port) in enumerate(zip(values, ports, strict=True)):
-                    (data / f"{kind}_{index}.pb").write_bytes(_serialised(value, port.type))
+                    (data / f"{kind}_{index}.pb").write_bytes(_as_message(value, port.type).SerializeToString())
 
 
-def _serialised(value: Any, declared: onnx.TypeProto) -> bytes:
+def _as_message(value: Any, declared: onnx.TypeProto) -> onnx.TensorProto | onnx.SequenceProto | onnx.OptionalProto:
     if declared.HasField("sequence_type"):
-        return numpy_helper.from_list(value).SerializeToString()
+        return numpy_helper.from_list(value)
     if declared.HasField("optional_type"):
-        return numpy_helper.from_optional(value).SerializeToString()
-    tensor = value if isinstance(value, onnx.TensorProto) else numpy_helper.from_array(np.asarray(value))
-    return tensor.SerializeToString()
+        return numpy_helper.from_optional(value)
+    return value if isinstance(value, onnx.TensorProto) else numpy_helper.from_array(np.asarray(value))
 
 
 def _installed_older_release(target: Path) -> Path:
