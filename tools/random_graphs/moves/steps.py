@@ -12,6 +12,13 @@ from tools.random_graphs.moves.windows import is_image
 
 EXACT_MOVES: list[Move] = []
 ROUNDS_TO_WHOLE = 1.5 * 2**23
+ARITHMETIC: list[tuple[str, list[float]]] = [
+    ("Div", [3, 7, 10, 49]),
+    ("Div", [3, 7]),
+    ("Mul", [0.1, 1 / 3, 3]),
+    ("Add", [0.1, 0.9, 2]),
+    ("Sub", [0.1, 1]),
+]
 
 
 def is_exact_matrix(x: Tensor) -> bool:
@@ -43,15 +50,7 @@ def rescaled(g: Draft, y: Tensor, channel_axis: int = -1) -> Tensor:
     """Scales and shifts that no float holds exactly, per tensor or per channel."""
     shape = (fixed(y.shape[channel_axis]), *[1] * (-1 - channel_axis))
     for _ in range(g.randint(1, 3)):
-        kind, numbers = g.choice(
-            [
-                ("Div", [3, 7, 10, 49]),
-                ("Div", [3, 7]),
-                ("Mul", [0.1, 1 / 3, 3]),
-                ("Add", [0.1, 0.9, 2]),
-                ("Sub", [0.1, 1]),
-            ]
-        )
+        kind, numbers = g.choice(ARITHMETIC)
         per_channel = np.reshape(g.choices(numbers, k=shape[0]), shape)
         y = g.op(kind, y, g.constant(per_channel if g.chance(0.5) else g.choice(numbers)))
     if g.chance(0.15):
