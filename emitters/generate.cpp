@@ -7,34 +7,25 @@
 #include "compiler/ir/print.hpp"
 #include "compiler/passes/optimise.hpp"
 #include "emitters/c_interface.hpp"
-#include "emitters/dat.hpp"
 #include "emitters/header.hpp"
-#include "emitters/safetensors.hpp"
 #include "emitters/steps/plan.hpp"
+#include "emitters/weight_file.hpp"
 
 namespace sofie {
 
 namespace {
 
-std::vector<Node*> parameters_of(const Graph& graph) {
-  std::vector<Node*> nodes;
-  for_each_node(graph.main, [&](Node& node) {
-    if (node.is<op::Parameter>()) nodes.push_back(&node);
-  });
-  return nodes;
-}
-
-bool needs_weight_file(const std::vector<Node*>& parameters, WeightStorage storage) {
-  std::size_t bytes = 0;
-  for (const Node* node : parameters) bytes += node->as<op::Parameter>()->value.bytes().size();
-  return storage == WeightStorage::automatic ? bytes > embedding_limit : storage != WeightStorage::embed;
+bool needs_weight_file(const WeightFile& weights, WeightStorage storage) {
+  return storage == WeightStorage::automatic ? weights.tensor_bytes() > embedding_limit
+                                             : storage != WeightStorage::embed;
 }
 
 /// Makes constants, which passes may read and fold, of the parameters with up to this many elements.
 void embed_parameters(const Graph& graph, std::int64_t most_elements = std::numeric_limits<std::int64_t>::max()) {
-  for (Node* node : parameters_of(graph))
-    if (const Tensor value = node->as<op::Parameter>()->value; value.size() <= most_elements)
-      node->op = op::Constant{value};
+  for_each_node(graph.main, [&](Node& node) {
+    if (const auto* parameter = node.as<op::Parameter>(); parameter && parameter->value.size() <= most_elements)
+      node.op = op::Constant{parameter->value};
+  });
 }
 
 /// The model, or one of its derivatives, ready to be written.
@@ -75,18 +66,11 @@ Generated generate(const onnx::Model& model, const Options& options) {
 
   Generated generated;
   std::string fingerprint;
-  const std::vector<Node*> parameters = parameters_of(*graph);
-  if (needs_weight_file(parameters, options.weights)) {
-    std::set<std::string> names;
-    std::vector<std::pair<std::string, Tensor>> tensors;
-    for (const Node* node : parameters)
-      if (const op::Parameter& parameter = *node->as<op::Parameter>(); names.insert(parameter.key).second)
-        tensors.emplace_back(safetensors_key(parameter.key), parameter.value);
-    fingerprint = graph->fingerprint;
+  if (WeightFile weights(*graph); needs_weight_file(weights, options.weights)) {
+    fingerprint = weights.fingerprint;
     generated.weight_file_name = options.weight_file_name();
-    generated.weight_file = options.weights == WeightStorage::dat
-                                ? dat_text(tensors)
-                                : safetensors_bytes(tensors, {{"sofie_gen_fingerprint", fingerprint}});
+    generated.weight_file = weights.bytes(options.weights, options.header_name());
+    generated.weights = std::make_shared<const WeightFile>(std::move(weights));
   }
 
   generated.declined = run.compile(options, fingerprint.empty());
@@ -101,6 +85,7 @@ Generated generate(const onnx::Model& model, const Options& options) {
     unit.derivatives[derivative] = std::make_unique<Unit>(*function.graph, function.program, unit);
     generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(*function.graph));
   }
+  if (unit.has_weight_file()) plan_loading(run.program);
   Code code = write_code(unit);
   generated.header = std::move(code.header);
   if (options.c_interface) generated.companions = write_c_interface(unit.interface, graph->metadata, options);

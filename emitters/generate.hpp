@@ -42,6 +42,7 @@ struct Options {
 };
 
 struct Program;
+struct WeightFile;
 
 struct File {
   std::string name, bytes;
@@ -53,9 +54,10 @@ struct Generated {
   std::string header;
   std::optional<std::string> weight_file;  ///< The bytes of the weight file, unless the weights are embedded.
   std::string weight_file_name;
-  std::vector<File> companions;       ///< Other files that belong beside the header.
-  std::string ir;                     ///< The graph after the passes.
-  std::vector<std::string> declined;  ///< Why rewrites that nearly applied did not.
+  std::shared_ptr<const WeightFile> weights;  ///< What those bytes hold.
+  std::vector<File> companions;               ///< Other files that belong beside the header.
+  std::string ir;                             ///< The graph after the passes.
+  std::vector<std::string> declined;          ///< Why rewrites that nearly applied did not.
   std::shared_ptr<const Graph> graph;
   std::shared_ptr<const Program> program;  ///< It points into the graph.
 };

@@ -136,11 +136,11 @@ void RoutineWriter::call(const std::string& file, const std::string& function, c
   out_.list("rt::" + function + "(", arguments, ");");
 }
 
-void RoutineWriter::take_memory(const View& view) {
+void RoutineWriter::take_memory(const View& view, std::string size) {
   if (!taken_.insert(view.buffer).second) return;
   const Buffer& memory = unit_.program.buffers[view.buffer];
   const std::string name = buffer(view.buffer), type = cpp_type(memory.dtype);
-  const std::string size = may_overflow(memory.size) ? saturating(memory.size) : dim(memory.size);
+  if (size.empty()) size = may_overflow(memory.size) ? saturating(memory.size) : dim(memory.size);
   if (memory.kind == Buffer::Kind::block)
     return out_.line("auto* const {} = {}.blocks.take<{}>({}, {});", name, worker(), type, memory.slot, size);
   if (memory.kind == Buffer::Kind::scratch)
@@ -170,6 +170,8 @@ void RoutineWriter::write(const Step& step) {
   if (const auto* assign = step.does<action::Assign>()) return write(*assign);
   if (step.does<action::Region>()) return write_region(step);
   if (!step.computes<op::Require>()) out_.comment("", describe(step));
+  if (const auto* parameter = step.computes<op::Parameter>(); parameter && parameter->table)
+    take_memory(step.outputs[0], fmt::format("file.length({})", string_literal(parameter->key)));
   for (const View& view : step.outputs) take_memory(view);
   if (step.computes<op::If>()) return write_if(step);
   if (step.computes<op::Loop>()) return write_loop(step);

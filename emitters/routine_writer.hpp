@@ -58,7 +58,8 @@ class RoutineWriter {
 
   void write_block(const Steps& steps);
   void write_timer(const Step& step);
-  void take_memory(const View& view);
+  /// Once for each buffer. `size` stands in for the size that the plan gives it.
+  void take_memory(const View& view, std::string size = "");
   void in_scope(const std::function<void()>& body);
   /// Names a symbol whose variable the caller declares.
   std::string local_symbol(const Dim& symbol, const std::string& stem);

@@ -104,6 +104,7 @@ void write_controls(SessionWriter& session, Unit& unit) {
 
 void write_result_types(CodeWriter& out, Unit& unit) {
   for (const char* file : {"core/half.hpp", "session/tensors.hpp"}) unit.require_for_interface(file);
+  write_weight_types(out, unit);
   write_outputs(out, unit.interface);
   write_shapes(out, unit.interface);
   write_labels(out, unit);

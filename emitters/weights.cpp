@@ -1,8 +1,49 @@
 #include "emitters/weights.hpp"
 
-#include "emitters/routine_writer.hpp"
+#include "emitters/safetensors.hpp"
 
 namespace sofie {
+
+namespace {
+
+Declaration constructor(std::string comment, Parameters parameters, std::string initializers = "") {
+  const std::string specifier = parameters.empty() ? "" : "explicit";
+  return {std::move(comment), "", "Session", std::move(parameters), "", specifier, std::move(initializers)};
+}
+
+const Parameter path_parameter{"const std::string&", "weight_file"}, blob_parameter{"SafetensorsBlob", "weights"};
+
+/// Returns the body of `from_file`.
+std::string write_loading_constructors(SessionWriter& session, const Unit& unit) {
+  // The command looks for the quoted name to see whether a header still reads that file.
+  const std::string file = string_literal(unit.options.weight_file_name());
+  session.define(constructor("Reads " + file + " from the working directory.", {}, "Session(" + file + ")"));
+  for (const Parameter& source : {path_parameter, blob_parameter})
+    session.define(constructor("", {source}),
+                   fmt::format("weights_ = rt::SharedWeights<detail::Weights, detail::File>::load({}, \"{}\"{});",
+                               source.name, unit.fingerprint, unit.is_cuda() ? ", rt::gpu::current_device()" : ""));
+  return "return Session(weight_file);";
+}
+
+/// Returns the body of `from_file`.
+std::string write_embedded_constructors(SessionWriter& session, Unit& unit) {
+  unit.runtime.require("weights/no_file.hpp");
+  const std::string model = string_literal("SOFIE_" + unit.options.name);
+  CodeWriter& out = session.open(constructor("", {}));
+  if (!unit.is_cuda()) out.line("static const detail::Weights weights;");
+  out.line("weights_ = {};", unit.is_cuda() ? "rt::gpu::embedded_weights<detail::Weights>()" : "&weights");
+  session.close();
+  session.define(
+      constructor("The weights are embedded, so the file is ignored, with a line on stderr unless it is \"\".",
+                  {path_parameter}, "Session()"),
+      fmt::format("rt::note_ignored_file<detail::Weights>({}, weight_file);", model));
+  session.define(
+      constructor("Throws, since the weights are embedded.", {{"SafetensorsBlob", "/*weights*/"}}, "Session()"),
+      fmt::format("rt::refuse_weights({}, \"any from memory\");", model));
+  return fmt::format(R"(rt::refuse_weights({}, "'" + weight_file + "'");)", model);
+}
+
+}  // namespace
 
 void write_weights(CodeWriter& out, Unit& unit) {
   if (unit.is_cuda()) unit.runtime.require("cuda/weights.hpp");
@@ -45,7 +86,9 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.line("Weights& weights;");
   if (!file.empty()) out.line("{};", file);
   out.line("{}::Worker worker;", unit.target_namespace());
-  out.line("{}::Arena scratch{{{}}};", unit.target_namespace(), arena);
+  const bool has_own_arena = unit.has_weight_file() && !unit.is_cuda();
+  if (has_own_arena) unit.runtime.require("weights/loading_arena.hpp");
+  out.line("{}::{} scratch{{{}}};", unit.target_namespace(), has_own_arena ? "LoadingArena" : "Arena", arena);
   loader.close_struct(out);
   out.open("inline Weights::Weights({})", file);
   out.line("const rt::FloatMode mode;");
@@ -54,28 +97,38 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.blank();
 }
 
-void write_constructors(SessionWriter& session, const Unit& unit) {
-  Declaration from_file{.comment = "",
-                        .result = "",
-                        .name = "Session",
-                        .parameters = {{"const std::string&", "weight_file"}},
-                        .specifier = "explicit"};
-  Declaration by_default{.comment = "", .result = "", .name = "Session"};
-  if (unit.has_weight_file()) {
-    by_default.initializers = fmt::format("Session({})", string_literal(unit.options.weight_file_name()));
-    session.define(by_default);
-    session.define(from_file,
-                   fmt::format("weights_ = rt::shared_weights<detail::Weights, detail::File>(weight_file, \"{}\"{});",
-                               unit.fingerprint, unit.is_cuda() ? ", rt::gpu::current_device()" : ""));
-    return;
-  }
-  CodeWriter& out = session.open(by_default);
-  if (!unit.is_cuda()) out.line("static const detail::Weights weights;");
-  out.line("weights_ = {};", unit.is_cuda() ? "rt::gpu::embedded_weights<detail::Weights>()" : "&weights");
-  session.close();
-  from_file.comment = "The weights are embedded, so the file is not read.";
-  from_file.initializers = "Session()";
-  session.define(from_file, "static_cast<void>(weight_file);");
+void write_weight_types(CodeWriter& out, Unit& unit) {
+  unit.require_for_interface("weights/blob.hpp");
+  out.line("using SafetensorsBlob = rt::Blob;");
+  out.blank();
+}
+
+void write_constructors(SessionWriter& session, Unit& unit) {
+  const std::string from_file =
+      unit.has_weight_file() ? write_loading_constructors(session, unit) : write_embedded_constructors(session, unit);
+  session.define({"Loads that file or throws.", "Session", "from_file", {path_parameter}, "", "static"}, from_file);
+  session.define({"Loads the bytes of a weight file or throws. They are not needed afterwards.",
+                  "Session",
+                  "from_memory",
+                  {{"const void*", "bytes"}, {"std::size_t", "size"}},
+                  "",
+                  "static"},
+                 "return Session(SafetensorsBlob{bytes, size});");
+}
+
+Strings stored_tensor(RoutineWriter& loader, const op::Parameter& parameter) {
+  Strings arguments{string_literal(safetensors_key(parameter.key)),
+                    string_literal(safetensors_dtype(parameter.value.dtype()))};
+  const Ints& shape = parameter.value.shape();
+  if (!parameter.table) arguments.push_back(braced(loader.dims(Dims(shape.begin(), shape.end()))));
+  return arguments;
+}
+
+std::string table_checker(Unit& unit, const TableCheck& check) {
+  unit.runtime.require(check.header);
+  std::string arguments = "table, length";
+  for (const std::int64_t argument : check.arguments) arguments += fmt::format(", {}", argument);
+  return fmt::format("[](const auto* table, Index length) {{ rt::{}({}); }}", check.function, arguments);
 }
 
 std::string weights_pointer(Unit& unit) {

@@ -1,13 +1,14 @@
 // The sources, the checks and the portable kernels.
 #include "emitters/cpu/kernel_writer.hpp"
 
-#include "emitters/safetensors.hpp"
+#include "emitters/weights.hpp"
 
 namespace sofie {
 
 void KernelWriter::write() {
   if (step_.does<action::Copy>()) return write_copy();
   if (step_.does<action::Pack>()) return write_pack();
+  if (const auto* read = step_.does<action::ReadPacked>()) return write_read_packed(*read);
   std::visit([this](const auto& op) { write(op); }, step_.node->op);
 }
 
@@ -19,10 +20,17 @@ void KernelWriter::write(const op::Constant& op) {
 }
 
 void KernelWriter::write(const op::Parameter& op) {
-  routine_.out().list("file.read(",
-                      {string_literal(safetensors_key(op.key)), string_literal(safetensors_dtype(op.value.dtype())),
-                       braced(routine_.dims(step_.node->types[0].shape)), pointer(step_.outputs[0])},
-                      ");");
+  Strings arguments = stored_tensor(routine_, op);
+  arguments.push_back(pointer(step_.outputs[0]));
+  if (op.table) arguments.push_back(table_checker(routine_.unit(), *op.table));
+  routine_.out().list(op.table ? "file.read_table(" : "file.read(", arguments, ");");
+}
+
+void KernelWriter::write_read_packed(const action::ReadPacked& read) {
+  routine_.out().list("file.seek(", stored_tensor(routine_, *step_.node->as<op::Parameter>()), ");");
+  call("weights/read_packed.hpp", "read_packed",
+       {worker(), "file", dim(read.depth), dim(read.columns), read.transposed ? "true" : "false",
+        pointer(step_.outputs[0]), pointer(step_.outputs[1]), dim(read.lines_at_once)});
 }
 
 void KernelWriter::write(const op::DimValues& op) {

@@ -17,6 +17,7 @@ class KernelWriter : StepWriter {
 
   void write(const op::Constant& op);
   void write(const op::Parameter& op);
+  void write_read_packed(const action::ReadPacked& read);
   void write(const op::DimValues& op);
   void write(const op::Iota& op);
   void write(const op::RandomKey& op);

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "emitters/safetensors.hpp"
+#include "emitters/weights.hpp"
 
 namespace sofie {
 
@@ -20,9 +20,11 @@ void LaunchWriter::write(const op::Constant& op) {
 }
 
 void LaunchWriter::write(const op::Parameter& op) {
-  launch("weights.hpp", "load_from_file",
-         {"file", string_literal(safetensors_key(op.key)), string_literal(safetensors_dtype(op.value.dtype())),
-          braced(routine_.dims(step_.node->types[0].shape)), pointer(step_.outputs[0])});
+  Strings arguments = stored_tensor(routine_, op);
+  arguments.insert(arguments.begin(), "file");
+  arguments.push_back(pointer(step_.outputs[0]));
+  if (op.table) arguments.push_back(table_checker(routine_.unit(), *op.table));
+  launch("weights.hpp", op.table ? "load_table" : "load_from_file", arguments);
 }
 
 void LaunchWriter::write(const op::DimValues& op) {

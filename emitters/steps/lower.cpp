@@ -64,8 +64,9 @@ View Lowering::result(const AxisOrder& order, int i) {
 }
 
 void Lowering::add(Step step, bool has_new_outputs) {
-  // A bad index must fail the run that reaches it, not the loading of the weights.
-  bool is_early = has_new_outputs && !step.outputs.empty() && !step.computes<op::CheckIndex>();
+  // A bad index must fail the run that reaches it, unless it is from a weight file and every run would.
+  const bool may_fail_early = node_->stage == Stage::weights_loaded && steps_ == &program_.run.steps;
+  bool is_early = has_new_outputs && !step.outputs.empty() && (may_fail_early || !step.computes<op::CheckIndex>());
   if (step.does<action::Compute>()) is_early = is_early && node_->stage != Stage::run;
   for_each_view(step, [&](const View& view, bool is_written) {
     is_early = is_early && is_fixed(view) && (is_written || is_weight(view));

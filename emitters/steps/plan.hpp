@@ -11,6 +11,8 @@ Program plan(const Graph& graph, const Target& target);
 /// Moves the guest's `prepare` into the host's, but for what that makes already, and gives the guest's tensors slots
 /// in the host's workspace. Only one of the two may run at a time.
 void share_memory(Program& host, Program& guest);
+/// Last of all, for a program that reads a weight file: keeps the scratch memory of `prepare` small.
+void plan_loading(Program& program);
 
 // The stages of `plan`, in order.
 

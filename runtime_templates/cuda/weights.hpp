@@ -16,12 +16,23 @@ inline void load_bytes(cudaStream_t stream, void* to, const char* from, Index co
 template <class File, class T>
 void load_from_file(cudaStream_t stream, File& file, const char* name, const char* dtype,
                     std::initializer_list<Index> shape, T* to) {
-  Index count = 1;
-  for (const Index extent : shape) count *= extent;
+  constexpr Index most_at_once = Index{1} << 20;
+  file.seek(name, dtype, shape);
   sofie_runtime::Memory memory;
-  T* const on_host = memory.take<T>(count);
-  file.read(name, dtype, shape, on_host);
-  transfer(stream, to, on_host, count, cudaMemcpyHostToDevice);
+  for (Index first = 0; first < file.count(); first += most_at_once) {
+    const Index count = lesser(most_at_once, file.count() - first);
+    T* const on_host = memory.take<T>(count);
+    file.read_next(on_host, count);
+    transfer(stream, to + first, on_host, count, cudaMemcpyHostToDevice);
+  }
+}
+
+template <class File, class T, class Check>
+void load_table(cudaStream_t stream, File& file, const char* name, const char* dtype, T* to, const Check& check_table) {
+  sofie_runtime::Memory memory;
+  T* const on_host = memory.take<T>(file.length(name));
+  file.read_table(name, dtype, on_host, check_table);
+  transfer(stream, to, on_host, file.count(), cudaMemcpyHostToDevice);
 }
 
 /// Those of the current device.

@@ -46,6 +46,27 @@ inline constexpr int group_size = 8;
 /// A group's row in its table: the roots of its trees, the depth of the deepest, and the first score that it affects.
 enum GroupField { depth_field = group_size, target_field, group_fields };
 
+inline constexpr Index most_leaf_rows = static_cast<std::uint32_t>(~highest_key<float>);
+
+/// A forest is one table of words as wide as its keys, so that a weight file can hold one of any shape. These words
+/// come first: the numbers of columns, of groups, of the nodes' words, of a leaf's values, and of the scores.
+enum HeadWord { columns_word, groups_word, node_words_word, width_word, targets_word, head_words };
+
+/// Stored weight files have this layout. After the head come the columns' sources, the groups, the nodes, and the bits
+/// of the leaves' values. A source is twice a feature, plus 1 if NaN is to be highest.
+template <class K>
+struct Table {
+  const K* words;
+
+  SOFIE_PORTABLE Index count(HeadWord word) const { return static_cast<Index>(words[word]); }
+  SOFIE_PORTABLE Index nodes_at() const { return head_words + count(columns_word) + count(groups_word) * group_fields; }
+  SOFIE_PORTABLE Index leaves_at() const { return nodes_at() + count(node_words_word); }
+  SOFIE_PORTABLE const K* sources() const { return words + head_words; }
+  SOFIE_PORTABLE const K* groups() const { return sources() + count(columns_word); }
+  SOFIE_PORTABLE const K* nodes() const { return words + nodes_at(); }
+  SOFIE_PORTABLE const K* leaves() const { return words + leaves_at(); }
+};
+
 /// Testing whether all walks have ended costs about as much as a step, so only deep trees do it.
 inline constexpr int unchecked_steps = 8;
 
@@ -55,13 +76,13 @@ inline constexpr Index block_rows = 64;
 /// Walks one group for a block of rows, and gives the rows of the leaves that they reach. Inlined, it runs out of
 /// registers under gcc.
 template <class K>
-SOFIE_PORTABLE SOFIE_NOINLINE void walk(const K* keys, Index rows, Index columns, const K* nodes,
-                                        const std::int32_t* group, std::uint32_t (*reached)[group_size]) {
+SOFIE_PORTABLE SOFIE_NOINLINE void walk(const K* keys, Index rows, Index columns, const K* nodes, const K* group,
+                                        std::uint32_t (*reached)[group_size]) {
   for (const auto* end = reached + rows; reached != end; ++reached, keys += columns) {
     std::size_t at[group_size];
     SOFIE_UNROLL
     for (int t = 0; t < group_size; ++t) at[t] = static_cast<std::size_t>(group[t]);
-    for (int step = 0; step < group[depth_field]; ++step) {
+    for (int step = 0; step < static_cast<int>(group[depth_field]); ++step) {
       SOFIE_UNROLL
       for (std::size_t& i : at) {
         const bool above = nodes[i + threshold_field] < keys[nodes[i + column_field]];
@@ -80,14 +101,15 @@ SOFIE_PORTABLE SOFIE_NOINLINE void walk(const K* keys, Index rows, Index columns
 
 }  // namespace trees
 
-/// Items are rows: x[rows, features] -> keys[rows, columns]. A column's source is twice its feature, plus 1 if NaN is
-/// to be highest.
+/// Items are rows: x[rows, features] -> keys[rows, columns]. The table says how many columns there are.
 template <class T>
-SOFIE_PORTABLE void tree_keys(Range rows, const T* x, const std::int32_t* sources, trees::Key<T>* keys, Index features,
-                              Index columns) {
+SOFIE_PORTABLE void tree_keys(Range rows, const T* x, const trees::Key<T>* words, trees::Key<T>* keys, Index features) {
+  const trees::Table<trees::Key<T>> table{words};
+  const auto* const sources = table.sources();
+  const Index columns = table.count(trees::columns_word);
   for (Index row = rows.first; row < rows.last; ++row) {
     for (Index c = 0; c < columns; ++c) {
-      keys[row * columns + c] = trees::key_of(x[row * features + (sources[c] >> 1)], (sources[c] & 1) != 0);
+      keys[row * columns + c] = trees::key_of((x + row * features)[sources[c] >> 1], (sources[c] & 1) != 0);
     }
   }
 }
@@ -95,24 +117,26 @@ SOFIE_PORTABLE void tree_keys(Range rows, const T* x, const std::int32_t* source
 /// Items are rows: keys[rows, columns] -> scores[rows, targets], each the sum or the maximum of its leaves.
 /// A leaf has `width` values, for consecutive scores.
 template <bool maximum, class K, class T>
-SOFIE_PORTABLE void tree_scores(Range rows, const K* keys, const K* nodes, const std::int32_t* groups, const T* leaves,
-                                T* scores, Index columns, Index group_count, Index width, Index targets) {
+SOFIE_PORTABLE void tree_scores(Range rows, const K* keys, const K* words, T* scores, Index targets) {
   using namespace trees;
+  const Table<K> table{words};
+  const K *const nodes = table.nodes(), *const leaves = table.leaves();
+  const Index columns = table.count(columns_word), width = table.count(width_word);
   for (Index first = rows.first; first < rows.last; first += block_rows) {
     const Index last = lesser(first + block_rows, rows.last);
     for (Index i = first * targets; i < last * targets; ++i) {
       scores[i] = maximum ? minus_infinity<T>() : 0;
     }
-    for (const std::int32_t* group = groups; group != groups + group_count * group_fields; group += group_fields) {
+    for (const K* group = table.groups(); group != nodes; group += group_fields) {
       std::uint32_t reached[block_rows][group_size];
       walk(keys + first * columns, last - first, columns, nodes, group, reached);
       for (Index row = first; row < last; ++row) {
         const auto combine = [&](Index offset, std::size_t stride) SOFIE_INLINE_LAMBDA {
-          T& score = scores[row * targets + group[target_field] + offset];
+          T& score = (scores + row * targets + offset)[group[target_field]];
           T total = score;
           SOFIE_UNROLL
           for (const std::size_t leaf : reached[row - first]) {
-            const T value = (leaves + offset)[leaf * stride];
+            const T value = bit_cast<T>((leaves + offset)[leaf * stride]);
             total = !maximum ? total + value : total < value ? value : total;
           }
           score = total;

@@ -59,8 +59,8 @@ SOFIE_PORTABLE inline void couple_pairs(Range rows, const float* wins, float* pr
         for (Index j = 0; j < classes; ++j) qp[i] += mul(q[i * classes + j], p[j]);
         objective += mul(p[i], qp[i]);
       }
-      bool settled = true;
-      for (Index i = 0; i < classes; ++i) settled = settled && std::fabs(qp[i] - objective) < tolerance;
+      bool settled = true;  // NaN leaves all classes equally likely, as in ONNX Runtime.
+      for (Index i = 0; i < classes; ++i) settled = settled && !(std::fabs(qp[i] - objective) >= tolerance);
       if (settled) break;
 
       for (Index i = 0; i < classes; ++i) {

@@ -7,33 +7,84 @@
 #include <string>
 #include <vector>
 
+#include "runtime_templates/weights/file_stamp.hpp"
+#include "runtime_templates/weights/input_file.hpp"
+
 namespace sofie_runtime {
 
 /// Files are told apart by their contents, so one that has been rewritten is loaded anew. The weights are freed with
 /// their last Session. Each GPU has its own.
 template <class Weights, class File>
-std::shared_ptr<const Weights> shared_weights(const std::string& path, const char* fingerprint, int device = 0) {
+class SharedWeights {
+ public:
+  using Pointer = std::shared_ptr<const Weights>;
+
+  static Pointer load(const std::string& path, const char* fingerprint, int device = 0) {
+    SharedWeights& all = instance();
+    const std::lock_guard<std::mutex> lock(all.mutex_);
+    const FileStamp before(path);
+    if (Pointer known = all.find(device, [&](const Loaded& entry) { return entry.stamp.vouches_for(before); }))
+      return known;
+    File file(path);
+    const Read read = all.read(file, fingerprint, device);
+    const FileStamp after(path);
+    if (before.is_rewritten_in(after)) fail(place_of(path) + ": it changed while it was being read");
+    return all.keep(read, device, before.vouches_for(after) ? before : FileStamp());
+  }
+
+  static Pointer load(Blob bytes, const char* fingerprint, int device = 0) {
+    File file(bytes);
+    SharedWeights& all = instance();
+    const std::lock_guard<std::mutex> lock(all.mutex_);
+    return all.keep(all.read(file, fingerprint, device), device, FileStamp());
+  }
+
+ private:
+  struct Read {
+    std::uint64_t hash;
+    Pointer weights;
+  };
   struct Loaded {
     std::uint64_t hash;
     int device;
+    FileStamp stamp;
     std::weak_ptr<const Weights> weights;
   };
-  static std::mutex mutex;
-  static std::vector<Loaded> loaded;
 
-  File file(path);
-  file.expect_fingerprint(fingerprint);
-  const std::uint64_t hash = file.content_hash();
-  const std::lock_guard<std::mutex> lock(mutex);
-  Loaded* vacant = nullptr;
-  for (Loaded& entry : loaded) {
-    auto weights = entry.weights.lock();
-    if (weights && entry.hash == hash && entry.device == device) return weights;
-    if (!weights) vacant = &entry;
+  static SharedWeights& instance() {
+    static SharedWeights all;
+    return all;
   }
-  auto weights = std::make_shared<const Weights>(file);
-  (vacant != nullptr ? *vacant : loaded.emplace_back()) = {hash, device, weights};
-  return weights;
-}
+
+  template <class Matches>
+  Pointer find(int device, const Matches& matches) const {
+    for (const Loaded& entry : loaded_)
+      if (entry.device == device && matches(entry))
+        if (Pointer weights = entry.weights.lock()) return weights;
+    return nullptr;
+  }
+
+  Read read(File& file, const char* fingerprint, int device) const {
+    file.expect_fingerprint(fingerprint);
+    const std::uint64_t hash = file.content_hash();
+    const Pointer known = find(device, [&](const Loaded& entry) { return entry.hash == hash; });
+    return {hash, known ? known : std::make_shared<const Weights>(file)};
+  }
+
+  /// Equal files share their weights, but each has an entry for its stamp.
+  Pointer keep(const Read& read, int device, const FileStamp& stamp) {
+    Loaded* place = nullptr;
+    for (Loaded& entry : loaded_) {
+      const Pointer weights = entry.weights.lock();
+      if (weights == read.weights && !stamp.is_settled()) return weights;
+      if (!weights) place = &entry;
+    }
+    (place != nullptr ? *place : loaded_.emplace_back()) = {read.hash, device, stamp, read.weights};
+    return read.weights;
+  }
+
+  std::mutex mutex_;
+  std::vector<Loaded> loaded_;
+};
 
 }  // namespace sofie_runtime

@@ -1,98 +1,111 @@
 // Reads weights in ROOT SOFIE's text format: a line "tensor_<name> <count>", then a line of values, for each tensor.
 //
-// Tensors may come in any order, and those that are not asked for are ignored. No result depends on the locale.
-// Every failure is an Error that names the file and, if there is one, the tensor.
+// Tensors may come in any order, and those that are not asked for are ignored. No result depends on the locale. The
+// format has no place for a file's provenance, so each text of it is a tensor of character codes.
 #pragma once
 
+#include <cerrno>
 #include <cstdlib>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runtime_templates/core/convert.hpp"
-#include "runtime_templates/weights/input_file.hpp"
 #include "runtime_templates/weights/sofie_name.hpp"
+#include "runtime_templates/weights/weight_reader.hpp"
 
 namespace sofie_runtime {
 
-/// It has the methods of SafetensorsFile.
-class DatFile {
+class DatFormat {
  public:
-  explicit DatFile(const std::string& path) : place_("weight file '" + path + "'") {
-    within(place_, [&] {
-      InputFile file;
-      file.open(path);
-      hash_ = file.hash();
-      text_.resize(file.size());
-      file.read(0, file.size(), text_.data());
-      find_entries();
-    });
-  }
-
-  /// The format has no place for one.
-  void expect_fingerprint(const char* /*fingerprint*/) const {}
-  std::uint64_t content_hash() const { return hash_; }
-
-  template <class T>
-  void read(const std::string& onnx_name, std::string_view dtype, std::initializer_list<Index> shape, T* values) const {
-    const std::string name = "tensor_" + sofie_name(onnx_name);
-    within(place_ + ": " + name, [&] {
-      const Entry* entry = find(name);
-      if (entry == nullptr) fail("it is missing");
-      Index count = 1;
-      for (const Index extent : shape) count *= extent;
-      if (entry->count != count)
-        fail("it has " + std::to_string(entry->count) + " values, but the model needs " + std::to_string(count));
-      std::string_view rest = entry->values;
-      for (Index i = 0; i < count; ++i) {
-        const std::string_view word = next_word(rest);
-        if (!parse(word, values[i])) fail(quoted(word) + " is not a number of type " + std::string(dtype));
-      }
-    });
-  }
-
- private:
-  struct Entry {
-    std::string_view name, values;
-    Index count;
+  struct Entry : WeightEntry {
+    std::uint64_t begin = 0;
   };
 
-  static std::string quoted(std::string_view word) { return "'" + std::string(word.substr(0, 40)) + "'"; }
-  static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-  static bool is_name(std::string_view word) { return word.substr(0, 7) == "tensor_"; }
-
-  /// Empty at the end.
-  static std::string_view next_word(std::string_view& text) {
-    std::size_t begin = 0;
-    while (begin < text.size() && is_space(text[begin])) ++begin;
-    std::size_t end = begin;
-    while (end < text.size() && !is_space(text[end])) ++end;
-    const std::string_view word = text.substr(begin, end - begin);
-    text.remove_prefix(end);
-    return word;
-  }
+  static std::string tensor_place(const std::string& onnx_name) { return "tensor_" + sofie_name(onnx_name); }
 
   void find_entries() {
-    std::string_view rest = text_;
-    for (std::string_view word = next_word(rest); !word.empty();) {
-      if (!is_name(word)) fail("it is not in SOFIE's text format, which starts with 'tensor_<name> <count>'");
-      Entry entry{word, {}, 0};
-      within(std::string(entry.name), [&] {
-        if (find(entry.name) != nullptr) fail("it is given twice");
-        if (!parse(next_word(rest), entry.count)) fail("its name is not followed by a count");
-        entry.values = rest;
-        Index found = 0;
-        for (word = next_word(rest); !word.empty() && !is_name(word); word = next_word(rest)) ++found;
-        if (found != entry.count)
-          fail("its count is " + std::to_string(entry.count) + ", but " + std::to_string(found) + " values follow");
-      });
-      entries_.push_back(entry);
+    next_word();
+    const std::string start = word_.substr(0, 2);
+    if (start == "\xff\xfe" || start == "\xfe\xff") fail("it is in UTF-16; save it as ASCII or UTF-8");
+    position_ = word_.compare(0, 3, "\xef\xbb\xbf") == 0 ? 3 : 0;
+    for (next_word(); !word_.empty();) {
+      if (!is_at_name()) fail("it is not in SOFIE's text format, which starts with 'tensor_<name> <count>'");
+      const std::string name = word_;
+      within(name, [&] { add_entry(name); });
+    }
+    for (Entry& entry : entries)
+      if (std::string* const text = provenance.field(entry.name.substr(7))) {
+        text->resize(static_cast<std::size_t>(entry.count));
+        seek(entry, "U8", {text->size()});
+        within(entry.name, [&] { read_next(reinterpret_cast<unsigned char*>(text->data()), entry.count); });
+        entry.is_read = true;
+      }
+  }
+
+  Entry* find(const std::string& onnx_name) { return find_key(tensor_place(onnx_name)); }
+
+  void seek(const Entry& entry, const std::string& dtype, const std::vector<std::uint64_t>& shape) {
+    std::uint64_t count = 1;
+    for (const std::uint64_t extent : shape) count *= extent;
+    if (static_cast<std::uint64_t>(entry.count) != count)
+      fail("it has " + std::to_string(entry.count) + " values, but the model needs " + std::to_string(count));
+    position_ = entry.begin;
+    dtype_ = dtype;
+  }
+
+  template <class T>
+  void read_next(T* values, Index count) {
+    const bool are_bools = dtype_ == "BOOL";
+    for (Index i = 0; i < count; ++i) {
+      next_word();
+      if (!parse(word_, values[i]) || (are_bools && word_ != "0" && word_ != "1"))
+        fail("'" + word_.substr(0, 40) + "' is not a number of type " + dtype_);
     }
   }
 
-  const Entry* find(std::string_view name) const {
-    for (const Entry& entry : entries_)
+  InputFile file;
+  Provenance provenance;
+  std::vector<Entry> entries;
+
+ private:
+  static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+  bool is_at_name() const { return word_.compare(0, 7, "tensor_") == 0; }
+
+  /// The text is read in pieces, since it is several times as large as the weights.
+  char character() {
+    constexpr std::uint64_t piece_bytes = 1 << 16;
+    if (position_ - piece_start_ >= piece_.size()) {
+      const std::uint64_t rest = file.size() - position_;
+      piece_.resize(static_cast<std::size_t>(rest < piece_bytes ? rest : piece_bytes));
+      file.read(piece_start_ = position_, piece_.size(), piece_.data());
+    }
+    return piece_[static_cast<std::size_t>(position_ - piece_start_)];
+  }
+
+  /// The word is empty at the end.
+  void next_word() {
+    word_.clear();
+    while (position_ < file.size() && is_space(character())) ++position_;
+    for (; position_ < file.size() && !is_space(character()); ++position_) word_ += character();
+  }
+
+  /// Reads on to the next name.
+  void add_entry(const std::string& name) {
+    if (find_key(name) != nullptr) fail("it is given twice");
+    Entry& entry = entries.emplace_back();
+    entry.name = name;
+    next_word();
+    if (!parse(word_, entry.count)) fail("its name is not followed by a count");
+    entry.begin = position_;
+    Index found = 0;
+    for (next_word(); !word_.empty() && !is_at_name(); next_word()) ++found;
+    if (found != entry.count)
+      fail("its count is " + std::to_string(entry.count) + ", but " + std::to_string(found) + " values follow");
+  }
+
+  Entry* find_key(const std::string& name) {
+    for (Entry& entry : entries)
       if (entry.name == name) return &entry;
     return nullptr;
   }
@@ -117,10 +130,14 @@ class DatFile {
   static bool parse(std::string_view word, T& value) {
     const std::string number = std::is_integral_v<T> ? std::string(word) : without_point(word);
     char* end = nullptr;
-    if constexpr (std::is_integral_v<T>) {
+    errno = 0;
+    if constexpr (std::is_same_v<T, std::uint64_t>) {
+      value = std::strtoull(number.c_str(), &end, 10);
+      if (errno != 0 || number[0] == '-') return false;
+    } else if constexpr (std::is_integral_v<T>) {
       const long long wide = std::strtoll(number.c_str(), &end, 10);
       value = static_cast<T>(wide);
-      if (static_cast<long long>(value) != wide) return false;
+      if (errno != 0 || static_cast<long long>(value) != wide) return false;
     } else if constexpr (std::is_same_v<T, float>) {
       value = std::strtof(number.c_str(), &end);
     } else {
@@ -129,9 +146,10 @@ class DatFile {
     return !number.empty() && end == number.c_str() + number.size();
   }
 
-  std::string place_, text_;
-  std::vector<Entry> entries_;
-  std::uint64_t hash_ = 0;
+  std::string piece_, word_, dtype_;
+  std::uint64_t piece_start_ = 0, position_ = 0;
 };
+
+using DatFile = WeightReader<DatFormat>;
 
 }  // namespace sofie_runtime

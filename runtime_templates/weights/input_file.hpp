@@ -1,41 +1,45 @@
-// A binary file that is read piece by piece, and its hash. Errors leave the file's name to the caller.
+// A binary file, on disk or in memory, that is read piece by piece, and its hash. Errors leave its name to the caller.
 #pragma once
 
 #include <cerrno>
 #include <cstdint>
-#include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <string>
 #include <vector>
 
 #include "runtime_templates/core/base.hpp"
+#include "runtime_templates/weights/blob.hpp"
 
 namespace sofie_runtime {
 
+inline std::string place_of(const std::string& path) { return "weight file '" + path + "'"; }
+inline std::string place_of(Blob /*bytes*/) { return "the weights in memory"; }
+
 class InputFile {
  public:
-  InputFile() = default;
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile() {
-    if (file_) std::fclose(file_);
-  }
-
-  /// Call once, before anything else.
+  /// Call one of these once, before anything else.
   void open(const std::string& path) {
-    file_ = std::fopen(path.c_str(), "rb");
-    const long end = file_ && std::fseek(file_, 0, SEEK_END) == 0 ? std::ftell(file_) : -1;
-    if (end < 0) fail(std::string("cannot open it: ") + std::strerror(errno));
-    size_ = static_cast<std::uint64_t>(end);
+    stream_.open(path, std::ios::binary | std::ios::ate);
+    if (!stream_) fail(std::string("cannot open it: ") + std::strerror(errno));
+    size_ = static_cast<std::uint64_t>(static_cast<std::streamoff>(stream_.tellg()));
+  }
+  void open(Blob bytes) {
+    if (bytes.data == nullptr && bytes.size != 0) fail("the pointer to them is null");
+    memory_ = static_cast<const char*>(bytes.data);
+    size_ = bytes.size;
   }
 
   std::uint64_t size() const { return size_; }
 
   void read(std::uint64_t offset, std::uint64_t bytes, void* destination) {
     if (bytes == 0) return;
-    if (std::fseek(file_, static_cast<long>(offset), SEEK_SET) != 0 ||
-        std::fread(destination, 1, bytes, file_) != bytes)
-      fail(std::string("cannot read it: ") + (std::feof(file_) ? "it ends early" : std::strerror(errno)));
+    if (offset > size_ || bytes > size_ - offset) fail("cannot read it: it ends early");
+    if (memory_ != nullptr)
+      std::memcpy(destination, memory_ + offset, static_cast<std::size_t>(bytes));
+    else if (!stream_.seekg(static_cast<std::streamoff>(offset))
+                  .read(static_cast<char*>(destination), static_cast<std::streamsize>(bytes)))
+      fail(std::string("cannot read it: ") + (stream_.eof() ? "it ends early" : std::strerror(errno)));
   }
 
   /// Tells apart files that differ by accident; it is not cryptographic.
@@ -64,7 +68,8 @@ class InputFile {
     return x ^ x >> 31;
   }
 
-  std::FILE* file_ = nullptr;
+  std::ifstream stream_;  // Unlike std::fseek, it has offsets of 64 bits everywhere.
+  const char* memory_ = nullptr;
   std::uint64_t size_ = 0;
 };
 

@@ -1,71 +1,66 @@
 // Reads weights from a safetensors file: the length of a JSON header in 8 bytes, that header, then the data.
 //
-// The constructor checks the whole layout. Data goes straight from the file to the caller, who must be little-endian.
-// Every failure is an Error that names the file and, if there is one, the tensor.
+// The whole layout is checked at once. Data goes straight from the file to the caller, who must be little-endian.
 #pragma once
 
 #include <cstdint>
 #include <cstdlib>
-#include <initializer_list>
 #include <string>
 #include <vector>
 
-#include "runtime_templates/core/base.hpp"
-#include "runtime_templates/weights/input_file.hpp"
 #include "runtime_templates/weights/json.hpp"
+#include "runtime_templates/weights/sofie_name.hpp"
+#include "runtime_templates/weights/weight_reader.hpp"
 
 namespace sofie_runtime {
 
-class SafetensorsFile {
+class SafetensorsFormat {
  public:
-  explicit SafetensorsFile(const std::string& path) : place_("weight file '" + path + "'") {
-    within(place_, [&] {
-      file_.open(path);
-      parse_header(read_header());
-      check_tiling();
-      index_names();
-    });
-  }
-
-  /// A file without a fingerprint passes, so that weights can be saved from Python.
-  void expect_fingerprint(const char* fingerprint) const {
-    if (has_fingerprint_ && fingerprint_ != fingerprint)
-      fail(place_ + ": it was written for another model (its fingerprint is " + fingerprint_ + ", this header's is " +
-           fingerprint + "); generate the header and the weights together");
-  }
-
-  /// Copies a tensor, which must have this type ("F32", "I64", ...) and this shape.
-  void read(const std::string& name, const char* dtype, std::initializer_list<Index> shape, void* destination) {
-    within(place_ + ": " + tensor_place(name), [&] {
-      const Entry& entry = find(name);
-      const Numbers expected(shape.begin(), shape.end());
-      if (entry.dtype != dtype || entry.shape != expected)
-        fail("it is " + describe(entry.dtype, entry.shape) + ", but the model needs " + describe(dtype, expected));
-      const std::uint64_t size = entry.end - entry.begin;
-      file_.read(data_start_ + entry.begin, size, destination);
-      // The format allows any byte as a bool, but kernels rely on 0 and 1.
-      auto* const bytes = static_cast<unsigned char*>(destination);
-      if (entry.dtype == "BOOL")
-        for (std::uint64_t i = 0; i < size; ++i) bytes[i] = bytes[i] != 0;
-    });
-  }
-
-  /// Of every byte of the file.
-  std::uint64_t content_hash() {
-    return within(place_, [&] { return file_.hash(); });
-  }
-
- private:
   using Numbers = std::vector<std::uint64_t>;
 
-  struct Entry {
-    std::string name, dtype;
+  struct Entry : WeightEntry {
+    std::string dtype;
     Numbers shape;
     std::uint64_t begin = 0, end = 0;
   };
 
   static std::string tensor_place(const std::string& name) { return "tensor '" + name + "'"; }
 
+  void find_entries() {
+    parse_header(read_header());
+    check_tiling();
+    index_names();
+  }
+
+  /// By its ONNX name, or by the one that ROOT's SOFIE gives it.
+  Entry* find(const std::string& name) const {
+    for (const std::string& key : {name, "tensor_" + name, "tensor_" + sofie_name(name)})
+      if (Entry* const found = find_key(key)) return found;
+    return nullptr;
+  }
+
+  void seek(const Entry& entry, const std::string& dtype, const Numbers& shape) {
+    if (entry.dtype != dtype || entry.shape != shape)
+      fail("it is " + describe(entry.dtype, entry.shape) + ", but the model needs " + describe(dtype, shape));
+    position_ = data_start_ + entry.begin;
+    is_at_bools_ = dtype == "BOOL";
+  }
+
+  template <class T>
+  void read_next(T* values, Index count) {
+    const std::uint64_t size = static_cast<std::uint64_t>(count) * sizeof(T);
+    file.read(position_, size, values);
+    position_ += size;
+    // The format allows any byte as a bool, but kernels rely on 0 and 1.
+    auto* const bytes = reinterpret_cast<unsigned char*>(values);
+    for (std::uint64_t i = 0; is_at_bools_ && i < size; ++i) bytes[i] = bytes[i] != 0;
+  }
+
+  InputFile file;
+  Provenance provenance;
+  std::vector<Entry> entries;
+
+ private:
   static std::string describe(std::string text, const Numbers& shape) {
     text += '[';
     for (const std::uint64_t extent : shape) {
@@ -88,7 +83,7 @@ class SafetensorsFile {
     fail("unknown dtype '" + dtype + "'");
   }
 
-  static void check_size(const Entry& entry) {
+  static void count_elements(Entry& entry) {
     std::uint64_t bits = bits_of(entry.dtype);
     const std::string type = describe(entry.dtype, entry.shape);
     for (const std::uint64_t extent : entry.shape) {
@@ -98,15 +93,16 @@ class SafetensorsFile {
     if (bits % 8 != 0) fail(type + " is not a whole number of bytes");
     if (entry.end < entry.begin || entry.end - entry.begin != bits / 8)
       fail(type + " does not have the size of its data_offsets");
+    entry.count = static_cast<Index>(bits / bits_of(entry.dtype));
   }
 
   std::string read_header() {
-    if (file_.size() < 8) fail("it is too short for a safetensors file");
+    if (file.size() < 8) fail("it is too short for a safetensors file");
     std::uint64_t length = 0;
-    file_.read(0, 8, &length);
-    if (length > 100000000 || length > file_.size() - 8) fail("it is truncated, or not a safetensors file");
-    std::string header(length, ' ');
-    file_.read(8, length, header.data());
+    file.read(0, 8, &length);
+    if (length > 100000000 || length > file.size() - 8) fail("it is truncated, or not a safetensors file");
+    std::string header(static_cast<std::size_t>(length), ' ');
+    file.read(8, length, header.data());
     data_start_ = 8 + length;
     return header;
   }
@@ -125,11 +121,11 @@ class SafetensorsFile {
         if (!json.accept("null")) parse_metadata(json);
         return;
       }
-      Entry& entry = entries_.emplace_back();
+      Entry& entry = entries.emplace_back();
       entry.name = key;
       within(tensor_place(key), [&] {
         parse_entry(json, entry);
-        check_size(entry);
+        count_elements(entry);
       });
     });
     json.expect_end();
@@ -138,9 +134,10 @@ class SafetensorsFile {
   void parse_metadata(JsonReader& json) {
     json.read_object([&](const std::string& key) {
       const std::string value = json.read_string();
-      if (key != "sofie_gen_fingerprint") return;
-      note_key(has_fingerprint_, key);
-      fingerprint_ = value;
+      std::string* const field = provenance.field(key);
+      if (field == nullptr) return;
+      if (!field->empty()) fail("'" + key + "' is given twice");
+      *field = value;
     });
   }
 
@@ -165,11 +162,11 @@ class SafetensorsFile {
   }
 
   // std::qsort and std::bsearch, over pointers to entries, cost the user less compile time than std::sort.
-  static const Entry& entry_at(const void* element) { return **static_cast<const Entry* const*>(element); }
+  static Entry& entry_at(const void* element) { return **static_cast<Entry* const*>(element); }
 
   void sort_index(int (*compare)(const void*, const void*)) {
     index_.clear();
-    for (const Entry& entry : entries_) index_.push_back(&entry);
+    for (Entry& entry : entries) index_.push_back(&entry);
     if (!index_.empty()) std::qsort(index_.data(), index_.size(), sizeof(void*), compare);
   }
 
@@ -180,7 +177,7 @@ class SafetensorsFile {
       if (a.begin != b.begin) return a.begin < b.begin ? -1 : 1;
       return a.end < b.end ? -1 : a.end > b.end ? 1 : 0;
     });
-    const std::uint64_t data_size = file_.size() - data_start_;
+    const std::uint64_t data_size = file.size() - data_start_;
     std::uint64_t covered = 0;
     for (const Entry* entry : index_) {
       if (entry->begin != covered) fail(tensor_place(entry->name) + ": its data leaves a gap or overlaps other data");
@@ -197,23 +194,20 @@ class SafetensorsFile {
       if (index_[i]->name == index_[i - 1]->name) fail(tensor_place(index_[i]->name) + ": it is given twice");
   }
 
-  const Entry& find(const std::string& name) const {
+  Entry* find_key(const std::string& name) const {
     const auto compare = [](const void* key, const void* element) {
       return static_cast<const std::string*>(key)->compare(entry_at(element).name);
     };
     const void* found =
         index_.empty() ? nullptr : std::bsearch(&name, index_.data(), index_.size(), sizeof(void*), compare);
-    if (!found) fail("it is missing");
-    return entry_at(found);
+    return found != nullptr ? &entry_at(found) : nullptr;
   }
 
-  std::string place_;
-  InputFile file_;
-  std::uint64_t data_start_ = 0;
-  std::vector<Entry> entries_;
-  std::vector<const Entry*> index_;  ///< By name, once the constructor is done.
-  bool has_fingerprint_ = false;
-  std::string fingerprint_;
+  std::uint64_t data_start_ = 0, position_ = 0;
+  bool is_at_bools_ = false;
+  std::vector<Entry*> index_;  ///< By name, once the entries are found.
 };
+
+using SafetensorsFile = WeightReader<SafetensorsFormat>;
 
 }  // namespace sofie_runtime

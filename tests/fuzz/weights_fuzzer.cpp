@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "runtime_templates/weights/dat.hpp"
+#include "runtime_templates/weights/forest_check.hpp"
 #include "runtime_templates/weights/safetensors.hpp"
 #include "tests/fuzz/input_file.hpp"
 
@@ -25,6 +26,11 @@ void read(const std::string& path) {
   may_fail([&] { file.read("mask", "BOOL", {5}, std::vector<std::uint8_t>(5).data()); });
   may_fail([&] { file.read("count", "I64", {}, std::vector<std::int64_t>(1).data()); });
   may_fail([&] { file.read("empty", "F16", {0, 4}, std::vector<rt::Float16>().data()); });
+  may_fail([&] {
+    std::vector<std::uint32_t> table(static_cast<std::size_t>(file.length("trees")));
+    file.read_table("trees", "U32", table.data(),
+                    [](const auto* words, rt::Index n) { rt::check_forest(words, n, 4, 1); });
+  });
   file.content_hash();
 }
 

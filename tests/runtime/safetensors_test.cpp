@@ -41,7 +41,7 @@ TEST_CASE("safetensors: tensors are read in any order and at any alignment") {
   std::vector<std::uint8_t> mask(4, 9);
   file.read("mask", "BOOL", {3}, mask.data());
   CHECK(mask == std::vector<std::uint8_t>{0, 1, 1, 9});
-  CHECK_NOTHROW(file.read("empty", "I64", {0, 5}, nullptr));
+  CHECK_NOTHROW(file.read("empty", "I64", {0, 5}, static_cast<std::int64_t*>(nullptr)));
 }
 
 TEST_CASE("safetensors: a tensor must be the one that the model needs") {
@@ -50,7 +50,7 @@ TEST_CASE("safetensors: a tensor must be the one that the model needs") {
   SafetensorsFile file(path);
   std::string bytes = "..";
   CHECK_THROWS_WITH(file.read("v", "U8", {1, 2}, bytes.data()),
-                    "weight file '" + path + "': tensor 'v': it is missing");
+                    ContainsSubstring("weight file '" + path + "': tensor 'v': it is missing"));
   CHECK_THROWS_WITH(file.read("w", "I8", {1, 2}, bytes.data()),
                     ContainsSubstring("tensor 'w': it is U8[1,2], but the model needs I8[1,2]"));
   CHECK_THROWS_WITH(file.read("w", "U8", {2}, bytes.data()), ContainsSubstring("needs U8[2]"));
@@ -67,6 +67,17 @@ TEST_CASE("safetensors: a fingerprint must match if there is one") {
   CHECK_THROWS_WITH(marked.expect_fingerprint("13"), ContainsSubstring("written for another model"));
   const SafetensorsFile plain(folder.write("b", weight_file(R"({"__metadata__":{"format":"pt"}})")));
   CHECK_NOTHROW(plain.expect_fingerprint("13"));
+  const SafetensorsFile newer(folder.write("c", weight_file(R"({"__metadata__":{"sofie_gen_format":"3"}})")));
+  CHECK_THROWS_WITH(newer.expect_fingerprint("13"), ContainsSubstring("it is in format 3"));
+}
+
+TEST_CASE("safetensors: one of SOFIE's keys serves one name") {
+  const std::string bytes = weight_file(two_tensors("tensor_bc", "2,4"), "wxyz");
+  SafetensorsFile file(sofie_runtime::Blob(bytes.data(), bytes.size()));
+  std::string values = "..";
+  file.read("b.c", "U8", {2}, values.data());
+  CHECK(values == "yz");
+  CHECK_THROWS_WITH(file.read("bc", "U8", {2}, values.data()), ContainsSubstring("could be this tensor or 'b.c'"));
 }
 
 TEST_CASE("safetensors: a damaged file is refused") {

@@ -110,7 +110,8 @@ BuiltModel::BuiltModel(const onnx::Model& model, Options options, const Toolchai
   if (library_ == nullptr) throw unsupported("cannot load the compiled model: {}", dlerror());
   run_ = function<int(void*, const sofie_tensor*, sofie_tensor*)>("run");
   load_seconds = seconds_for([&] {
-    session_.reset(function<void*(const char*)>("create")(weights.c_str()), function<void(void*)>("destroy"));
+    const char* const path = generated.weight_file ? weights.c_str() : nullptr;
+    session_.reset(function<void*(const char*)>("create")(path), function<void(void*)>("destroy"));
   });
   if (!session_) fail();
 }

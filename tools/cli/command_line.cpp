@@ -123,6 +123,23 @@ class HeaderOptions {
   const CLI::Option* name_option_;
 };
 
+class WeightsOptions {
+ public:
+  explicit WeightsOptions(CLI::App& app) : model_(app) {
+    app.add_option("-o", file_, "The file to write: NAME.safetensors or NAME.dat")->type_name("FILE")->required();
+    app.add_option("--from", stored_, "Carry over the values of this file, which may be an earlier release's")
+        ->type_name("OLD_FILE");
+    app.add_flag("-q,--quiet", quiet_, "Print no summary");
+  }
+
+  WriteWeights command() const { return {model_.model(), file_, stored_, model_.options(), quiet_}; }
+
+ private:
+  ModelOptions model_;
+  std::string file_, stored_;
+  bool quiet_ = false;
+};
+
 class InspectOptions {
  public:
   explicit InspectOptions(CLI::App& app) : model_(app) {
@@ -213,6 +230,7 @@ std::string suggestion(const CLI::App& app, std::span<const char* const> argumen
 constexpr const char* examples = R"(Examples:
   sofie-gen tagger.onnx                           writes tagger.hxx
   sofie-gen tagger.onnx --dim batch=1 -o net.hxx  for a fixed batch size
+  sofie-gen weights new.onnx -o w.safetensors     a retrained model's weights, for the old header
   sofie-gen inspect tagger.onnx --at batch=100    shapes, operators, cost and steps
   sofie-gen verify tagger.onnx --layers           compiles it, and checks every node
   sofie-gen bench tagger.onnx --at batch=100      compiles it, and times it
@@ -227,6 +245,7 @@ Command parse_command_line(int argc, const char* const* argv) {
   app.set_version_flag("--version", "sofie-gen " SOFIE_GEN_VERSION);
   app.require_subcommand(0, 1);
   HeaderOptions header(app);
+  WeightsOptions weights(*app.add_subcommand("weights", "Write only the weight file, or upgrade an earlier one"));
   InspectOptions inspect(*app.add_subcommand("inspect", "Describe a model: shapes, operators, cost and steps"));
   TrialOptions<Verify> verify(*app.add_subcommand("verify", "Compile a model, and check its results"));
   TrialOptions<Bench> bench(*app.add_subcommand("bench", "Compile a model, and time it"));
@@ -251,6 +270,7 @@ Command parse_command_line(int argc, const char* const* argv) {
   if (name == "ops" && argc > (list.markdown ? 3 : 2))
     throw UsageError("ops takes no model, and no option but --markdown");
   if (argv[1] != name) throw UsageError(name + " must be the first argument");
+  if (name == "weights") return weights.command();
   if (name == "inspect") return inspect.command();
   if (name == "verify") return verify.command();
   if (name == "bench") return bench.command();

@@ -8,6 +8,7 @@
 
 #include "emitters/generate.hpp"
 #include "tools/cli/subcommands.hpp"
+#include "tools/cli/weight_files.hpp"
 
 namespace sofie::cli {
 
@@ -27,7 +28,7 @@ struct PrintText {
   std::string text;
 };
 
-using Command = std::variant<GenerateHeader, Inspect, Verify, Bench, ListOperators, PrintText>;
+using Command = std::variant<GenerateHeader, WriteWeights, Inspect, Verify, Bench, ListOperators, PrintText>;
 
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -3,7 +3,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <deque>
 #include <fstream>
 #include <system_error>
 
@@ -59,7 +58,8 @@ void execute(const GenerateHeader& command) {
   if (fs::equivalent(command.depfile, command.model, one_is_missing) || command.depfile == command.header)
     throw UsageError("--depfile would overwrite the model or the header");
 
-  const Generated generated = compile(command);
+  Generated generated = compile(command);
+  print_warnings(command.model, generated.graph->warnings);
   if (command.print_ir) fmt::print("{}", generated.ir);
   if (command.explain)
     for (const std::string& reason : generated.declined) fmt::print("{}\n", printable(reason));
@@ -67,18 +67,19 @@ void execute(const GenerateHeader& command) {
   const fs::path weight_path = command.header.parent_path() / generated.weight_file_name;
   if (generated.weight_file && weight_path == command.header)
     throw UsageError("the header would overwrite its weight file");
-  StagedFile header(command.header, generated.header);
-  std::deque<StagedFile> companions;
+  std::vector<OutputFile> files;
+  const std::string weights = generated.weight_file ? weight_bytes_for(weight_path, command.header, generated) : "";
+  if (generated.weight_file) files.push_back({weight_path, weights});
   for (const File& file : generated.companions) {
     const fs::path path = command.header.parent_path() / file.name;
     if (path == command.header) throw UsageError("the header would overwrite " + file.name);
     check_replaceable(path, file.mark);
-    companions.emplace_back(path, file.bytes);
+    files.push_back({path, file.bytes});
   }
-  if (!command.depfile.empty()) companions.emplace_back(command.depfile, depfile(command.header, command.model));
-  if (generated.weight_file) StagedFile(weight_path, *generated.weight_file).commit();
-  for (StagedFile& file : companions) file.commit();
-  header.commit();
+  const std::string dependencies = command.depfile.empty() ? "" : depfile(command.header, command.model);
+  if (!command.depfile.empty()) files.push_back({command.depfile, dependencies});
+  files.push_back({command.header, generated.header});
+  write_together(files);
   if (!command.quiet) print_summary(command, generated, weight_path);
 }
 

@@ -34,6 +34,11 @@ std::string amount(double value, std::string_view unit) { return scaled(value, {
 
 std::string duration(double seconds) { return scaled(seconds * 1e9, {"n", "u", "m", ""}, "s"); }
 
+void print_warnings(const std::filesystem::path& model, const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings)
+    fmt::print(stderr, "{}: warning: {}\n", printable(model.string()), printable(warning));
+}
+
 void concerning(const std::filesystem::path& file, const std::function<void()>& work) {
   const std::string place = file.string();
   try {

@@ -18,6 +18,9 @@ std::string amount(double value, std::string_view unit);
 /// "1.25 ms"
 std::string duration(double seconds);
 
+/// On stderr, with the model's name in front.
+void print_warnings(const std::filesystem::path& model, const std::vector<std::string>& warnings);
+
 /// Whatever `work` throws gets the file's name. What is no fault of the model or the system is an internal error.
 void concerning(const std::filesystem::path& file, const std::function<void()>& work);
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 namespace sofie::cli {
 
@@ -24,5 +25,14 @@ class StagedFile {
 
   std::filesystem::path destination_, temporary_;
 };
+
+struct OutputFile {
+  std::filesystem::path path;
+  std::string_view bytes;
+};
+
+/// Stages all, and then commits them in order. A signal that ends the process meanwhile leaves all as they were, or all
+/// written, and no temporary file. No other thread may be running.
+void write_together(const std::vector<OutputFile>& files);
 
 }  // namespace sofie::cli

@@ -130,8 +130,9 @@ void execute(const Verify& command) {
   concerning(command.model, [&] {
     const onnx::Model model = onnx::load_model(command.model);
     constexpr std::int64_t default_size = 5;  // More than one row, and no whole vector.
-    const std::vector<Sample> samples =
-        gather_samples(*onnx::import_model(model, command.options.import), command.samples, default_size);
+    const std::unique_ptr<Graph> graph = onnx::import_model(model, command.options.import);
+    print_warnings(command.model, graph->warnings);
+    const std::vector<Sample> samples = gather_samples(*graph, command.samples, default_size);
     const bool agree = check_outputs(model, command, samples);
     if (const auto culprit = command.layers ? check_layers(model, command, samples) : std::nullopt)
       throw invalid("{} and {} first part at {}", path_name(command.options), oracle_name(command), *culprit);

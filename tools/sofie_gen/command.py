@@ -26,14 +26,18 @@ def program() -> str:
     return found
 
 
-def output_of(command: Sequence[str | Path]) -> str:
+def completed(command: Sequence[str | Path]) -> subprocess.CompletedProcess[str]:
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     except OSError as error:
         raise Error(f"cannot run '{command[0]}': {error.strerror}") from error
     if done.returncode != 0:
         raise Error(done.stderr.strip() or f"'{command[0]}' ended with status {done.returncode}")
-    return done.stdout
+    return done
+
+
+def output_of(command: Sequence[str | Path]) -> str:
+    return completed(command).stdout
 
 
 def main() -> None:

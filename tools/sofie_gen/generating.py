@@ -3,11 +3,12 @@
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
-from .command import output_of, program
+from .command import completed, program
 from .exporting import onnx_file
 
 SWITCHES = ("reference", "blas", "reproducible", "as_written", "threads", "grad", "profile", "split")
@@ -65,5 +66,7 @@ def generate(
     with tempfile.TemporaryDirectory(prefix="sofie-gen-") as folder:
         file = onnx_file(model, Path(folder), options.get("example_inputs"), options.get("dynamic_shapes"))
         # Absolute, so that no file name is taken for an option or a command.
-        output_of([program(), file.absolute(), "-o", header.absolute(), "--name", name, *words])
+        done = completed([program(), file.absolute(), "-o", header.absolute(), "--name", name, *words])
+    for message in re.findall(r": warning: (.*)", done.stderr):
+        warnings.warn(message, stacklevel=2)
     return header

@@ -76,8 +76,8 @@ class Model:
     A pickled Model works wherever its folder can be read.
     """
 
-    def __init__(self, folder: Path):
-        self.folder = folder
+    def __init__(self, folder: Path, weights: bytes | None = None):
+        self.folder, self._weights = folder, weights
         self._library = ctypes.CDLL(str(folder / LIBRARY))
         self._lock = threading.Lock()
         self._run = self._function("run", ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -89,8 +89,12 @@ class Model:
         self._input_codes = [TYPE_CODES[port["type"]] for port in signature["inputs"]]
         self._arguments, self._results = (CTensor * len(self.inputs))(), (CTensor * len(self.outputs))()
 
-        weight_files = [os.fsencode(path) for path in folder.iterdir() if path.suffix in (".safetensors", ".dat")]
-        self._session = self._function("create", ctypes.c_void_p, ctypes.c_char_p)(next(iter(weight_files), None))
+        if weights is None:
+            files = [os.fsencode(path) for path in folder.iterdir() if path.suffix in (".safetensors", ".dat")]
+            self._session = self._function("create", ctypes.c_void_p, ctypes.c_char_p)(next(iter(files), None))
+        else:
+            create = self._function("create_from_memory", ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t)
+            self._session = create(weights, len(weights))
         if self._session is None:
             raise self._last_error()
         # Not at exit, when a daemon thread may still be running the model.
@@ -105,6 +109,10 @@ class Model:
         """Takes the inputs in the graph's order or by name, and gives new arrays by name."""
         return {port.name: array for port, array in zip(self.outputs, self._evaluate(inputs, named), strict=True)}
 
+    def with_weights(self, source: bytes | bytearray | memoryview | str | os.PathLike[str]) -> "Model":
+        """Another Model, with the weights of a file or of its bytes. Needs `weights="safetensors"` or `"dat"`."""
+        return Model(self.folder, Path(source).read_bytes() if isinstance(source, str | os.PathLike) else bytes(source))
+
     def set_threads(self, count: int) -> None:
         """Needs `threads=True`."""
         function = self._optional_function("threads", "set_threads", ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
@@ -118,8 +126,8 @@ class Model:
         with self._lock:
             return str(function(self._session), errors="replace")
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[Path]]:
-        return Model, (self.folder,)
+    def __reduce__(self) -> tuple[type["Model"], tuple[Path, bytes | None]]:
+        return Model, (self.folder, self._weights)
 
     def __repr__(self) -> str:
         inputs, outputs = (

@@ -5,6 +5,8 @@
 namespace sofie::onnx {
 namespace {
 
+const std::vector<std::string> transform_names{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"};
+
 /// The normal quantile, by Winitzki's inverse error function. It is good to only 0.2%, but is what ONNX's reference
 /// and ONNX Runtime compute, down to their short pi.
 Value probit(Value p) {
@@ -51,16 +53,31 @@ Value feature_rows(Value x, DType type) {
   return cast(merge_axes(x, 0, x.rank() - 1), type);
 }
 
-PostTransform post_transform_attr(const Node& n) {
-  return PostTransform{n.choice("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"})};
+PostTransform post_transform_attr(const Node& n) { return PostTransform{n.choice("post_transform", transform_names)}; }
+
+void warn_of_ignored(const Node& n, PostTransform transform) {
+  if (transform == PostTransform::none) return;
+  n.warn(fmt::format("post_transform {} is not applied to a single score, as in ONNX Runtime, though ONNX asks for it",
+                     transform_names[static_cast<std::size_t>(transform)]));
 }
 
-Value post_transform(Value scores, PostTransform transform) {
+Value post_transform(const Node& n, Value scores, PostTransform transform) {
   if (transform == PostTransform::probit) return probit(scores);
-  // ONNX Runtime leaves a lone score as it is.
+  if (scores.dim(-1) == 1) warn_of_ignored(n, transform);
   if (transform == PostTransform::none || scores.dim(-1) == 1) return scores;
   if (transform == PostTransform::logistic) return sigmoid(scores);
   return transform == PostTransform::softmax ? softmax(scores, -1) : softmax_zero(scores);
+}
+
+Value scores_of_two(const Node& n, Value score, Value other, PostTransform transform) {
+  if (transform == PostTransform::logistic) return sigmoid(concat({-score, score}, 1));
+  const Value both = concat({other, score}, 1);
+  if (transform == PostTransform::probit) {
+    n.warn("PROBIT is applied to the scores of both classes, as ONNX says; ONNX Runtime leaves column 1 undefined");
+    return probit(both);
+  }
+  warn_of_ignored(n, transform);
+  return both;
 }
 
 Ints class_labels(const Node& n, const std::string& name) {

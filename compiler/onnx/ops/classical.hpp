@@ -32,7 +32,16 @@ enum class PostTransform { none, softmax, logistic, softmax_zero, probit };
 
 PostTransform post_transform_attr(const Node& n);
 /// Of scores [rows, classes].
-Value post_transform(Value scores, PostTransform transform);
+Value post_transform(const Node& n, Value scores, PostTransform transform);
+/// [rows, 2], where one `score` [rows, 1] speaks for the second class and `other`, made from it, for the first.
+Value scores_of_two(const Node& n, Value score, Value other, PostTransform transform);
+/// For a transform that ONNX asks for, but ONNX Runtime leaves out.
+void warn_of_ignored(const Node& n, PostTransform transform);
+
+/// For the list of operators.
+inline constexpr const char* lone_score_note =
+    "As in ONNX Runtime, only PROBIT transforms the score of a single target.";
+inline constexpr const char* two_classes_note = "For two classes, see classical-models.md.";
 
 /// The integer labels in the attribute of this name. Throws if the classes are named by strings.
 Ints class_labels(const Node& n, const std::string& name);

@@ -2,6 +2,7 @@
 #include "compiler/onnx/ops/forest.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <set>
@@ -119,30 +120,25 @@ class Tables {
   bool takes_maximum() const { return aggregate_ == Aggregate::minimum || aggregate_ == Aggregate::maximum; }
 
   template <class T>
-  Value scores(Value x) const {
+  Value scores(const Node& n, Value x, const std::string& name) const {
     sofie::Graph& graph = x.graph();
     const std::string header = "runtime_templates/kernels/decision_trees.hpp";
-    const DType key_type = sizeof(T) == 4 ? DType::u32 : DType::u64;
-    const auto table = [&](DType type, const Ints& values) {
-      return constant(graph, Tensor::from_ints(type, {std::ssize(values)}, values));
-    };
-    if (!sources_.empty()) {
-      const std::int64_t feature = *std::max_element(sources_.begin(), sources_.end()) / 2;
-      require(graph, less(feature, x.dim(1)), "the trees read feature {}, but the input has only {} features",
-              {feature, x.dim(1)});
-    }
-    const Dim rows = x.dim(0), columns = std::ssize(sources_);
-    const Value keys = call(graph, portable_kernel("tree_keys", header, sofie_runtime::tree_keys<T>), rows,
-                            {x, table(DType::i32, sources_)}, {{key_type, {rows, columns}}}, {x.dim(1), columns})[0];
+    const std::int64_t last = sources_.empty() ? -1 : *std::max_element(sources_.begin(), sources_.end()) / 2;
+    require(graph, less(last, x.dim(1)), "the trees read feature {}, but the input has only {} features",
+            {last, x.dim(1)});
 
-    const Value leaves = constant(graph, Tensor::from_doubles(type_, {std::ssize(leaves_)}, leaves_));
+    // A forest from a weight file may read any feature that the input is sure to have, with NaN at either end.
+    const std::int64_t features = x.dim(1).constant().value_or(last + 1);
+    const Value table = n.trained_table(
+        name, words<T>(), {"check_forest", "runtime_templates/weights/forest_check.hpp", {features, forest_.targets}});
+    const Dim rows = x.dim(0);
+    const Value keys = call(graph, portable_kernel("tree_keys", header, sofie_runtime::tree_keys<T>), rows, {x, table},
+                            {{table.dtype(), {rows, 2 * features}}}, {x.dim(1)})[0];
     const auto kernel =
         takes_maximum()
             ? portable_kernel("tree_scores<true>", header, sofie_runtime::tree_scores<true, trees::Key<T>, T>)
             : portable_kernel("tree_scores<false>", header, sofie_runtime::tree_scores<false, trees::Key<T>, T>);
-    return call(graph, kernel, rows, {keys, table(key_type, nodes_), table(DType::i32, groups_), leaves},
-                {{type_, {rows, forest_.targets}}},
-                {columns, std::ssize(groups_) / trees::group_fields, width_, forest_.targets})[0];
+    return call(graph, kernel, rows, {keys, table}, {{type_, {rows, forest_.targets}}}, {forest_.targets})[0];
   }
 
  private:
@@ -151,6 +147,17 @@ class Tables {
     std::uint64_t threshold;
     std::int64_t column, child, depth;  ///< A leaf has depth 0.
   };
+
+  /// As trees::Table reads them.
+  template <class T>
+  Tensor words() const {
+    Ints all{std::ssize(sources_), std::ssize(groups_) / trees::group_fields, std::ssize(nodes_), width_,
+             forest_.targets};
+    for (const Ints* part : {&sources_, &groups_, &nodes_}) all.insert(all.end(), part->begin(), part->end());
+    for (const double value : leaves_)
+      all.push_back(static_cast<std::int64_t>(std::bit_cast<trees::Key<T>>(static_cast<T>(value))));
+    return Tensor::from_ints(sizeof(T) == 4 ? DType::u32 : DType::u64, {std::ssize(all)}, all);
+  }
 
   std::vector<std::int64_t> targets_below(const std::vector<std::size_t>& order) const {
     std::vector<std::int64_t> targets(forest_.nodes.size(), no_target);
@@ -191,8 +198,8 @@ class Tables {
     const std::string bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
     const auto [found, is_new] = leaf_rows_.try_emplace(bytes, leaf_rows_.size());
     if (is_new) leaves_.insert(leaves_.end(), values.begin(), values.end());
-    constexpr std::size_t most_rows = ~trees::highest_key<float>;
-    if (leaf_rows_.size() > most_rows) throw unsupported("the trees have more than {} different leaves", most_rows);
+    if (std::ssize(leaf_rows_) > trees::most_leaf_rows)
+      throw unsupported("the trees have more than {} different leaves", trees::most_leaf_rows);
     return {~found->second, 0, 0, 0};
   }
 
@@ -241,14 +248,15 @@ class Tables {
 
 }  // namespace
 
-Value score_forest(Value x, const Forest& forest, Aggregate aggregate) {
+Value score_forest(const Node& n, Value x, const Forest& forest, Aggregate aggregate, const std::string& name) {
   constexpr std::int64_t most_targets = 1 << 20;
   if (forest.targets < 1 || forest.targets > most_targets) throw invalid("the trees have {} targets", forest.targets);
   if (forest.roots.empty()) throw invalid("there are no trees");
   const Tables tables(forest, x.dtype(), aggregate);
-  const Value y = x.dtype() == DType::f32 ? tables.scores<float>(x) : tables.scores<double>(x);
+  const Value y = x.dtype() == DType::f32 ? tables.scores<float>(n, x, name) : tables.scores<double>(n, x, name);
   if (tables.takes_maximum()) return where(equal(y, -infinity), 0, aggregate == Aggregate::minimum ? -y : y);
-  return aggregate == Aggregate::average ? y / forest.roots.size() : y;
+  if (aggregate == Aggregate::sum) return y;
+  return y / n.trained("tree_count", Tensor::scalar(y.dtype(), static_cast<double>(forest.roots.size())));
 }
 
 }  // namespace sofie::onnx

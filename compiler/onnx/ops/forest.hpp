@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
-#include "compiler/ir/build.hpp"
+#include "compiler/onnx/node.hpp"
 
 namespace sofie::onnx {
 
@@ -36,6 +37,8 @@ struct Forest {
 enum class Aggregate { average, sum, minimum, maximum };
 
 /// x[rows, features], which is float or double -> [rows, targets] of the same type. A target without votes scores 0.
-Value score_forest(Value x, const Forest& forest, Aggregate aggregate);
+/// A weight file holds the forest under `name`, and may hold one of any other shape.
+Value score_forest(const Node& n, Value x, const Forest& forest, Aggregate aggregate,
+                   const std::string& name = "trees");
 
 }  // namespace sofie::onnx

@@ -13,7 +13,8 @@ namespace {
 constexpr const char* support_vectors_header = "runtime_templates/kernels/support_vectors.hpp";
 
 Value vector_attr(const Node& n, const std::string& name, std::int64_t size) {
-  return constant_vector(n.graph(), DType::f32, sized(numbers_attr(n, name), static_cast<std::size_t>(size), name));
+  sized(numbers_attr(n, name), static_cast<std::size_t>(size), name);
+  return trained_vector(n, name);
 }
 
 /// The input rows, and an attribute that lists `count` vectors of as many features, as a matrix [features, count].
@@ -23,7 +24,7 @@ std::pair<Value, Value> rows_and_columns(const Node& n, const std::string& name,
     throw invalid("the {} elements of '{}' do not make {} vectors", values.size(), name, count);
   }
   const std::int64_t features = std::ssize(values) / count;
-  const Value vectors = reshape(constant_vector(n.graph(), DType::f32, values), {count, features});
+  const Value vectors = reshape(trained_vector(n, name), {count, features});
   return {with_dim(feature_rows(n.input(0)), 1, features, "the input"), swap_axes(vectors, 0, 1)};
 }
 
@@ -38,13 +39,7 @@ Value linear_scores(const Node& n, std::int64_t count) {
 }
 
 Values import_linear_regressor(Node& n) {
-  return {post_transform(linear_scores(n, n.int_attr("targets", 1)), post_transform_attr(n))};
-}
-
-/// One score as those of two classes.
-Value with_complement(Value score, PostTransform transform) {
-  const Value both = concat({1 - score, score}, 1);
-  return transform == PostTransform::probit ? post_transform(both, transform) : both;
+  return {post_transform(n, linear_scores(n, n.int_attr("targets", 1)), post_transform_attr(n))};
 }
 
 Values import_linear_classifier(Node& n) {
@@ -53,10 +48,10 @@ Values import_linear_classifier(Node& n) {
   const PostTransform transform = post_transform_attr(n);
   if (labels.size() == 2 && numbers_attr(n, "intercepts").size() == 1) {
     const Value score = linear_scores(n, 1);
-    return {binary_label(greater(score, 0), labels), with_complement(score, transform)};
+    return {binary_label(greater(score, 0), labels), scores_of_two(n, score, 1 - score, transform)};
   }
   const Value scores = linear_scores(n, std::ssize(labels));
-  return {best_label(scores, labels), post_transform(scores, transform)};
+  return {best_label(scores, labels), post_transform(n, scores, transform)};
 }
 
 /// [rows, count]: the kernel function of each row and each support vector.
@@ -65,31 +60,36 @@ Value kernel_values(const Node& n, std::int64_t count) {
   const int type = n.choice("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"});
   std::vector<double> parameters = numbers_attr(n, "kernel_params");
   if (parameters.empty()) parameters.resize(3);
-  const double gamma = sized(parameters, 3, "kernel_params")[0], offset = parameters[1], degree = parameters[2];
+  sized(parameters, 3, "kernel_params");
+  n.mark_trained("kernel_params");
+  const auto parameter = [&](const char* name, std::size_t i) {
+    return n.trained(name, Tensor::scalar(DType::f32, parameters[i]));
+  };
 
   const auto [x, points] = rows_and_columns(n, "support_vectors", count);
   if (type == radial) {
     const auto kernel = portable_kernel("squared_distances", support_vectors_header, sofie_runtime::squared_distances);
-    return exp(-gamma *
+    return exp(-parameter("gamma", 0) *
                call(n.graph(), kernel, x.dim(0), {x, points}, {{DType::f32, {x.dim(0), count}}}, {x.dim(1), count})[0]);
   }
   const Value dot = matmul(x, points);
   if (type == linear) return dot;
-  const Value base = gamma * dot + offset;
+  const Value scaled = parameter("gamma", 0) * dot, base = scaled + parameter("coef0", 1);
   if (type == sigmoidal) return tanh(base);
+  const double degree = n.known(parameter("degree", 2)).value().double_at(0);
   return degree == 2 ? base * base : degree == 3 ? base * base * base : apply(Fn::pow, {base, degree});
 }
 
 /// A machine without support vectors is linear, whatever it says of its kernel.
 Value scores_without_supports(const Node& n, std::int64_t count) {
   for (const char* name : {"kernel_type", "kernel_params", "support_vectors", "prob_a", "prob_b"}) n.ignore_attr(name);
-  const std::vector<double> rho = numbers_attr(n, "rho");
-  if (rho.empty()) throw invalid("the attribute 'rho' is missing");
-  return dot_coefficients(n, count) + rho[0];
+  if (numbers_attr(n, "rho").empty()) throw invalid("the attribute 'rho' is missing");
+  const Value dot = dot_coefficients(n, count);
+  return dot + pick(trained_vector(n, "rho"), 0, 0);
 }
 
 Values import_svm_regressor(Node& n) {
-  n.ignore_attr("post_transform");
+  warn_of_ignored(n, post_transform_attr(n));
   const std::int64_t count = n.int_attr("n_supports", 0);
   Value y;
   if (count == 0) {
@@ -115,6 +115,8 @@ Contests one_against_one(const Node& n, const Ints& supports) {
   }
   const Value kernels = kernel_values(n, starts.back()), rho = vector_attr(n, "rho", pairs);
   const auto coefficients = sized(numbers_attr(n, "coefficients"), (classes - 1) * starts.back(), "coefficients");
+  // Which vectors belong to which class is in the matrix too, so a weight file may divide them differently.
+  n.mark_trained("vectors_per_class");
 
   // A support vector has one coefficient for each class but its own.
   const Tensor weights(DType::f32, {starts.back(), pairs}), outcomes(DType::f32, {pairs, classes});
@@ -131,7 +133,7 @@ Contests one_against_one(const Node& n, const Ints& supports) {
       ++wins_by_default[j];
     }
   }
-  const Value margins = matmul(kernels, constant(n.graph(), weights)) + rho;
+  const Value margins = matmul(kernels, n.trained("coefficients", weights)) + rho;
   const Value first_wins = cast(greater(margins, 0), DType::f32);
   return {margins,
           matmul(first_wins, constant(n.graph(), outcomes)) + constant_vector(n.graph(), DType::f32, wins_by_default)};
@@ -155,29 +157,28 @@ Values import_svm_classifier(Node& n) {
   const PostTransform transform = post_transform_attr(n);
   if (std::count(supports.begin(), supports.end(), 0) == std::ssize(supports)) {
     const Value scores = scores_without_supports(n, classes);
-    return {best_label(scores, labels), post_transform(scores, transform)};
+    if (classes == 2)
+      n.warn("the higher score gives the label, as ONNX says; ONNX Runtime may take the second class for either");
+    return {best_label(scores, labels), post_transform(n, scores, transform)};
   }
 
   const auto [margins, wins] = one_against_one(n, sized(supports, labels.size(), "vectors_per_class"));
   const Value label = best_label(wins, labels);
   if (numbers_attr(n, "prob_a").size() + numbers_attr(n, "prob_b").size() > 0) {
-    return {label, post_transform(class_probabilities(n, margins, classes), transform)};
+    return {label, post_transform(n, class_probabilities(n, margins, classes), transform)};
   }
-  if (classes > 2) return {label, post_transform(margins, transform)};
-  return {label,
-          transform == PostTransform::none ? concat({-margins, margins}, 1) : with_complement(margins, transform)};
+  if (classes > 2) return {label, post_transform(n, margins, transform)};
+  return {label, scores_of_two(n, margins, transform == PostTransform::none ? -margins : 1 - margins, transform)};
 }
 
 }  // namespace
 
 void add_linear_models(Registry& registry) {
-  const std::string classifier = "Labels must be integers. One score for two classes is completed as in ONNX Runtime.";
-  registry.add("ai.onnx.ml.LinearRegressor", import_linear_regressor, Halves::widened,
-               "As in ONNX Runtime, only PROBIT transforms the score of a single target.");
-  registry.add("ai.onnx.ml.LinearClassifier", import_linear_classifier, Halves::widened, classifier);
+  registry.add("ai.onnx.ml.LinearRegressor", import_linear_regressor, Halves::widened, lone_score_note);
+  registry.add("ai.onnx.ml.LinearClassifier", import_linear_classifier, Halves::widened, two_classes_note);
   registry.add("ai.onnx.ml.SVMRegressor", import_svm_regressor, Halves::widened,
                "As in ONNX Runtime, post_transform has no effect.");
-  registry.add("ai.onnx.ml.SVMClassifier", import_svm_classifier, Halves::widened, classifier);
+  registry.add("ai.onnx.ml.SVMClassifier", import_svm_classifier, Halves::widened, two_classes_note);
 }
 
 }  // namespace sofie::onnx

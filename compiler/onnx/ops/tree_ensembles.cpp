@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/onnx/context.hpp"
 #include "compiler/onnx/ops/classical.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/forest.hpp"
@@ -14,8 +15,16 @@ namespace {
 
 Ints column(const Node& n, const std::string& name, std::size_t size) { return sized(n.attr<Ints>(name), size, name); }
 
+/// All that describes the trees goes into the forest's table, so the fingerprint does not depend on their shape.
+void mark_trees_trained(const Node& n) {
+  for (const auto& attribute : n.context().data().attributes)
+    for (const char* prefix : {"nodes_", "target_", "class_", "leaf_", "tree_roots", "membership_values"})
+      if (attribute.first.starts_with(prefix)) n.mark_trained(attribute.first);
+}
+
 /// The branches' fields that all three operators keep in the same attributes.
 std::vector<TreeNode> read_features(const Node& n) {
+  mark_trees_trained(n);
   n.ignore_attr("nodes_hitrates");
   n.ignore_attr("nodes_hitrates_as_tensor");
   const Ints features = n.attr<Ints>("nodes_featureids");
@@ -83,49 +92,112 @@ Forest read_numbered_trees(const Node& n, const std::string& prefix, std::int64_
   return forest;
 }
 
-/// The scores with their base values, in double if the input or the thresholds are.
-Value based_scores(const Node& n, const Forest& forest, Aggregate aggregate, const std::vector<double>& base) {
+/// In double if the input or the thresholds are.
+Value numbered_rows(const Node& n) {
   const auto thresholds = n.optional_attr<TensorData>("nodes_values_as_tensor");
   const bool wide = n.input(0).dtype() == DType::f64 || (thresholds && thresholds->type == ElementType::float64);
-  const Value scores = score_forest(feature_rows(n.input(0), wide ? DType::f64 : DType::f32), forest, aggregate);
-  if (base.empty()) return scores;
-  const std::size_t size = base.size() == 1 ? 1 : static_cast<std::size_t>(forest.targets);
-  return scores + constant_vector(n.graph(), scores.dtype(), sized(base, size, "base_values"));
+  return feature_rows(n.input(0), wide ? DType::f64 : DType::f32);
+}
+
+std::size_t base_count(const Node& n) { return numbers_attr(n, "base_values").size(); }
+
+/// There may be one base value for each of the node's `targets`, or one for all.
+Value with_base(const Node& n, Value scores, std::int64_t targets) {
+  if (base_count(n) == 0) return scores;
+  if (base_count(n) > 1) sized(numbers_attr(n, "base_values"), static_cast<std::size_t>(targets), "base_values");
+  const Value base = trained_vector(n, "base_values", scores.dtype());
+  return scores + (scores.dim(1) == 1 ? slice(base, 0, 0, 1) : base);
+}
+
+/// Whether each target has a tree that votes for it in every leaf.
+bool always_votes_for_all(const Node& n, const Forest& forest) {
+  const Ints trees = n.attr<Ints>("nodes_treeids");
+  std::map<std::int64_t, std::size_t> leaves;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::set<std::size_t>> voters;
+  for (std::size_t i = 0; i < trees.size(); ++i) {
+    if (forest.nodes[i].test == TreeTest::leaf) ++leaves[trees[i]];
+    for (const TreeNode::Vote& vote : forest.nodes[i].votes) voters[{trees[i], vote.target}].insert(i);
+  }
+  std::set<std::int64_t> targets;
+  for (const auto& [pair, nodes] : voters)
+    if (nodes.size() == leaves[pair.first]) targets.insert(pair.second);
+  return std::ssize(targets) == forest.targets;
+}
+
+/// [rows, targets]: whether a leaf that the row reaches votes for the target.
+Value has_votes(const Node& n, Value rows, Forest forest) {
+  for (TreeNode& node : forest.nodes)
+    for (TreeNode::Vote& vote : node.votes) vote.weight = 1;
+  return greater(score_forest(n, rows, forest, Aggregate::sum, "voters"), 0);
 }
 
 Values import_regressor(Node& n) {
   constexpr Aggregate aggregates[] = {Aggregate::sum, Aggregate::average, Aggregate::minimum, Aggregate::maximum};
   const Aggregate aggregate = aggregates[n.choice("aggregate_function", {"SUM", "AVERAGE", "MIN", "MAX"})];
   const Forest forest = read_numbered_trees(n, "target_", n.int_attr("n_targets", 1));
-  const Value scores = based_scores(n, forest, aggregate, numbers_attr(n, "base_values"));
-  return {cast(post_transform(scores, post_transform_attr(n)), DType::f32)};
+  const Value rows = numbered_rows(n);
+  Value scores = with_base(n, score_forest(n, rows, forest, aggregate), forest.targets);
+  if (forest.targets > 1 && base_count(n) > 0 && !always_votes_for_all(n, forest)) {
+    n.warn("a target that gets no vote scores 0, as in ONNX Runtime, though ONNX gives it its base value");
+    scores = where(has_votes(n, rows, forest), scores, 0);
+  }
+  return {cast(post_transform(n, scores, post_transform_attr(n)), DType::f32)};
+}
+
+bool has_negative_vote(const Node& n) {
+  return std::ranges::any_of(numbers_attr(n, "class_weights"), [](double weight) { return weight < 0; });
+}
+
+/// What the scores of two classes add up to if one stands for both: ONNX Runtime takes it for a probability if no leaf
+/// is negative, and otherwise for a margin. Subtracting from -0 negates exactly.
+Value total_of_two(const Node& n, DType type) {
+  return n.trained("total", Tensor::scalar(type, has_negative_vote(n) ? -0.0 : 1.0));
 }
 
 /// Converters describe two classes by one score, which they file under class 0 although it speaks for class 1.
-/// ONNX Runtime takes it for a probability if no leaf is negative, and otherwise for a margin.
 Values classify_by_one_score(const Node& n, Forest forest, const Ints& labels) {
+  if (base_count(n) == 2)
+    n.warn("its trees give one score, to which the first base value is added; ONNX Runtime leaves that in column 0");
   forest.targets = 1;
-  std::vector<double> base = numbers_attr(n, "base_values");
-  if (base.size() == 2) base.pop_back();
-  const Value score = based_scores(n, forest, Aggregate::sum, base);
-  const std::vector<double> weights = numbers_attr(n, "class_weights");
-  const bool is_probability = std::none_of(weights.begin(), weights.end(), [](double w) { return w < 0; });
+  const Value score = with_base(n, score_forest(n, numbered_rows(n), forest, Aggregate::sum), 2);
+  const Value total = total_of_two(n, score.dtype());
+  return {binary_label(greater(score, total / 2), labels),
+          cast(scores_of_two(n, score, total - score, post_transform_attr(n)), DType::f32)};
+}
 
-  const PostTransform transform = post_transform_attr(n);
-  const Value other = is_probability && transform != PostTransform::logistic ? 1 - score : -score;
-  const bool applies = transform == PostTransform::logistic || transform == PostTransform::probit;
-  const Value both = post_transform(concat({other, score}, 1), applies ? transform : PostTransform::none);
-  return {binary_label(greater(score, is_probability ? 0.5 : 0), labels), cast(both, DType::f32)};
+/// As in ONNX Runtime, the score of 0 that a class has without a vote or a base value does not beat a negative one.
+Value scores_of_candidates(const Node& n, Value rows, const Forest& forest, Value scores) {
+  if (base_count(n) > 0 || !has_negative_vote(n) || always_votes_for_all(n, forest)) return scores;
+  return where(has_votes(n, rows, forest), scores, std::numeric_limits<float>::lowest());
+}
+
+/// Whether the second score of two is positive exactly where it is the higher, as in CatBoost's models.
+bool has_opposite_votes(const Forest& forest) {
+  return std::ranges::all_of(forest.nodes, [](const TreeNode& node) {
+    const auto& votes = node.votes;
+    return votes.empty() ||
+           (votes.size() == 2 && votes[0].target != votes[1].target && votes[0].weight == -votes[1].weight);
+  });
 }
 
 Values import_classifier(Node& n) {
   const Ints labels = class_labels(n, "classlabels_int64s"), voted = n.attr<Ints>("class_ids");
+  const auto votes_only_for = [&](std::int64_t id) { return std::ranges::count(voted, id) == std::ssize(voted); };
   Forest forest = read_numbered_trees(n, "class_", std::ssize(labels));
-  if (labels.size() == 2 && std::count(voted.begin(), voted.end(), 0) == std::ssize(voted)) {
-    return classify_by_one_score(n, std::move(forest), labels);
-  }
-  const Value scores = based_scores(n, forest, Aggregate::sum, numbers_attr(n, "base_values"));
-  return {best_label(scores, labels), cast(post_transform(scores, post_transform_attr(n)), DType::f32)};
+  const bool is_binary = labels.size() == 2;
+  if (is_binary && votes_only_for(0)) return classify_by_one_score(n, std::move(forest), labels);
+
+  const Value rows = numbered_rows(n);
+  const Value scores = with_base(n, score_forest(n, rows, forest, Aggregate::sum), forest.targets);
+  const Value transformed = cast(post_transform(n, scores, post_transform_attr(n)), DType::f32);
+  if (!is_binary) return {best_label(scores_of_candidates(n, rows, forest, scores), labels), transformed};
+  if (base_count(n) == 0 && votes_only_for(1))
+    return {binary_label(greater(slice(scores, 1, 1, 1), total_of_two(n, scores.dtype()) / 2), labels), transformed};
+
+  const bool has_plain_labels = labels == Ints{0, 1} || n.has_attr("classlabels_strings");
+  if (base_count(n) > 0 || !has_plain_labels || !has_opposite_votes(forest))
+    n.warn("its two classes get a score each, and the higher gives the label, as ONNX says; ONNX Runtime differs");
+  return {best_label(scores, labels), transformed};
 }
 
 template <class Enum>
@@ -185,18 +257,18 @@ Values import_tree_ensemble(Node& n) {
   if (!is_float(x.dtype())) throw invalid("the input must be of a float type, but is {}", to_string(x.type()));
   const auto aggregate = from_code(n.int_attr("aggregate_function", 1), Aggregate::maximum, "aggregate_function");
   const auto transform = from_code(n.int_attr("post_transform", 0), PostTransform::probit, "post_transform");
-  return {post_transform(score_forest(feature_rows(x, x.dtype()), read_listed_trees(n), aggregate), transform)};
+  const Value scores = score_forest(n, feature_rows(x, x.dtype()), read_listed_trees(n), aggregate);
+  if (scores.dim(1) != 1 && (transform == PostTransform::softmax || transform == PostTransform::logistic))
+    n.warn("post_transform 1 is SOFTMAX and 2 is LOGISTIC, as ONNX says; ONNX Runtime 1.32 swaps the two");
+  return {post_transform(n, scores, transform)};
 }
 
 }  // namespace
 
 void add_tree_ensembles(Registry& registry) {
-  const std::string lone_score = "As in ONNX Runtime, only PROBIT transforms the score of a single target.";
-  registry.add("ai.onnx.ml.TreeEnsemble", import_tree_ensemble, Halves::widened, lone_score);
-  registry.add("ai.onnx.ml.TreeEnsembleRegressor", import_regressor, Halves::widened, lone_score);
-  registry.add("ai.onnx.ml.TreeEnsembleClassifier", import_classifier, Halves::widened,
-               "Labels must be integers. Two classes with votes only for class 0, as converters write them, follow "
-               "ONNX Runtime; with votes for class 1 they follow the specification, which ONNX Runtime does not.");
+  registry.add("ai.onnx.ml.TreeEnsemble", import_tree_ensemble, Halves::widened, lone_score_note);
+  registry.add("ai.onnx.ml.TreeEnsembleRegressor", import_regressor, Halves::widened, lone_score_note);
+  registry.add("ai.onnx.ml.TreeEnsembleClassifier", import_classifier, Halves::widened, two_classes_note);
 }
 
 }  // namespace sofie::onnx

@@ -27,6 +27,8 @@ PROGRAM = r"""
       puts(sofie_net_signature());
       if (!(session = sofie_net_create("missing"))) puts(sofie_net_error());
       try(good, 0);
+      if (!sofie_net_create_from_memory("short", 5)) puts(sofie_net_error());
+      sofie_net_destroy(sofie_net_create_from_memory("\2\0\0\0\0\0\0\0{}", 10));
       session = sofie_net_create(NULL);
       try((sofie_tensor){x, SOFIE_DOUBLE, 2, {1, 2}}, 0);
       try((sofie_tensor){x, SOFIE_FLOAT, 99, {0}}, 0);
@@ -47,6 +49,14 @@ def test_failures_become_statuses_and_the_session_stays_usable(tmp_path):
     signature, *failures, result = programs.run(program).splitlines()
 
     assert json.loads(signature)["outputs"][1] == {"name": "nan", "type": "bool", "shape": ["N", 2]}
-    words = ["'missing'", "session is a null", "needs SOFIE_FLOAT", "rank 99", "shape [1,4]", "out of range"]
+    words = [
+        "'missing'",
+        "session is a null",
+        "memory: it is too short",
+        "needs SOFIE_FLOAT",
+        "rank 99",
+        "shape [1,4]",
+        "out of range",
+    ]
     assert all(phrase in failure for phrase, failure in zip(words, failures, strict=True)), failures
     assert result == "4 9 2 2"

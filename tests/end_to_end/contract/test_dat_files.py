@@ -59,12 +59,28 @@ def load(program, folder, text):
 
 def test_the_file_has_sofies_layout_and_gives_every_bit_back(program):
     lines = (program.parent / "net.dat").read_text().splitlines()
-    assert lines[::2] == ["tensor_fc_1weight 8", "tensor_wide 2", "tensor_half 1", "tensor_small 2"]
+    weights = ["tensor_fc_1weight 8", "tensor_wide 2", "tensor_half 1", "tensor_small 2"]
+    provenance = ["tensor_sofie_gen_fingerprint 16", "tensor_sofie_gen_format 1", "tensor_sofie_gen_header 7"]
+    assert lines[::2] == weights + provenance
     assert programs.run(program).split() == [f"{float(x):.17g}" for array in WEIGHTS.values() for x in array]
 
 
-def test_another_order_spelling_and_line_ending_are_read(program, tmp_path):
-    assert load(program, tmp_path, FOREIGN) == "1 0.25 -inf inf nan -nan 1000 0.125 125 -3 0.5 1 -2"
+@pytest.mark.parametrize(("start", "line_end"), [("", "\r\n"), ("", "\r"), ("\ufeff", "\n"), ("\ufeff\n", "\r\n")])
+def test_another_order_spelling_and_line_ending_are_read(program, tmp_path, start, line_end):
+    text = start + FOREIGN.replace("\r\n", line_end)
+    assert load(program, tmp_path, text) == "1 0.25 -inf inf nan -nan 1000 0.125 125 -3 0.5 1 -2"
+
+
+def test_utf16_is_named(program, tmp_path):
+    (tmp_path / "other.dat").write_text(FOREIGN, encoding="utf-16")
+    assert "it is in UTF-16" in programs.run(program, tmp_path / "other.dat")
+
+
+def test_the_file_of_another_graph_is_refused(program, tmp_path):
+    other = showing(WEIGHTS)
+    other.graph.node[0].op_type = "Neg"
+    programs.write_headers(tmp_path, {"net": Model(other)}, "--weights", "dat")
+    assert "written for another model" in programs.run(program, tmp_path / "net.dat")
 
 
 @pytest.mark.parametrize(

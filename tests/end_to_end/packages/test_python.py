@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from tests.end_to_end.packages.users_project import run, scale
 from tests.end_to_end.support import Model, normal
@@ -59,6 +60,23 @@ def test_arrays_of_any_layout_and_lists_are_taken(pick, rows):
     for y, positive in pick(x, rows, 2), pick.run(x, gain=2.0, rows=rows).values():
         np.testing.assert_allclose(y, expected[0], rtol=1e-5, strict=True)
         np.testing.assert_array_equal(positive, expected[1], strict=True)
+
+
+def test_other_weights_are_taken_from_bytes_or_a_path(pick, tmp_path):
+    file = tmp_path / "w.safetensors"
+    safetensors.numpy.save_file({"w": np.ones((3, 2), np.float32), "zero": np.zeros((), np.float32)}, file)
+    for model in pick.with_weights(file), pickle.loads(pickle.dumps(pick.with_weights(file.read_bytes()))):
+        np.testing.assert_array_equal(model([[1, 2, 3]], [0], 2)[0], [[12, 12]])
+    with pytest.raises(sofie_gen.Error, match="not a safetensors file"):
+        pick.with_weights(b"no weights at all")
+
+
+def test_the_commands_warnings_become_pythons(tmp_path):
+    node = 'LinearRegressor<coefficients = [1.0], post_transform = "LOGISTIC">'
+    with pytest.warns(UserWarning, match="LinearRegressor.*LOGISTIC is not applied"):
+        sofie_gen.generate(
+            Model(f"g (float[N,1] x) => (float[] y) {{ y = ai.onnx.ml.{node}(x) }}").proto, tmp_path / "m"
+        )
 
 
 def test_results_outlive_the_next_call(pick):
