@@ -32,7 +32,9 @@ def machine(classes, kernel, more=""):
                 post_transform = "LOGISTIC" """,
         ),
         "one_score": classifier(
-            "LinearClassifier", f"classlabels_ints = [4, 2], coefficients = {floats(3)}, intercepts = [0.25]"
+            "LinearClassifier",
+            f"""classlabels_ints = [4, 2], coefficients = {floats(3)}, intercepts = [0.25],
+                post_transform = "LOGISTIC" """,
         ),
         "two_classes": machine(2, "SIGMOID"),
         "votes": machine(4, "POLY"),
