@@ -32,7 +32,7 @@ bool is_remark(const std::string& attribute) { return attribute.starts_with('_')
 
 }  // namespace
 
-Items NodeContext::import() try {
+Cases NodeContext::import() try {
   const OriginGuard origin(scope_.import(), data_);
   for (const std::string& name : data_.inputs) inputs_.push_back(name.empty() ? Item{} : scope_.find(name));
   attributes_ = scope_.attributes_of(data_);
@@ -40,10 +40,16 @@ Items NodeContext::import() try {
   const Function* function = find_function(scope_.import().model, data_);
   const std::vector<CustomOperator>& custom = scope_.import().custom_operators;
   const auto call_user = [&](Node& node) { return import_custom(custom, node); };
-  const Items outputs = is_custom(custom, data_) ? import_operator({call_user, Halves::kept})
-                        : function               ? scope_.call(*function, *this, attributes_)
-                                                 : import_operator(*registry().find(data_.domain, data_.op_type));
-  for (std::size_t i = outputs.size(); i < data_.outputs.size() && !successor_; ++i)
+  Items outputs;
+  if (is_custom(custom, data_))
+    outputs = import_operator({call_user, Halves::kept});
+  else if (function)
+    cases_ = scope_.call(*function, items(), attributes_);
+  else
+    outputs = import_operator(*registry().find(data_.domain, data_.op_type));
+  if (cases_ && !cases_->is_single()) return *std::move(cases_);
+  if (cases_) outputs = std::move(*cases_).commit(scope_.import().graph);
+  for (std::size_t i = outputs.size(); i < data_.outputs.size(); ++i)
     if (!data_.outputs[i].empty()) throw invalid("it has no output {} to call '{}'", i, data_.outputs[i]);
   return outputs;
 } catch (const Error& error) {
@@ -104,11 +110,6 @@ void NodeContext::set_outputs(const Items& items) {
 Items NodeContext::import_subgraph(const std::string& attribute, const Items& arguments) {
   const auto graph = Node(*this).attr<std::shared_ptr<const Graph>>(attribute);
   return scope_.nested().import_graph(*graph, arguments);
-}
-
-Items NodeContext::import_rest(const Rest& rest) const {
-  const OriginGuard origin(scope_.import(), data_);
-  return successor_(rest);
 }
 
 const Attribute* NodeContext::attribute(const std::string& name) {

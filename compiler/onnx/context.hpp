@@ -1,8 +1,8 @@
 // The state behind a Node, for the few operators that deal in more than plain tensors.
 #pragma once
 
-#include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -11,24 +11,12 @@
 
 namespace sofie::onnx {
 
-/// The part of a graph that follows a node.
-struct Rest {
-  /// Imports it at the cursor, with these outputs of the node, and gives the graph's outputs.
-  std::function<Items(const Items& outputs, int more_forks)> import;
-  const std::vector<ValueInfo>& declared_outputs;
-  Scope& scope;
-  /// The node that inlines the graph, if any. It may take over in its turn; then the graph need give no outputs.
-  NodeContext* caller;
-};
-
 class NodeContext {
  public:
-  using Successor = std::function<Items(const Rest&)>;
-
   NodeContext(Scope& scope, const NodeData& data) : scope_(scope), data_(data) {}
 
   /// Runs the node's operator or function, and gives its outputs.
-  Items import();
+  Cases import();
 
   Scope& scope() const { return scope_; }
   const NodeData& data() const { return data_; }
@@ -45,10 +33,8 @@ class NodeContext {
   /// Imports the graph in this attribute at the cursor.
   Items import_subgraph(const std::string& attribute, const Items& arguments);
 
-  /// For a node whose outputs have no one type: `successor` imports the rest of the graph, once for each case.
-  void take_over(Successor successor) { successor_ = std::move(successor); }
-  bool takes_over() const { return static_cast<bool>(successor_); }
-  Items import_rest(const Rest& rest) const;
+  /// For a node whose outputs may have no one rank. It takes the place of all other outputs.
+  void set_cases(Cases cases) { cases_ = std::move(cases); }
 
  private:
   friend class Node;
@@ -68,7 +54,7 @@ class NodeContext {
   std::map<int, ElementType> output_types_;
   std::map<int, Item> outputs_;
   std::shared_ptr<const Labels> labels_;
-  Successor successor_;
+  std::optional<Cases> cases_;
 };
 
 }  // namespace sofie::onnx

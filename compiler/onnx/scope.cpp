@@ -2,7 +2,7 @@
 
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/context.hpp"
+#include "compiler/onnx/forks.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -14,11 +14,9 @@ constexpr std::int64_t most_dims = 1 << 16;
 
 Scope::Scope(ModelImport& import) : import_(&import), block_(import.graph.cursor), opsets_(&import.model.opsets) {}
 
-Scope Scope::nested(NodeContext* caller) const {
+Scope Scope::nested() const {
   Scope scope(*import_);
-  scope.forks = forks;
   scope.parent_ = this;
-  scope.caller_ = caller;
   scope.opsets_ = opsets_;
   scope.call_attributes_ = call_attributes_;
   return scope;
@@ -86,7 +84,7 @@ Dims Scope::dims(Value value) {
   return read;
 }
 
-Items Scope::import_graph(const Graph& graph, const Items& arguments) {
+void Scope::bind(const Graph& graph, const Items& arguments) {
   for (const TensorData& initializer : graph.initializers)
     define(initializer.name, {initializer.type, import_->trained.initializer(initializer)});
   if (arguments.size() > graph.inputs.size())
@@ -97,45 +95,30 @@ Items Scope::import_graph(const Graph& graph, const Items& arguments) {
     else if (!items_.contains(graph.inputs[i].name))
       throw invalid("'{}' has {} inputs, but is given {}", graph.name, graph.inputs.size(), arguments.size());
   }
-  return import_nodes(graph);
 }
 
-Items Scope::import_nodes(const Graph& graph, std::size_t first) {
-  for (std::size_t i = first; i < graph.nodes.size(); ++i) {
-    const NodeData& node = graph.nodes[i];
-    const auto define_outputs = [&](Scope& scope, const Items& outputs) {
-      for (std::size_t k = 0; k < node.outputs.size() && k < outputs.size(); ++k)
-        scope.define(node.outputs[k], outputs[k]);
-    };
-    NodeContext context(*this, node);
-    const Items outputs = context.import();
-    if (context.takes_over()) {
-      const auto rest = [&](const Items& chosen, int more_forks) {
-        Scope scope = nested();
-        scope.forks += more_forks;
-        define_outputs(scope, chosen);
-        return scope.import_nodes(graph, i + 1);
-      };
-      return context.import_rest({rest, graph.outputs, *this, caller_});
-    }
-    define_outputs(*this, outputs);
-  }
-  Items outputs;
-  for (const ValueInfo& output : graph.outputs) outputs.push_back(find(output.name));
-  return outputs;
+Items Scope::import_graph(const Graph& graph, const Items& arguments) {
+  bind(graph, arguments);
+  return Forks(*this, graph).outputs(false);
 }
 
-Items Scope::call(const Function& function, NodeContext& caller, const AttributeView& attributes) const {
+Cases Scope::import_cases(const Graph& graph, const Items& arguments) {
+  bind(graph, arguments);
+  return Forks(*this, graph).output_cases();
+}
+
+Items Scope::import_nodes(const Graph& graph) { return Forks(*this, graph).outputs(true); }
+
+Cases Scope::call(const Function& function, Items arguments, const AttributeView& attributes) const {
   AttributeView with_defaults = attributes;
   for (const auto& [name, attribute] : function.defaults) with_defaults.emplace(name, &attribute);
-  Items padded = caller.items();
-  if (padded.size() < function.body.inputs.size()) padded.resize(function.body.inputs.size());
+  if (arguments.size() < function.body.inputs.size()) arguments.resize(function.body.inputs.size());
 
-  Scope scope = nested(&caller);
+  Scope scope = nested();
   scope.sees_parent_ = false;
   scope.opsets_ = &function.opsets;
   scope.call_attributes_ = &with_defaults;
-  return scope.import_graph(function.body, padded);
+  return scope.import_cases(function.body, arguments);
 }
 
 const Function* find_function(const Model& model, const NodeData& node) {

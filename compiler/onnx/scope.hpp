@@ -1,4 +1,4 @@
-// The names that are visible while one graph is imported, and the loop that imports its nodes.
+// The names that are visible while one graph is imported.
 #pragma once
 
 #include <map>
@@ -7,13 +7,12 @@
 
 #include "compiler/eval/known.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/onnx/item.hpp"
+#include "compiler/onnx/cases.hpp"
 #include "compiler/onnx/model.hpp"
 #include "compiler/onnx/trained.hpp"
 
 namespace sofie::onnx {
 
-class NodeContext;
 struct CustomOperator;
 
 /// What all the scopes of a model share.
@@ -25,6 +24,7 @@ struct ModelImport {
   /// Positions in `graph.sources`. A node may be imported many times, but is one source.
   std::map<const NodeData*, int> sources{};
   TrainedNumbers trained{model, graph};
+  CasePath path{};
 };
 
 class Scope {
@@ -32,8 +32,7 @@ class Scope {
   /// Of the main graph.
   explicit Scope(ModelImport& import);
   /// For a subgraph that is imported at the graph's cursor. It sees the names of this scope, and must not outlive it.
-  /// `caller` is the node whose outputs are simply those of the subgraph, if there is one.
-  Scope nested(NodeContext* caller = nullptr) const;
+  Scope nested() const;
 
   ModelImport& import() const { return *import_; }
   std::optional<std::int64_t> find_opset(const std::string& domain) const;
@@ -47,19 +46,19 @@ class Scope {
 
   /// Binds the arguments to the inputs by position, and gives the outputs.
   Items import_graph(const Graph& graph, const Items& arguments);
-  /// The nodes from `first` on, and the outputs. All else that they read must be defined.
-  Items import_nodes(const Graph& graph, std::size_t first = 0);
+  /// The same for a caller that goes on with each rank that the outputs may have.
+  Cases import_cases(const Graph& graph, const Items& arguments);
+  /// Of the main graph, whose inputs and initializers must be defined.
+  Items import_nodes(const Graph& graph);
   /// Inlines the function. Inputs without an argument are left out.
-  Items call(const Function& function, NodeContext& caller, const AttributeView& attributes) const;
-
-  /// How many times the code around this scope has been duplicated; see NodeContext::take_over.
-  int forks = 0;
+  Cases call(const Function& function, Items arguments, const AttributeView& attributes) const;
 
  private:
+  void bind(const Graph& graph, const Items& arguments);
+
   ModelImport* import_;
   const Block* block_;
   const Scope* parent_ = nullptr;
-  NodeContext* caller_ = nullptr;
   bool sees_parent_ = true;
   const Opsets* opsets_;
   const AttributeView* call_attributes_ = nullptr;

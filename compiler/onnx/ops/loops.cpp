@@ -19,6 +19,15 @@ Value tensor_of(const Item& item, std::string_view what) {
   return std::get<Value>(item.content);
 }
 
+/// A refusal, unless the caller takes the first iteration out of the loop.
+struct RankChange : Error {
+  explicit RankChange(Items slices)
+      : Error(unsupported("a carried value changes its rank from one iteration to the next")),
+        stacked(std::move(slices)) {}
+
+  Items stacked;  ///< What that iteration would stack. Only their types mean anything.
+};
+
 /// `loop` or `loop_while`, over Items. What a carried sequence will hold shows only in the body, so this starts again
 /// whenever the body gives more than the Forms allow.
 Items iterate(sofie::Graph& graph, LoopFunction repeat, const Dim& trips, const Items& initial, const Body& body) {
@@ -33,7 +42,7 @@ Items iterate(sofie::Graph& graph, LoopFunction repeat, const Dim& trips, const 
     next.resize(initial.size());
 
     const std::optional<Forms> wider = common_forms(forms, forms_of(next));
-    if (!wider) throw unsupported("a carried value changes its rank from one iteration to the next");
+    if (!wider) throw RankChange(stacked);
     if (std::exchange(forms, *wider) != *wider) throw Widened{};
     Iteration result{pack(graph, next, forms)};
     for (const Item& item : stacked) result.stacked.push_back(tensor_of(item, "a scan output"));
@@ -61,49 +70,117 @@ Value condition_of(const Item& item) {
   return reshape(condition, {});
 }
 
-Values import_loop(Node& n) {
-  sofie::Graph& graph = n.graph();
-  NodeContext& context = n.context();
-  const auto body = n.attr<std::shared_ptr<const Graph>>("body");
-  if (body->inputs.size() < 2 || body->outputs.empty())
-    throw invalid("its body must take the iteration's number and the condition, and give the condition");
-  const Dim most_trips = n.has_input(0) ? max(n.dim(n.input(0)), 0) : Bounds().high;
-  const Value always = scalar(graph, DType::boolean, 1),
-              starts = n.has_input(1) ? condition_of(context.item(1)) : always;
+Items without_first(const Items& items) { return {items.begin() + 1, items.end()}; }
 
-  // Gives the condition first. Inside the body, it is known to be true.
-  const auto import_body = [&](const Dim& iteration, Items arguments) {
+/// A stack of no slices like this one.
+Item empty_stack(sofie::Graph& graph, const Item& slice) {
+  Type type = tensor_of(slice, "a scan output").type();
+  for (Dim& extent : type.shape) extent = extent.constant().value_or(0);
+  type.shape.insert(type.shape.begin(), 0);
+  return {slice.type, full(graph, type, 0)};
+}
+
+/// The other extents of an empty stack do not count.
+Value prepended(Value slice, Value stack) {
+  if (stack.rank() != slice.rank() + 1) throw invalid("a scan output changes its rank from one iteration to the next");
+  Shape shape{stack.dim(0)};
+  for (int axis = 0; axis < slice.rank(); ++axis) {
+    require(slice.graph(), either(equal(stack.dim(0), 0), equal(slice.dim(axis), stack.dim(axis + 1))),
+            "a stacked result of the loop changes its extent from {} to {}", {slice.dim(axis), stack.dim(axis + 1)});
+    shape.push_back(slice.dim(axis));
+  }
+  return concat({unsqueeze(slice, 0), reshape(stack, shape)}, 0);
+}
+
+class LoopImport {
+ public:
+  explicit LoopImport(Node& node) : n_(node), body_(node.attr<std::shared_ptr<const Graph>>("body")) {
+    if (body_->inputs.size() < 2 || body_->outputs.empty())
+      throw invalid("its body must take the iteration's number and the condition, and give the condition");
+    trips_ = node.has_input(0) ? max(node.dim(node.input(0)), 0) : Bounds().high;
+  }
+
+  /// The iterations from `first` on. Those in which a carried value changes its rank come before the loop itself: a
+  /// script's `total = 0` is a scalar until something is added to it.
+  Cases from(std::int64_t first, Value goes_on, const Items& carried) const {
+    try {
+      return in_one_loop(first, goes_on, carried);
+    } catch (const RankChange& change) {
+      // A new rank may take one iteration for each carried value that it passes through.
+      if (first >= std::ssize(carried)) throw;
+      const auto stopped = [&] {
+        Items results = carried;
+        for (const Item& slice : change.stacked) results.push_back(empty_stack(n_.graph(), slice));
+        return results;
+      };
+      const Value runs = goes_on & from_dim(n_.graph(), less(first, trips_), DType::boolean);
+      return Cases::decide(
+          n_.context().scope(), runs,
+          {fmt::format("it makes more than {} iterations", first), [&] { return peel(first, carried); }},
+          {fmt::format("it stops after {} iterations", first), stopped});
+    }
+  }
+
+ private:
+  /// Gives the condition first. Inside the body, it is known to be true.
+  Items import_body(const Dim& iteration, Items arguments) const {
     const auto as_declared = [&](int i, Value x) {
-      const auto& shape = body->inputs[i].type.shape;
+      const auto& shape = body_->inputs[i].type.shape;
       return tensor_item(shape && shape->size() == 1 ? unsqueeze(x, 0) : x);
     };
-    arguments.insert(arguments.begin(), {as_declared(0, from_dim(graph, iteration)), as_declared(1, always)});
-    Items results = context.import_subgraph("body", arguments);
+    arguments.insert(arguments.begin(), {as_declared(0, from_dim(n_.graph(), iteration)),
+                                         as_declared(1, scalar(n_.graph(), DType::boolean, 1))});
+    Items results = n_.context().import_subgraph("body", arguments);
     results[0] = tensor_item(condition_of(results[0]));
     return results;
-  };
-  const auto without_first = [](const Items& items) { return Items(items.begin() + 1, items.end()); };
-
-  // A counted loop is better: the size of its stacked results is known before it starts.
-  struct MayStopEarly {};
-  const auto counted_step = [&](const Dim& iteration, const Items& carried) {
-    const Items results = import_body(iteration, carried);
-    const std::optional<Tensor> goes_on = n.known(std::get<Value>(results[0].content));
-    if (!goes_on || goes_on->int_at(0) == 0) throw MayStopEarly{};
-    if (!n.has_input(0)) throw invalid("it has no trip count and its condition stays true, so it would never end");
-    return without_first(results);
-  };
-  try {
-    const auto counted = [&] {
-      return iterate(graph, loop, most_trips * n.dim(starts), context.items(2), counted_step);
-    };
-    context.set_outputs(Draft(graph, counted).commit());
-  } catch (const MayStopEarly&) {
-    Items initial = context.items(2);
-    initial.insert(initial.begin(), tensor_item(starts));
-    const auto step = [&](const Dim& i, const Items& carried) { return import_body(i, without_first(carried)); };
-    context.set_outputs(without_first(iterate(graph, loop_while, most_trips, initial, step)));
   }
+
+  Items in_one_loop(std::int64_t first, Value goes_on, const Items& initial) const {
+    sofie::Graph& graph = n_.graph();
+    const Dim most_trips = n_.has_input(0) ? max(trips_ - first, 0) : trips_ - first;
+    // A counted loop is better: the size of its stacked results is known before it starts.
+    struct MayStopEarly {};
+    const auto counted_step = [&](const Dim& i, const Items& carried) {
+      const Items results = import_body(first + i, carried);
+      const std::optional<Tensor> continues = n_.known(std::get<Value>(results[0].content));
+      if (!continues || continues->int_at(0) == 0) throw MayStopEarly{};
+      if (!n_.has_input(0)) throw invalid("it has no trip count and its condition stays true, so it would never end");
+      return without_first(results);
+    };
+    try {
+      return Draft(graph, [&] { return iterate(graph, loop, most_trips * n_.dim(goes_on), initial, counted_step); })
+          .commit();
+    } catch (const MayStopEarly&) {
+      Items state = initial;
+      state.insert(state.begin(), tensor_item(goes_on));
+      const auto step = [&](const Dim& i, const Items& carried) {
+        return import_body(first + i, without_first(carried));
+      };
+      return without_first(iterate(graph, loop_while, most_trips, state, step));
+    }
+  }
+
+  Cases peel(std::int64_t iteration, const Items& carried) const {
+    const Items own = import_body(iteration, carried);
+    const Items next(own.begin() + 1, own.begin() + 1 + std::ssize(carried));
+    Cases cases = from(iteration + 1, std::get<Value>(own[0].content), next);
+    cases.extend(n_.context().scope(), [&](Items results) {
+      for (std::size_t k = carried.size(); k < results.size(); ++k)
+        results[k].content = prepended(tensor_of(own[k + 1], "a scan output"), std::get<Value>(results[k].content));
+      return results;
+    });
+    return cases;
+  }
+
+  Node& n_;
+  std::shared_ptr<const Graph> body_;
+  Dim trips_;
+};
+
+Values import_loop(Node& n) {
+  NodeContext& context = n.context();
+  const Value starts = n.has_input(1) ? condition_of(context.item(1)) : scalar(n.graph(), DType::boolean, 1);
+  context.set_cases(LoopImport(n).from(0, starts, context.items(2)));
   return {};
 }
 
@@ -218,7 +295,8 @@ Values import_sequence_map(Node& n) {
 
 void add_loops(Registry& registry) {
   registry.add("Loop", import_loop, Halves::kept,
-               "Carried values may change their extents but not their ranks. As in ONNX Runtime, the body's condition "
+               "Carried values may change their extents, and in the first iterations their ranks. As in ONNX Runtime, "
+               "the body's condition "
                "can stop the loop even if the node has no condition input. A loop that may stop early copies its scan "
                "outputs in every iteration.");
   registry.add("Scan", import_scan, Halves::kept);

@@ -14,10 +14,10 @@ RecurrentLayer::RecurrentLayer(const Node& node, int gates)
     : node_(node),
       direction_(static_cast<Direction>(node.choice("direction", {"forward", "reverse", "bidirectional"}))),
       batch_first_(node.flag("layout")),
-      clip_(node.optional_attr<float>("clip")),
+      clip_(node.float_attr("clip", 0)),
       inputs_(float_input(node, x_input, 3)) {
   node.ignore_attr("output_sequence");
-  if (clip_ && !(*clip_ > 0)) throw invalid("the attribute 'clip' is {}, but must be positive", *clip_);
+  if (!(clip_ >= 0)) throw invalid("the attribute 'clip' is {}, but must be positive, or 0 for no clipping", clip_);
   if (batch_first_) inputs_ = swap_axes(inputs_, 0, 1);
   const auto stated = node.optional_attr<std::int64_t>("hidden_size");
   if (stated && *stated < 1) throw invalid("the attribute 'hidden_size' is {}, but must be positive", *stated);

@@ -34,8 +34,8 @@ class RecurrentLayer {
 
   /// `count` gates along the last axis.
   Value gate(Value gates, int first, int count = 1) const { return slice(gates, -1, hidden_ * first, hidden_ * count); }
-  /// Limited by the attribute clip.
-  Value clipped(Value x) const { return clip_ ? clamp(x, -*clip_, *clip_) : x; }
+  /// Limited by the attribute clip, unless that is 0.
+  Value clipped(Value x) const { return clip_ > 0 ? clamp(x, -clip_, clip_) : x; }
 
   /// The node's outputs: that of every step, then the last of each of the `states` states.
   Values run(int states, const std::function<RecurrentCell(int direction)>& make_cell) const;
@@ -53,7 +53,7 @@ class RecurrentLayer {
   const Node& node_;
   Direction direction_;
   bool batch_first_;
-  std::optional<float> clip_;
+  float clip_;
   Value inputs_;
   Dim hidden_, width_;
 };

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/onnx/context.hpp"
 #include "compiler/onnx/ops/axes.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/registry.hpp"
@@ -93,13 +94,32 @@ Dims positions_of_others(const AxisList& axes, int rank) {
   return positions;
 }
 
+/// Without any axis of extent 1. There is a case for each symbolic extent being 1 or not.
+Cases squeezed_fully(Scope& scope, const Item& input) {
+  const auto without = [](Item item, const Dim& extent) {
+    auto& x = std::get<Value>(item.content);
+    Shape shape = x.shape();
+    std::erase(shape, extent);
+    x = reshape(x, shape);
+    return Items{item};
+  };
+  Cases cases = without(input, 1);
+  for (const Dim& extent : std::get<Value>(input.content).shape()) {
+    if (extent.is_constant()) continue;
+    cases.extend(scope, [&](const Items& items) {
+      return Cases::unless_one(scope, extent, items, [&] { return without(items[0], extent); });
+    });
+  }
+  return cases;
+}
+
 Values import_squeeze(Node& n) {
   const Value x = n.input(0);
   const Dims given = n.attr_or_input("axes", 1, 13).value_or(Dims{});
   Shape shape = x.shape();
   if (given.empty()) {
-    std::erase(shape, 1);
-    return {reshape(x, shape)};
+    n.context().set_cases(squeezed_fully(n.context().scope(), n.context().item(0)));
+    return {};
   }
   if (given.size() > shape.size()) throw invalid("cannot remove {} axes from {}", given.size(), to_string(x.type()));
   const AxisList axes(n.graph(), given, x.rank());
@@ -213,7 +233,8 @@ void add_reshaping(Registry& registry) {
                "means an empty axis, and does not copy the input's extent.");
   registry.add("Flatten", import_flatten, Halves::kept);
   registry.add("Squeeze", import_squeeze, Halves::kept,
-               "Without axes, a symbolic dimension stays even if it is 1 at run time, since ranks are constant.");
+               "Without axes, the rank depends on whether a symbolic extent is 1: see "
+               "[limits.md](limits.md#ranks-that-depend-on-the-run).");
   registry.add("Unsqueeze", import_unsqueeze, Halves::kept);
   registry.add("Transpose", import_transpose, Halves::kept);
   registry.add("Expand", import_expand, Halves::kept);

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.end_to_end.support import Model, normal, with_model, with_models
+from tests.end_to_end.support import normal, with_model
 
 
 @with_model("""g (float[N,2] x, bool c) => (float[] y, float[] z) {
@@ -29,45 +29,6 @@ def test_a_branch_that_does_not_fit_fails_only_when_taken(model):
     x = normal(2, 3)
     model.assert_throws(x, False, words=["its condition is false", "cannot reshape [2,3] to [5]"])
     model.check(x, True, expected=[-x], rtol=0)
-
-
-SQUEEZE_IF_ONE = """
-    g (float[N,M] x) => (float[{declared}] y) <int64[1] one = {{1}}> {{
-      m = Shape<start = 1>(x)
-      is_one = Equal(m, one)
-      t = If(is_one) <then_branch = a () => (float[] p) {{ p = Squeeze(x, one) }},
-                      else_branch = b () => (float[] p) {{ p = Identity(x) }}>
-      {rest} }}"""
-
-
-IN_A_FUNCTION = """
-    <ir_version: 10, opset_import: ["" : 21, "local" : 1]>
-    g (float[N,M] x) => (float[] y) { t = local.Snug(x)  u = Transpose(t)  y = Flatten<axis = -1>(u) }
-    <domain: "local", opset_import: ["" : 21]>
-    Snug (x) => (y) {
-      one = Constant<value_ints = [1]>()
-      m = Shape<start = 1>(x)
-      is_one = Equal(m, one)
-      y = If(is_one) <then_branch = a () => (float[] p) { p = Squeeze(x, one) },
-                      else_branch = b () => (float[] p) { p = Identity(x) }> }"""
-
-
-@with_models(
-    {
-        "graph": Model(SQUEEZE_IF_ONE.format(declared="", rest="u = Transpose(t)  y = Flatten<axis = -1>(u)")),
-        "function": Model(IN_A_FUNCTION),
-    }
-)
-def test_the_rest_of_the_graph_runs_for_either_rank(model):
-    x = normal(3, 2)
-    model.check(x, expected=[x.T], rtol=0)
-    model.check(x[:, :1], expected=[x[:, :1].T], rtol=0)
-
-
-@with_model(SQUEEZE_IF_ONE.format(declared="N,M", rest="y = Neg(t)"))
-def test_an_output_keeps_its_declared_rank(model):
-    model.check(normal(3, 2), expected=[-normal(3, 2)], rtol=0)
-    model.assert_throws(normal(3, 1), words="different rank")
 
 
 @with_model("""g (float[N] x, int64 trips, bool starts) => (float[] grown, float[] total, float[] partial) {

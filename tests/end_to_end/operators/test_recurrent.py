@@ -45,7 +45,7 @@ def test_each_sequence_stops_at_its_own_length(model):
 
 
 BATCH_FIRST = """g (double[N,T,3] x, double[N,1,5] h) => (double[] y, double[] last) {
-    y, last = RNN<hidden_size = 5, direction = "reverse", layout = 1>(x, w, r, "", "", h) }"""
+    y, last = RNN<hidden_size = 5, direction = "reverse", layout = 1, clip = 0.0>(x, w, r, "", "", h) }"""
 DOUBLES = {name: values.astype(np.float64) for name, values in weights("RNN", 1).items()}
 
 
@@ -63,6 +63,7 @@ def test_batch_first_layout_and_empty_sequences(model):
     ("attributes", "words"),
     [
         ("hidden_size = 4", "input 'r' has the shape [1,15,5], but needs [1,12,4]"),
+        ("clip = -1.0", "must be positive, or 0 for no clipping"),
         ('direction = "bidirectional"', "needs [2,15,5]"),
         ('activations = ["Sigmoid"]', "has 1 names, but needs 2"),
         ('activations = ["Sigmoid", "Swish"]', "'Swish' is not a known activation"),
