@@ -37,6 +37,7 @@ class PathGuard {
     if (const auto fact = as_fact(scope, condition)) path_.facts.insert({{*fact, truth}, {1 - *fact, !truth}});
     path_.has_lost_axis |= loses_axis;
     path_.depth += depth;
+    path_.was_usual = truth;
   }
   PathGuard(const PathGuard&) = delete;
   PathGuard& operator=(const PathGuard&) = delete;
@@ -109,8 +110,9 @@ Cases Cases::split(Scope& scope, Decision decision, const std::array<std::functi
   cases.drop_failure(scope);
   if (cases.failure_) throw Error(*cases.failure_);
   if (cases.is_single() || (cases.has_two_cases() && cases.unite(scope))) return cases;
-  if (scope.import().path.depth >= limits::open_decisions)
-    cases.keep(scope, usual_side,
+  // Decisions that meet in one node, such as the squeezes before a Concat, mostly go the same way.
+  if (const CasePath& path = scope.import().path; path.depth >= limits::open_decisions)
+    cases.keep(scope, path.was_usual ? usual_side : other_side,
                fmt::format("ranks depend on more than {} decisions at once", limits::open_decisions));
   return cases;
 }

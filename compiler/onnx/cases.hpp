@@ -22,6 +22,7 @@ class Scope;
 struct CasePath {
   std::map<Dim, bool> facts;
   int depth = 0;               ///< Those that are still open. Each may double the code.
+  bool was_usual = true;       ///< The way that the last of them took.
   bool has_lost_axis = false;  ///< Whether one of them took an extent to be 1.
 };
 

@@ -37,6 +37,11 @@ const Registry& registry() {
     add_linear_models(registry);
     add_loops(registry);
     add_losses(registry);
+    add_microsoft_algebra(registry);
+    add_microsoft_attention(registry);
+    add_microsoft_blocks(registry);
+    add_microsoft_decoding(registry);
+    add_microsoft_embeddings(registry);
     add_microsoft_fused(registry);
     add_microsoft_quantized(registry);
     add_normalizations(registry);

@@ -106,8 +106,14 @@ void check_operators(const Model& model, const std::vector<CustomOperator>& cust
   std::string list;
   for (const auto& [name, count] : missing)
     list += fmt::format("{}{} ({} node{})", list.empty() ? "" : ", ", name, count, count == 1 ? "" : "s");
+  const auto is_for_one_machine = [](const NodeData* node) {
+    return node->domain == "com.microsoft.nchwc" || node->domain == "com.ms.internal.nhwc";
+  };
   throw unsupported("unsupported operator{}: {}", missing.size() == 1 ? "" : "s", list)
-      .hint("'sofie-gen ops' lists the supported operators, and --custom-op adds your own");
+      .hint(std::ranges::any_of(census.unsupported, is_for_one_machine)
+                ? "ONNX Runtime laid this file out for one kind of processor; use the original model, or save it with "
+                  "graph_optimization_level = ORT_ENABLE_EXTENDED (in optimum, a level of at most 2)"
+                : "'sofie-gen ops' lists the supported operators, and --custom-op adds your own");
 }
 
 }  // namespace sofie::onnx

@@ -20,6 +20,11 @@ inline Value merge_heads(Value x) { return merge_axes(swap_axes(x, 1, 2), 2, 4);
 Value grouped_product(Value a, Value b);
 /// x times `scale`, which by default is 1 / sqrt(features).
 Value scaled_for_attention(Value x, std::optional<float> scale, const Dim& features);
+/// The attribute `scale` of the operators of com.microsoft, where 0 stands for the default.
+inline std::optional<float> microsoft_scale(const Node& node) {
+  const float scale = node.float_attr("scale", 0);
+  return scale == 0 ? std::nullopt : std::optional(scale);
+}
 /// [batch, heads, queries, keys]. Cached keys are simply joined in front of `k`.
 Value attention_scores(Value q, Value k, std::optional<float> scale);
 

@@ -32,6 +32,14 @@ inline Value shaped_input(const Node& node, int i, const Shape& shape) {
   return with_shape(ranked_input(node, i, static_cast<int>(shape.size())), shape, input_label(node, i));
 }
 
+/// Floats [..., n, n].
+inline Value square_matrices_input(const Node& node, int i) {
+  const Value x = float_input(node, i);
+  if (x.rank() < 2)
+    throw invalid("{} has shape {}, but must hold matrices", input_label(node, i), to_string(x.shape()));
+  return with_dim(x, -1, x.dim(-2), input_label(node, i));
+}
+
 /// A tensor of one element, whatever its rank, as a scalar.
 inline Value scalar_input(const Node& node, int i) {
   return squeeze(with_dim(flatten(node.input(i)), 0, 1, input_label(node, i)), 0);

@@ -10,10 +10,7 @@ namespace sofie::onnx {
 namespace {
 
 Values import_det(Node& node) {
-  const Value x = float_input(node, 0);
-  if (x.rank() < 2)
-    throw invalid("{} has shape {}, but must hold matrices", input_label(node, 0), to_string(x.shape()));
-  const Value matrices = cast(with_dim(x, -1, x.dim(-2), input_label(node, 0)), DType::f64);
+  const Value x = square_matrices_input(node, 0), matrices = cast(x, DType::f64);
   const Shape batch(x.shape().begin(), x.shape().end() - 2);
   const PortableKernel kernel =
       portable_kernel("determinant", "runtime_templates/kernels/determinant.hpp", sofie_runtime::determinant);

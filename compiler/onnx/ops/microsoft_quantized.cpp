@@ -5,6 +5,7 @@
 #include "compiler/onnx/ops/pooling.hpp"
 #include "compiler/onnx/ops/quantized.hpp"
 #include "compiler/onnx/ops/recurrent.hpp"
+#include "compiler/onnx/ops/window_attributes.hpp"
 #include "compiler/onnx/registry.hpp"
 
 namespace sofie::onnx {
@@ -65,6 +66,17 @@ Values import_quantized_where(Node& n) {
 template <class Function>
 Value in_layout(const Node& n, Value x, const Function& function) {
   return n.flag("channels_last") ? to_channels_last(function(to_channels_first(x))) : function(x);
+}
+
+Values import_quantized_conv(Node& n) {
+  return {in_layout(n, n.input(0), [&](Value x) { return quantized_conv(n, x); })};
+}
+
+Values import_channels_last_max_pool(Node& n) {
+  const Value image = n.input(0), x = to_channels_first(image);
+  const WindowAttributes attributes(n, kernel_shape(n, spatial_rank(x)));
+  const Window window = attributes.over(spatial_extents(x), n.flag("ceil_mode") ? Rounding::up : Rounding::down);
+  return {pool(image, window, Reduction::maximum)};
 }
 
 Values import_quantized_average_pool(Node& n) {
@@ -130,39 +142,6 @@ Values import_dynamic_lstm(Node& n) {
   return lstm(n, [&](int direction) { return LstmProducts{product(1, 8, direction), product(2, 10, direction)}; });
 }
 
-/// The first `count` numbers of so many bits in each row of bytes, lowest bits first, as float.
-Value unpack(Value bytes, std::int64_t bits, const Dim& count) {
-  if (bytes.dtype() != DType::u8) throw invalid("packed numbers must be uint8, not {}", name_of(bytes.dtype()));
-  const Value shifts = cast(iota(bytes.graph(), 8 / bits) * bits, DType::u8);
-  const Value numbers = apply(Fn::shift_right, {unsqueeze(bytes, 2), shifts}) & ((1 << bits) - 1);
-  return cast(slice(merge_axes(numbers, 1, 3), 1, 0, count), DType::f32);
-}
-
-Values import_matmul_n_bits(Node& n) {
-  n.ignore_attr("accuracy_level");
-  const std::int64_t depth = n.attr<std::int64_t>("K"), columns = n.attr<std::int64_t>("N");
-  const std::int64_t bits = n.int_attr("bits", 4), block = n.attr<std::int64_t>("block_size");
-  if (bits != 2 && bits != 4 && bits != 8) throw unsupported("weights of {} bits are not supported", bits);
-  if (n.has_input(4) || n.flag("weight_prepacked")) throw unsupported("reordered weights are not supported");
-  if (std::min({depth, columns, block}) < 1 || std::max({depth, columns, block}) > max_extent || block % 8 != 0) {
-    throw invalid("a matrix of {} by {} cannot have blocks of {}", depth, columns, block);
-  }
-  const Dim blocks = ceil_div(depth, block);
-  const auto per_column = [&](int i, const Dim& count) {
-    return reshape(with_dim(flatten(n.input(i)), 0, count * columns, input_label(n, i)), {columns, count});
-  };
-
-  Value zero_points = full(n.graph(), {DType::f32, {columns, blocks}}, 1 << (bits - 1));
-  if (n.has_input(3)) {
-    const bool packed = !is_float(n.input(3).dtype());
-    zero_points = packed ? unpack(per_column(3, ceil_div(blocks * bits, 8)), bits, blocks) : per_column(3, blocks);
-  }
-  const Value steps =
-      split_axis(unpack(per_column(1, blocks * (block * bits / 8)), bits, blocks * block), 1, {blocks, block});
-  const Value weights = dequantize(steps, unsqueeze(per_column(2, blocks), 2), unsqueeze(zero_points, 2));
-  return {plus_bias(n, 5, matmul(n.input(0), swap_axes(slice(merge_axes(weights, 1, 3), 1, 0, depth), 0, 1)))};
-}
-
 }  // namespace
 
 void add_microsoft_quantized(Registry& registry) {
@@ -179,8 +158,8 @@ void add_microsoft_quantized(Registry& registry) {
   registry.add("com.microsoft.MatMulIntegerToFloat", import_matmul_integer_to_float);
   registry.add("com.microsoft.DynamicQuantizeMatMul", import_dynamic_matmul);
   registry.add("com.microsoft.DynamicQuantizeLSTM", import_dynamic_lstm);
-  registry.add("com.microsoft.MatMulNBits", import_matmul_n_bits, Halves::widened,
-               "2, 4 or 8 bits, without g_idx. The weights are widened to float once, whatever accuracy_level says.");
+  registry.add("com.microsoft.QLinearConv", import_quantized_conv);
+  registry.add("com.microsoft.NhwcMaxPool", import_channels_last_max_pool);
 }
 
 }  // namespace sofie::onnx

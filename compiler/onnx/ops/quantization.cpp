@@ -2,7 +2,6 @@
 #include "compiler/onnx/context.hpp"
 #include "compiler/onnx/convert.hpp"
 #include "compiler/onnx/ops/checked_inputs.hpp"
-#include "compiler/onnx/ops/convolution.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/quantized.hpp"
 #include "compiler/onnx/tensor_bytes.hpp"
@@ -87,21 +86,9 @@ Values import_qlinear_matmul(Node& n) {
   return {y.from_steps(cast(sums, DType::f32) * (a_scale * b_scale / y.scale))};
 }
 
-/// The zero point of the weights may be one per output channel.
-Value integer_conv(Node& n, int x_zero_point, int w, int w_zero_point, std::optional<Value> bias) {
-  const Value image =
-      centered(n.input(0), n.has_input(x_zero_point) ? std::optional(scalar_input(n, x_zero_point)) : std::nullopt);
-  return convolve(n, image, centered(n.input(w), parameter_along(n, w_zero_point, n.input(w), 0)), bias);
-}
+Values import_conv_integer(Node& n) { return {integer_conv(n, n.input(0), 1, 3, std::nullopt)}; }
 
-Values import_conv_integer(Node& n) { return {integer_conv(n, 2, 1, 3, std::nullopt)}; }
-
-Values import_qlinear_conv(Node& n) {
-  const Value sums = to_channels_last(integer_conv(n, 2, 3, 5, n.optional_input(8)));
-  const Quantization x = Quantization::of(n, 1), y = Quantization::of(n, 6);
-  const Value w_scale = scale_along(n, 4, sums, -1);
-  return {to_channels_first(y.from_steps(cast(sums, DType::f32) * (x.scale * w_scale / y.scale)))};
-}
+Values import_qlinear_conv(Node& n) { return {quantized_conv(n, n.input(0))}; }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/onnx/ops/checked_inputs.hpp"
+#include "compiler/onnx/ops/convolution.hpp"
 #include "compiler/onnx/tensor_bytes.hpp"
 
 namespace sofie::onnx {
@@ -48,6 +49,18 @@ Value integer_matmul(const Node& n, int a, int a_zero_point, int b, int b_zero_p
   const Value left = n.input(a), right = n.input(b);
   const Value rows = centered(left, parameter_along(n, a_zero_point, left, -2));
   return matmul(rows, centered(right, parameter_along(n, b_zero_point, right, -1)));
+}
+
+Value integer_conv(Node& n, Value x, int w, int w_zero_point, std::optional<Value> bias) {
+  const Value image = centered(x, n.has_input(2) ? std::optional(scalar_input(n, 2)) : std::nullopt);
+  return convolve(n, image, centered(n.input(w), parameter_along(n, w_zero_point, n.input(w), 0)), bias);
+}
+
+Value quantized_conv(Node& n, Value image) {
+  const Value sums = to_channels_last(integer_conv(n, image, 3, 5, n.optional_input(8)));
+  const Quantization x = Quantization::of(n, 1), y = Quantization::of(n, 6);
+  const Value w_scale = scale_along(n, 4, sums, -1);
+  return to_channels_first(y.from_steps(cast(sums, DType::f32) * (x.scale * w_scale / y.scale)));
 }
 
 Value dequantize(Value q, Value scale, std::optional<Value> zero_point) {

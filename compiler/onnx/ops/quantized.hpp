@@ -20,6 +20,10 @@ Value scale_along(const Node& n, int i, Value x, std::int64_t axis);
 Value centered(Value q, std::optional<Value> zero_point);
 /// The int32 product of inputs a and b, matrices with zero points per tensor, or per row of a and per column of b.
 Value integer_matmul(const Node& n, int a, int a_zero_point, int b, int b_zero_point);
+/// The int32 convolution of x, whose zero point is input 2, with input w, which may have one per output channel.
+Value integer_conv(Node& n, Value x, int w, int w_zero_point, std::optional<Value> bias);
+/// As QLinearConv, with this channels-first image in place of input 0.
+Value quantized_conv(Node& n, Value image);
 
 /// The float `(q - zero_point) * scale`.
 Value dequantize(Value q, Value scale, std::optional<Value> zero_point);

@@ -8,6 +8,7 @@
 #include "runtime_templates/kernels/decision_trees.hpp"
 #include "runtime_templates/kernels/determinant.hpp"
 #include "runtime_templates/kernels/fft.hpp"
+#include "runtime_templates/kernels/inverse.hpp"
 #include "runtime_templates/kernels/lookup.hpp"
 #include "runtime_templates/kernels/non_max_suppression.hpp"
 #include "runtime_templates/kernels/roi_pooling.hpp"
@@ -47,6 +48,7 @@ __global__ void portable(Range r, float* f, double* d, Index* i, std::int32_t* w
   tree_keys(r, f, w, u, n, n);
   tree_scores<true>(r, u, u, w, f, f, n, n, n, n);
   determinant(r, d, d, d, n);
+  inverse(r, d, d, d, n);
   fft(r, d, d, d, d, n);
   look_up(r, i, i, i, n);
   count_ngrams(r, i, i, i, i, f, n, n, n);

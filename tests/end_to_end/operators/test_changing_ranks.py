@@ -102,26 +102,14 @@ def test_squeezes_of_one_tensor(model):
         model.check(normal(2, *[2] * kept, *[1] * (5 - kept)))
 
 
-@with_models(
-    {
-        "shared": graph(
-            ", ".join(f"float[2,n] x{i}" for i in MANY),
-            *EACH_SQUEEZED,
-            f"joined = Concat<axis = -1>({', '.join(f's{i}' for i in MANY)})  y = Reshape(joined, last)",
-        )
-    }
-)
-def test_squeezes_of_one_extent_are_one_decision(model):
+JOINED = f"joined = Concat<axis = 0>({', '.join(f's{i}' for i in MANY)})  y = Reshape(joined, last)"
+
+
+@with_models({"joined": graph(COLUMNS, *EACH_SQUEEZED, JOINED)})
+def test_many_squeezes_meet_in_one_node(model):
     for width in 1, 3:
         model.check(*(normal(2, width, seed=i) for i in MANY), rtol=0)
-
-
-@with_models(
-    {"wide": graph(COLUMNS, *EACH_SQUEEZED, f"y = Concat<axis = 0>({', '.join(f's{i}' for i in MANY)})")},
-)
-def test_too_many_open_decisions_fail_only_the_rare_runs(model):
-    model.check(*(normal(2, 1, seed=i) for i in MANY), rtol=0)
-    model.assert_throws(*(normal(2, 3) for _ in MANY), words="its condition is false, and that case cannot run")
+    model.assert_throws(*(normal(2, 1 + i // 11) for i in MANY), words="more than 8 decisions at once")
 
 
 @with_model(

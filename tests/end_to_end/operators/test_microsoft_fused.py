@@ -1,6 +1,11 @@
-"""The fused operators of ONNX Runtime's optimiser."""
+"""The float operators of com.microsoft, but for attention."""
 
-from tests.end_to_end.support import normal, with_model
+import math
+
+import numpy as np
+
+from tests.end_to_end.operators.variants import variants
+from tests.end_to_end.support import normal, with_model, with_models
 
 
 @with_model(
@@ -44,3 +49,92 @@ def test_products(model):
 )
 def test_transformer_parts(model):
     model.check(normal(2, 3, 6), normal(3, 6))
+
+
+def gelu(x):
+    return x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2
+
+
+GPU_WEIGHTS = {
+    "w": normal(2, 1, 1, 6),
+    "u": normal(2, 6, 1, 1),
+    "m": normal(6, 6),
+    "gain": normal(6),
+    "b": normal(6, seed=1),
+}
+
+
+@with_models(
+    {
+        "images": variants(
+            "float[N,H,W,6] x, float[N,6] skip, float[N,T,6] rows",
+            "com.microsoft.NhwcConv(x, w)",
+            'com.microsoft.NhwcFusedConv<activation = "Relu">(x, u, "", y0)',
+            "com.microsoft.GroupNorm<groups = 2, activation = 1>(x, gain, b)",
+            "com.microsoft.SkipGroupNorm<groups = 3, activation = 0, epsilon = 0.1>(x, gain, b, skip, gain)",
+            "com.microsoft.BiasAdd(rows, b, rows)",
+            "com.microsoft.BiasSplitGelu(rows, b)",
+            "com.microsoft.GemmFastGelu(rows, m, b)",
+            weights=GPU_WEIGHTS,
+        )
+    }
+)
+def test_operators_that_onnx_runtime_has_only_for_other_processors(model):
+    w, u, m, gain, b = GPU_WEIGHTS.values()
+
+    def group_norm(x, groups, epsilon):
+        x = x.reshape(2, 12, groups, -1)
+        x = (x - x.mean((1, 3), keepdims=True)) / np.sqrt(x.var((1, 3), keepdims=True) + epsilon)
+        return x.reshape(2, 3, 4, 6) * gain + b
+
+    x, skip, rows = normal(2, 3, 4, 6), normal(2, 6), normal(2, 5, 6)
+    conv, normalised, biased, product = x @ w.reshape(2, 6).T, group_norm(x, 2, 1e-5), rows + b, rows @ m + b
+    expected = [
+        conv,
+        np.maximum(x @ u.reshape(2, 6).T + conv, 0),
+        normalised / (1 + np.exp(-normalised)),
+        group_norm(x + skip[:, None, None] + gain, 3, 0.1),
+        biased + rows,
+        biased[..., :3] * gelu(biased[..., 3:]),
+        product * (1 + np.tanh(math.sqrt(2 / math.pi) * (product + 0.044715 * product**3))) / 2,
+    ]
+    model.check(x, skip, rows, expected=expected)
+
+
+@with_models(
+    {
+        "algebra": variants(
+            "float[N,3] x, float[K,3] z, float[B,M,M] m",
+            "com.microsoft.CDist(x, z)",
+            'com.microsoft.CDist<metric = "euclidean">(x, z)',
+            "com.microsoft.Inverse(m)",
+        )
+    }
+)
+def test_distances_and_inverses(model):
+    model.check(normal(4, 3), normal(9, 3), normal(3, 5, 5), rtol=1e-3)
+    # Close points far from the origin, and a matrix that needs its rows exchanged.
+    x, z, m = [[1e4, 1e4, 1e4]], [[1e4, 1e4 + 3, 1e4 + 4], [1e4, 1e4, 1e4]], [[[0, 2], [4, 0]]]
+    model.check(x, z, m, expected=[[[25, 0]], [[5, 0]], [[[0, 0.25], [0.5, 0]]]], rtol=0)
+    for outputs in model.run(x, z, np.ones((1, 2, 2))).values():
+        assert not np.isfinite(outputs[2]).any()
+
+
+@with_models(
+    {
+        "older": variants(
+            "float[1,2,H,W] x, float[1,2,3,2] grid, int64[2,2] at",
+            'com.microsoft.GridSample<mode = "bilinear", padding_mode = "border">(x, grid)',
+            "com.microsoft.Trilu<upper = 0>(x)",
+            "com.microsoft.GatherND(x, at)",
+            "com.microsoft.TransposeMatMul<transA = 1, alpha = 2.0>(x, x)",
+        )
+    }
+)
+def test_forerunners_of_other_operators(model):
+    model.check(normal(1, 2, 3, 4), normal(1, 2, 3, 2), [[0, 1], [0, 0]])
+
+
+def test_unknown_metric(assert_refused):
+    text = 'g (float[N,3] x) => (float[] y) { y = com.microsoft.CDist<metric = "cosine">(x, x) }'
+    assert_refused(text, "the metric 'cosine' is not supported")

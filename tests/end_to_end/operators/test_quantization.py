@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
+from onnx.helper import tensor_dtype_to_np_dtype
 
 from tests.end_to_end.support import Model, integers, normal, with_model, with_models
 
@@ -134,3 +136,43 @@ def test_quantised_weights(model):
 )
 def test_refusals(assert_refused, inputs, node, words):
     assert_refused(f"g ({inputs}) => (float[] y) {{ y = {node} }}", words=words)
+
+
+@with_model(
+    """g (uint8[N,H,W,4] x) => (uint8[] y, uint8[] pooled, uint8[] first)
+       <float step = {0.02}, float wide = {0.11}, uint8 zero = {120}, int8[1] none = {0}> {
+         y = com.microsoft.QLinearConv<channels_last = 1, group = 2, pads = [1, 0, 0, 1]>
+               (x, step, zero, w, steps, none, wide, zero, bias)
+         pooled = com.microsoft.NhwcMaxPool<kernel_shape = [2, 3], strides = [2, 2], pads = [1, 0, 0, 0],
+                                            ceil_mode = 1>(y)
+         planes = Transpose<perm = [0, 3, 1, 2]>(x)
+         first = com.microsoft.QLinearConv<group = 2>(planes, step, zero, w, steps, none, wide, zero) }""",
+    weights={
+        "w": integers(-60, 60, 6, 2, 2, 2, dtype=np.int8),
+        "steps": np.abs(normal(6)) / 40,
+        "bias": integers(-500, 500, 6, dtype=np.int32),
+    },
+)
+def test_channels_last_layers(model):
+    model.check(integers(0, 256, 2, 5, 6, 4), rtol=0)
+
+
+@with_model(
+    """g (float[N,21] x, int64[K] ids) => (float[] fp4, float[] nf4, float[] a, float[] b, float[] c) {
+         fp4 = com.microsoft.MatMulBnb4<K = 21, N = 3, block_size = 16, quant_type = 0>(x, codes, peaks)
+         nf4 = com.microsoft.MatMulBnb4<K = 21, N = 3, block_size = 16, quant_type = 1>(x, codes, peaks)
+         a = com.microsoft.GatherBlockQuantized<block_size = 16>(bytes, ids, scales, zeros)
+         b = com.microsoft.GatherBlockQuantized<block_size = 16>(bytes, ids, scales)
+         c = com.microsoft.GatherBlockQuantized<block_size = 16, gather_axis = 1>(nibbles, ids, scales, small) }""",
+    weights={
+        "codes": integers(0, 256, 32, dtype=np.uint8),
+        "peaks": np.abs(normal(4)),
+        "bytes": integers(0, 256, 5, 24, dtype=np.uint8),
+        "scales": normal(5, 3),
+        "zeros": integers(0, 256, 5, 2, dtype=np.uint8),
+        "nibbles": integers(-8, 8, 5, 40, dtype=tensor_dtype_to_np_dtype(TensorProto.INT4)),
+        "small": integers(-8, 8, 5, 3, dtype=tensor_dtype_to_np_dtype(TensorProto.INT4)),
+    },
+)
+def test_tables_and_code_books_in_blocks(model):
+    model.check(np.eye(21), [4, 0, -2, 3], rtol=1e-6)
