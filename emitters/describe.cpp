@@ -86,7 +86,8 @@ std::string describe(const Step& step) {
   if (const auto* region = step.does<action::Region>())
     return comment_text(fmt::format("for each block of the {} rows", region->rows));
   const Node& node = *step.node;
-  std::string text(step.does<action::Copy>() ? "copy" : step.does<action::Pack>() ? "pack" : name_of(node.op));
+  const bool packs = step.does<action::Pack>() || step.does<action::PackPart>();
+  std::string text(step.does<action::Copy>() ? "copy" : packs ? "pack" : name_of(node.op));
   if (const auto* kernel = step.computes<op::Kernel>()) text = kernel->function.name;
   if (!node.types.empty()) text += (step.does<action::Compute>() ? " -> " : " for ") + type_text(node.types[0]);
   for (const int& origin : node.origins) {

@@ -85,7 +85,7 @@ Generated generate(const onnx::Model& model, const Options& options) {
     unit.derivatives[derivative] = std::make_unique<Unit>(*function.graph, function.program, unit);
     generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(*function.graph));
   }
-  if (unit.has_weight_file()) plan_loading(run.program);
+  if (unit.has_weight_file()) plan_loading(run.program, unit.is_cuda());
   Code code = write_code(unit);
   generated.header = std::move(code.header);
   if (options.c_interface) generated.companions = write_c_interface(unit.interface, graph->metadata, options);

@@ -8,7 +8,8 @@ namespace sofie {
 void KernelWriter::write() {
   if (step_.does<action::Copy>()) return write_copy();
   if (step_.does<action::Pack>()) return write_pack();
-  if (const auto* read = step_.does<action::ReadPacked>()) return write_read_packed(*read);
+  if (const auto* read = step_.does<action::ReadPart>()) return write_read_part(*read);
+  if (const auto* part = step_.does<action::PackPart>()) return write_pack_part(*part);
   std::visit([this](const auto& op) { write(op); }, step_.node->op);
 }
 
@@ -26,11 +27,17 @@ void KernelWriter::write(const op::Parameter& op) {
   routine_.out().list(op.table ? "file.read_table(" : "file.read(", arguments, ");");
 }
 
-void KernelWriter::write_read_packed(const action::ReadPacked& read) {
-  routine_.out().list("file.seek(", stored_tensor(routine_, *step_.node->as<op::Parameter>()), ");");
-  call("weights/read_packed.hpp", "read_packed",
-       {worker(), "file", dim(read.depth), dim(read.columns), read.transposed ? "true" : "false",
-        pointer(step_.outputs[0]), pointer(step_.outputs[1]), dim(read.lines_at_once)});
+void KernelWriter::write_read_part(const action::ReadPart& read) {
+  if (read.is_first) routine_.out().list("file.seek(", stored_tensor(routine_, *step_.node->as<op::Parameter>()), ");");
+  routine_.out().line("file.read_next({}, {});", pointer(step_.outputs[0]), dim(step_.outputs[0].shape[0]));
+}
+
+void KernelWriter::write_pack_part(const action::PackPart& part) {
+  const View& b = step_.inputs[0];
+  call("weights/pack_part.hpp", "pack_part",
+       {worker(), dim(part.depth), dim(part.columns), pointer(step_.outputs[0]),
+        braced(routine_.dims({part.first_row, part.first_row + b.shape[0]})),
+        braced(routine_.dims({part.first_column, part.first_column + b.shape[1]})), grid(b)});
 }
 
 void KernelWriter::write(const op::DimValues& op) {

@@ -17,7 +17,8 @@ class KernelWriter : StepWriter {
 
   void write(const op::Constant& op);
   void write(const op::Parameter& op);
-  void write_read_packed(const action::ReadPacked& read);
+  void write_read_part(const action::ReadPart& read);
+  void write_pack_part(const action::PackPart& part);
   void write(const op::DimValues& op);
   void write(const op::Iota& op);
   void write(const op::RandomKey& op);

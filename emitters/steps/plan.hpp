@@ -12,7 +12,7 @@ Program plan(const Graph& graph, const Target& target);
 /// in the host's workspace. Only one of the two may run at a time.
 void share_memory(Program& host, Program& guest);
 /// Last of all, for a program that reads a weight file: keeps the scratch memory of `prepare` small.
-void plan_loading(Program& program);
+void plan_loading(Program& program, bool is_for_gpu);
 
 // The stages of `plan`, in order.
 

@@ -42,12 +42,14 @@ struct Pack {
   int winograd_tile = 0;  ///< If it is not 0, the layout is that of runtime_templates/window/winograd.hpp.
 };
 
-/// Packs the node's parameter as it comes from the weight file. The second output is scratch memory. See
-/// runtime_templates/weights/read_packed.hpp.
-struct ReadPacked {
-  std::int64_t depth, columns;
-  bool transposed;
-  std::int64_t lines_at_once;
+/// Reads the next elements of the node's parameter from the weight file.
+struct ReadPart {
+  bool is_first;
+};
+
+/// As Pack, where the input is the part of a [depth, columns] matrix that starts at that place.
+struct PackPart {
+  Dim depth, columns, first_row, first_column;
 };
 
 /// Gives the symbols their values, all at once.
@@ -71,7 +73,9 @@ using Steps = std::vector<Step>;
 /// The first `outer` axes of all its views have the same extents, and the step does the same work at each place along
 /// them. The other axes are the kernel's own. The first outer axis is the step's rows.
 struct Step {
-  std::variant<action::Compute, action::Copy, action::Pack, action::ReadPacked, action::Assign, action::Region> action;
+  std::variant<action::Compute, action::Copy, action::Pack, action::ReadPart, action::PackPart, action::Assign,
+               action::Region>
+      action;
   const Node* node = nullptr;  ///< The one that it is for.
   std::vector<View> inputs{}, outputs{};
   int outer = 0;

@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 
 from tests.end_to_end.contract import programs
-from tests.end_to_end.support import Model, normal, with_model
+from tests.end_to_end.support import Model, integers, normal, with_model
 
 pytestmark = pytest.mark.compiled
 
@@ -19,11 +19,13 @@ def net(flags):
 
 
 def large():
-    """One matrix is most of it, and a scale is folded into another."""
-    text = """g (float[N,65536] x) => (float[N,3072] y) {
-        a = Gemm<transB = 1>(x, w)  b = MatMul(a, v)  c = Mul(b, scale)  y = MatMul(c, u) }"""
-    shapes = {"w": (64, 65536), "v": (64, 256), "scale": 256, "u": (256, 3072)}
-    return Model(text, weights={name: np.ones(shape, np.float32) for name, shape in shapes.items()}, flags=IN_A_FILE)
+    """Three layers, each large beside the whole: a scaled matrix, a quantised one and a convolution."""
+    text = """g (float[N,32768] x) => (float[] y) <int64[4] image = {0, 128, 8, 8}, float step = {0.5}> {
+        a = Gemm<transB = 1>(x, w)  b = Mul(a, scale)  c = Relu(b)  v = DequantizeLinear(bytes, step)  d = MatMul(c, v)
+        e = Reshape(d, image)  y = Conv(e, kernel) }"""
+    shapes = {"w": (64, 32768), "scale": 64, "kernel": (256, 128, 5, 5)}
+    weights = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
+    return Model(text, weights=weights | {"bytes": np.ones((64, 8192), np.int8)}, flags=IN_A_FILE)
 
 
 def write_sparse(path, gap):
@@ -55,11 +57,20 @@ def test_sources(program, check):
 
 
 @with_model(
-    "g (float[N,1031] x) => (float[N,299] a, float[N,299] b) { a = MatMul(x, w)  b = Gemm<transB = 1>(x, v) }",
-    weights={"w": normal(1031, 299), "v": np.where(np.arange(1031) == 700, np.inf, normal(299, 1031)).astype("f")},
+    """g (float[N,531] x, float[1,21,5,5] image) => (float[] a, float[] b, float[] c, float[] d, float[] e, float[] f)
+        <float step = {0.01}> {
+        a = MatMul(x, w)  b = Gemm<transB = 1>(x, infinite)
+        product = Gemm<transB = 1>(x, v)  c = Mul(product, scale)
+        wide = DequantizeLinear(bytes, step)  d = MatMul(x, wide)
+        sum = Add(left, right)  e = MatMul(x, sum)
+        f = Conv(image, kernel) }""",
+    weights={name: normal(531, 299, seed=name) for name in ("w", "left", "right")}
+    | {"v": normal(299, 531), "scale": normal(299), "kernel": normal(299, 21, 5, 5)}
+    | {"infinite": np.float32(np.where(np.arange(531) == 400, np.inf, normal(299, 531)))}
+    | {"bytes": integers(-128, 128, 531, 299, dtype=np.int8)},
     flags=IN_A_FILE,
 )
-def test_matrices_that_are_packed_piece_by_piece(model):
+def test_tensors_that_are_prepared_piece_by_piece(model):
     """A product of one row skips the weights that meet a zero, which it must not do where they are infinite."""
-    model.check(normal(7, 1031), atol=1e-3)
-    model.check(np.where(np.arange(1031) % 2, normal(1, 1031), 0), atol=1e-3)
+    model.check(normal(7, 531), normal(1, 21, 5, 5), atol=1e-3)
+    model.check(np.where(np.arange(531) % 2, normal(1, 531), 0), normal(1, 21, 5, 5), atol=1e-3)

@@ -79,10 +79,10 @@ TEST(an_unchanged_file_is_not_read_again) {
 }
 
 TEST(loading_takes_little_more_than_the_weights) {
-  const long long file_kib = std::ifstream("large.safetensors", std::ios::ate).tellg() / 1024;
+  constexpr long long packed_kib = (64 * 32768 + 64 * 8192 + 256 * 128 * 25) * 4 / 1024;
   const long long before = figure("/proc/self/status", "VmRSS:");
   const SOFIE_large::Session session;
-  CHECK(figure("/proc/self/status", "VmHWM:") - before < file_kib * 12 / 10);
+  CHECK(figure("/proc/self/status", "VmHWM:") - before < packed_kib * 12 / 10);
 }
 
 TEST(a_tensor_may_lie_beyond_4_gib) {
