@@ -105,6 +105,28 @@ Rewrite stay_in_floats(Node& node, Context& context) {
   return whole ? whole->floats : no_match();
 }
 
+/// An int32 bias from a weight file may be too large for a float, but its last byte and the rest are not. Adding the
+/// byte is exact, and adding the rest then rounds once, as the cast would.
+Rewrite add_unread_bias_in_floats(Node& node, Context& context) {
+  constexpr int byte = 256;
+  const auto operands = match(node.result(), Fn::cast);
+  const Value total = operands ? (*operands)[0].value : Value();
+  const auto* map = total && total.dtype() == DType::i32 ? made_by<op::Map>(total) : nullptr;
+  if (!map || map->expr.root().fn != Fn::add || map->expr.terms.size() != 3 || total.node().inputs.size() != 2)
+    return no_match();
+  for (const int side : {0, 1}) {
+    const Value sums = total.node().inputs[side], term = total.node().inputs[1 - side];
+    const Value bias = made_by<op::Broadcast>(term) ? source(term) : term;
+    if (bias.node().stage != Stage::weights_loaded || !is_live(sums)) continue;
+    const std::optional<Whole> whole = Converter(context).convert(sums);
+    if (!whole || whole->range.magnitude() + byte > exact_limit) continue;
+    const Value low = apply(Fn::modulo, {bias, byte});
+    const Value partial = whole->floats + cast(low, DType::f32);
+    return partial + cast(bias - low, DType::f32);
+  }
+  return no_match();
+}
+
 Rewrite multiply_in_exact_parts(Node& node, Context& context) {
   if (!is_product(node.result()) || node.types[0].dtype != DType::i32) return no_match();
   Converter converter(context);
@@ -133,7 +155,10 @@ Rewrite multiply_in_exact_parts(Node& node, Context& context) {
 
 }  // namespace
 
-Rules whole_floats() { return {{"keep whole numbers in floats", stay_in_floats}}; }
+Rules whole_floats() {
+  return {{"keep whole numbers in floats", stay_in_floats},
+          {"add an unread bias in floats", add_unread_bias_in_floats}};
+}
 
 Rules integer_products() { return {{"multiply in exact parts", multiply_in_exact_parts}}; }
 

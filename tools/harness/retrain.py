@@ -27,13 +27,18 @@ def fixed_names(nodes: list[NodeProto]) -> set[str]:
     makers = {name: node for node in nodes for name in node.output}
     pending = [name for node in nodes for name in node.input[FIRST_FIXED_INPUT.get(node.op_type, len(node.input)) :]]
     pending += [node.input[1] for node in nodes if node.op_type.startswith(TAKES_INDICES)]
+    pending += [name for node in nodes if node.op_type == "Loop" for name in node.input[:2]]
     names: set[str] = set()
+    limits: set[str] = set()
     while pending:
         name = pending.pop()
-        if name not in names and name in makers and makers[name].op_type not in ("Shape", "Size", "Less", "Greater"):
-            pending += makers[name].input
+        maker = makers.get(name) if name not in names else None
         names.add(name)
-    return names
+        if maker and maker.op_type in ("Less", "Greater"):  # A condition may test the results of trained layers.
+            limits.update(maker.input)
+        elif maker and maker.op_type not in ("Shape", "Size"):
+            pending += maker.input
+    return names | limits
 
 
 def perturb_tensor(tensor: TensorProto, random: np.random.Generator) -> None:

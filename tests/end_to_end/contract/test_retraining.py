@@ -8,7 +8,7 @@ import safetensors.numpy
 from onnx import helper
 
 from tests.end_to_end.operators.test_trees import all_three, first, grow, in_turn, rows
-from tests.end_to_end.support import Model, normal
+from tests.end_to_end.support import Model, integers, normal, with_model
 from tools import retraining
 from tools.harness.arrays import Tolerance, compare
 from tools.harness.backends import Job, compile_together
@@ -151,3 +151,23 @@ def test_a_forest_that_does_not_fit_is_refused(small_forest):
     ]:
         with pytest.raises(Failure, match=f"TreeEnsembleRegressor_0.trees.*{words}"):
             small_forest(model, change)
+
+
+BIASES = np.int32([-7, 300, 2**24 + 1, -(2**24) - 3, 2**25 + 2, 2**30 + 65, -(2**30) - 191])
+QUANTISED = Model(
+    """g (uint8[N,9] x) => (float[N,7] y) {
+        sums = MatMulInteger(x, w)  total = Add(sums, bias)  y = Cast<to = 1>(total) }""",
+    weights={"w": integers(-128, 128, 9, 7, dtype=np.int8), "bias": BIASES},
+    flags=["--weights", "safetensors"],
+)
+
+
+@with_model(QUANTISED.proto, flags=QUANTISED.flags)
+def test_an_int32_bias_of_any_size_is_added_exactly(model):
+    model.check(integers(0, 128, 200, 9), rtol=0, atol=0)
+
+
+def test_an_int32_bias_leaves_the_sums_in_floats(tmp_path):
+    file = QUANTISED.save(tmp_path / "m.onnx")
+    graph = call("refused", [SOFIE_GEN, file, "--print-ir", *QUANTISED.flags], tmp_path)
+    assert "matmul<bias" in graph and "cast<int32>" not in graph
