@@ -5,6 +5,7 @@
 
 #include "compiler/ir/error.hpp"
 #include "emitters/code_writer.hpp"
+#include "emitters/ports.hpp"
 #include "emitters/runtime_files.hpp"
 
 namespace sofie {
@@ -21,19 +22,33 @@ struct CFunction {
 };
 
 std::string type_constant(const Port& port) {
-  std::string name(name_of(port.type.dtype));
+  std::string name = port.element_name();
   std::transform(name.begin(), name.end(), name.begin(), [](char c) { return c >= 'a' ? c - 'a' + 'A' : c; });
   return "SOFIE_" + name;
+}
+
+std::string argument_from(const std::string& tensor, const Port& input) {
+  const std::string arguments = fmt::format(R"(<{0}>({1}, {{{2}, {3}, "{3}"}}))", owned_element(input), tensor,
+                                            string_literal(input.name), type_constant(input));
+  const std::string content = (input.encoding.is_sequence ? "sequence_argument" : "Argument") + arguments;
+  if (input.encoding.is_optional)
+    return fmt::format("{}.type == SOFIE_NONE ? std::nullopt : std::optional({})", tensor, content);
+  return input.encoding.is_sequence ? content : fmt::format("{}.as<{}>()", content, input_type(input));
+}
+
+std::string tensor_from(const std::string& result, const Port& output) {
+  const bool is_optional = output.encoding.is_optional;
+  const std::string content =
+      fmt::format("session->results.{}({}{}, {})", output.encoding.is_sequence ? "sequence" : "tensor",
+                  is_optional ? "*" : "", result, type_constant(output));
+  return is_optional ? fmt::format("{} ? {} : sofie_tensor{{}}", result, content) : content;
 }
 
 Strings run_body(const Interface& interface) {
   Strings lines{"return status_of([&] {", "  const auto result = not_null(session, \"the session\")->model.run("};
   for (std::size_t i = 0; i < interface.inputs.size(); ++i) {
-    const Port& input = interface.inputs[i];
     lines.back() += i == 0 ? "" : ",";
-    lines.push_back(fmt::format(
-        R"(      to_input<rt::Input<{0}, {1}>, {0}>(not_null(inputs, "inputs")[{2}], {3}, {4}, "{4}"))",
-        cpp_type(input.type.dtype), input.type.shape.size(), i, string_literal(input.name), type_constant(input)));
+    lines.push_back("      " + argument_from(fmt::format(R"(not_null(inputs, "inputs")[{}])", i), interface.inputs[i]));
   }
   lines.back() += ");";
   if (interface.inputs.empty()) lines.emplace_back("  static_cast<void>(inputs);");
@@ -42,9 +57,10 @@ Strings run_body(const Interface& interface) {
   for (std::size_t i = 0; i < interface.outputs.size(); ++i) results.push_back(fmt::format("y{}", i));
   const std::string list = braced(results);
   lines.push_back(fmt::format("  const auto& [{}] = result;", list.substr(1, list.size() - 2)));
+  lines.emplace_back("  session->results.clear();");
   for (std::size_t i = 0; i < results.size(); ++i)
-    lines.push_back(fmt::format(R"(  from_output({}, {}, not_null(outputs, "outputs")[{}]);)", results[i],
-                                type_constant(interface.outputs[i]), i));
+    lines.push_back(
+        fmt::format(R"(  not_null(outputs, "outputs")[{}] = {};)", i, tensor_from(results[i], interface.outputs[i])));
   lines.emplace_back("});");
   return lines;
 }
@@ -57,7 +73,7 @@ std::vector<CFunction> functions_of(const Interface& interface, const Options& o
        "create",
        "const char* weight_file",
        {handle + "* session = nullptr;",
-        fmt::format("status_of([&] {{ session = new {}{{weight_file ? Session(weight_file) : Session(), {{}}}}; }});",
+        fmt::format("status_of([&] {{ session = new {}{{weight_file ? Session(weight_file) : Session()}}; }});",
                     handle),
         "return session;"}},
       {"From the bytes of a weight file, which are not needed afterwards. The result is null on failure.",
@@ -104,7 +120,7 @@ void define_port_array(CodeWriter& out, std::string_view array, const std::vecto
     if (ports[i].type.shape.size() > max_rank)
       throw unsupported("'{}' has rank {}, but the C interface holds at most {}", ports[i].name,
                         ports[i].type.shape.size(), max_rank);
-    out.line("//   {}[{}] is {}: {}", array, i, ports[i].identifier, comment_text(to_string(ports[i].type)));
+    out.line("//   {}[{}] is {}: {}", array, i, ports[i].identifier, comment_text(ports[i].type_text()));
   }
 }
 
@@ -118,7 +134,11 @@ std::string signature_json(const Interface& interface, const Metadata& metadata)
       Json shape = Json::array();
       for (const Dim& extent : port.type.shape)
         shape.push_back(extent.is_constant() ? Json(*extent.constant()) : Json(to_string(extent)));
-      list.push_back({{"name", port.name}, {"type", name_of(port.type.dtype)}, {"shape", shape}});
+      list.push_back({{"name", port.name}, {"type", port.element_name()}, {"shape", shape}});
+      if (port.encoding.is_sequence) list.back()["sequence"] = true;
+      if (port.encoding.is_optional) list.back()["optional"] = true;
+      if (port.labels)
+        list.back()["labels"] = port.labels->strings.empty() ? Json(port.labels->numbers) : Json(port.labels->strings);
     }
     return list;
   };
@@ -144,7 +164,7 @@ std::vector<File> write_c_interface(const Interface& interface, const Metadata& 
   source.line("#include \"{}\"\n#include \"{}\"\n", header_name, options.header_name());
   source.paste(runtime_files().at("runtime_templates/c/calls.inc"));
   source.line("\nnamespace rt = SOFIE_{0}::rt;\nusing SOFIE_{0}::Session;\n", options.name);
-  source.line("struct {} {{\n  Session model;\n  std::string report;\n}};\n", handle);
+  source.line("struct {} {{\n  Session model;\n  std::string report{{}};\n  Results results{{}};\n}};\n", handle);
   define_text(source, "signature", signature_json(interface, metadata));
 
   for (const CFunction& function : functions_of(interface, options, handle)) {

@@ -1,5 +1,5 @@
 // The Session's calls that take tensors with their extents.
-#include "emitters/model.hpp"
+#include "emitters/ports.hpp"
 #include "emitters/session.hpp"
 
 namespace sofie {
@@ -9,7 +9,7 @@ namespace {
 Parameters input_parameters(const Interface& interface) {
   Parameters parameters;
   for (const Interface::Port& input : interface.inputs)
-    parameters.push_back({"const " + port_type("Input", input) + "&", input.identifier});
+    parameters.push_back({"const " + input_type(input) + "&", input.identifier});
   return parameters;
 }
 
@@ -74,7 +74,7 @@ void write_on_device(SessionWriter& session, const Call& call) {
 void write_call(SessionWriter& session, const Call& call, bool is_cuda) {
   write_in_own_workspace(session, call);
   write_owning(session, call);
-  if (is_cuda) write_on_device(session, call);
+  if (is_cuda && call.interface.is_direct()) write_on_device(session, call);
 }
 
 void write_call_operator(SessionWriter& session, const Interface& interface) {
@@ -91,12 +91,17 @@ void write_run_into(SessionWriter& session, const Unit& unit) {
   Parameters parameters = input_parameters(unit.interface);
   const Strings arguments = names_of(parameters);
   Strings spans, loans, shapes;
-  for (const std::string& input : arguments) spans.push_back(input + ".span()");
-  for (std::size_t i = 0; i < unit.interface.outputs.size(); ++i) {
-    const Interface::Port& output = unit.interface.outputs[i];
+  for (const Interface::Port& input : unit.interface.inputs)
+    if (input.encoding.is_direct()) spans.push_back(input.identifier + ".span()");
+  for (const Interface::Port& output : unit.interface.outputs) {
     const std::string name = names.claim(output.identifier);
-    parameters.push_back({fmt::format("const rt::Destination<{}>&", cpp_type(output.type.dtype)), name});
-    const int slot = unit.program.buffers[unit.program.outputs[i]].slot;
+    parameters.push_back({fmt::format("const rt::Destination<{}>&", viewed_element(output)), name});
+    if (!output.encoding.is_direct()) {
+      shapes.push_back(
+          fmt::format("rt::Delivery({}, {})(result.{})", string_literal(output.name), name, output.identifier));
+      continue;
+    }
+    const int slot = unit.program.buffers[unit.program.outputs[output.first_tensor]].slot;
     loans.push_back(braced({fmt::format("workspace->outputs[{}]", slot), name, braced(spans)}));
     shapes.push_back(fmt::format("{}.receive({}, result.{})", name, string_literal(output.name), output.identifier));
   }
@@ -105,7 +110,7 @@ void write_run_into(SessionWriter& session, const Unit& unit) {
        "throws if that is too small, and allocates only if a tensor is larger than in this thread's earlier calls.",
        "Shapes", "run_into", parameters, "const"});
   borrow_workspace(body, session);
-  if (!unit.is_cuda()) body.list("const rt::LentMemory lent[] = {", loans, "};");
+  if (!unit.is_cuda() && !loans.empty()) body.list("const rt::LentMemory lent[] = {", loans, "};");
   body.list(fmt::format("const Outputs result = {}(", borrowed_run(session)), arguments, ");");
   body.list("return {", shapes, "};");
   session.close();

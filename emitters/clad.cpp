@@ -153,7 +153,9 @@ bool has_half(const std::vector<Port>& ports) {
 }  // namespace
 
 void write_clad_derivatives(CodeWriter& out, const Unit& unit, const std::string& inline_namespace) {
-  if (unit.derivatives.empty() || has_half(unit.interface.inputs) || has_half(unit.interface.outputs)) return;
+  if (unit.derivatives.empty() || !unit.interface.is_direct() || has_half(unit.interface.inputs) ||
+      has_half(unit.interface.outputs))
+    return;
   const std::string outer = "clad::custom_derivatives::SOFIE_" + unit.options.name;
   out.line("// Clad finds these by their names, and uses them wherever it meets doInfer.");
   out.line("namespace {} {{\ninline namespace {} {{\n", outer, inline_namespace);

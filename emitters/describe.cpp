@@ -15,7 +15,7 @@ void list_ports(CodeWriter& out, const std::string& title, const std::vector<Int
   for (const Interface::Port& port : ports)
     out.comment(
         "  ",
-        fmt::format("{}: {}{}", port.identifier, type_text(port.type),
+        fmt::format("{}: {}{}", port.identifier, comment_text(port.type_text()),
                     port.name == port.identifier ? "" : fmt::format(", '{}' in the model", comment_text(port.name))));
 }
 
@@ -35,7 +35,7 @@ void write_example(CodeWriter& out, const Interface& interface, const Options& o
   for (const Interface::Port& input : interface.inputs) {
     Strings extents;
     for (const Dim& extent : input.type.shape) extents.push_back(interface.identifier_of(extent));
-    arguments.push_back(braced({input.identifier, braced(extents)}));
+    arguments.push_back(input.encoding.is_tensor() ? braced({input.identifier, braced(extents)}) : input.identifier);
   }
   for (const Interface::Port& output : interface.outputs) results.push_back(output.identifier);
   out.comment("", "Usage:");
@@ -45,6 +45,10 @@ void write_example(CodeWriter& out, const Interface& interface, const Options& o
               "Each input is a pointer to dense, row-major data, and its shape. Each result has data(), size(), "
               "shape() and [], and is valid until the next call. Threads may share a const Session, and call it as "
               "session(...), whose results own their memory.");
+  if (!interface.is_direct())
+    out.comment("",
+                "Strings go in as std::string and come out as std::string_view. Numbers below a byte are packed. A "
+                "sequence goes in as {tensors, count} and comes out as a range. An optional may be std::nullopt.");
 }
 
 void list_read_backs(CodeWriter& out, const Steps& steps) {
@@ -113,7 +117,7 @@ void write_introduction(CodeWriter& out, const Interface& interface, const Progr
   list_ports(out, "Outputs:", interface.outputs);
   out.comment("", "");
   write_example(out, interface, options);
-  if (options.device == Device::cuda) list_read_backs(out, program.run.steps);
+  if (options.device == Device::cuda && interface.is_direct()) list_read_backs(out, program.run.steps);
   out.comment("", "");
   out.comment("", "Steps, with the ONNX nodes that each comes from:");
   list_steps(out, program.run.steps, "  ");

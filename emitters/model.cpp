@@ -4,6 +4,7 @@
 
 #include "emitters/cpu/cpu_routine_writer.hpp"
 #include "emitters/cuda/cuda_routine_writer.hpp"
+#include "emitters/ports.hpp"
 #include "emitters/weights.hpp"
 
 namespace sofie {
@@ -19,10 +20,12 @@ void write_workspace(CodeWriter& out, RoutineWriter& run) {
   run.write_workers(out);
   out.line("{}::OutputMemory outputs[{}];", unit.target_namespace(), unit.program.output_slots());
   if (unit.is_random && unit.is_cuda()) out.line("rt::gpu::RandomKeys random;");
+  const Strings holders = write_inlets_and_outlets(out, unit);
   out.blank();
   out.open("std::size_t size() const");
   out.line("std::size_t bytes = scratch.size() + {}.size();", unit.is_cuda() ? "worker" : "threads");
   out.line("for (const auto& output : outputs) bytes += output.size();");
+  for (const std::string& holder : holders) out.line("bytes += {}.size();", holder);
   out.line("return bytes;");
   out.close();
   out.close("};");
@@ -47,7 +50,7 @@ void write_context(CodeWriter& out, Unit& unit) {
 }
 
 void write_input_checks(RoutineWriter& run, const Strings& arguments) {
-  const std::vector<Interface::Port>& inputs = run.unit().interface.inputs;
+  const std::vector<Interface::Port>& inputs = run.unit().interface.arguments;
   Strings pointers;
   std::set<Dim> known;
   for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -69,26 +72,20 @@ void write_input_checks(RoutineWriter& run, const Strings& arguments) {
 void write_entry(RoutineWriter& run, const Strings& parts) {
   Unit& unit = run.unit();
   CodeWriter& out = run.out();
-  Strings arguments, parameters, results;
+  Strings arguments, parameters;
   for (const Interface::Port& input : unit.interface.inputs)
-    parameters.push_back(
-        fmt::format("const {}& {}", port_type("Input", input), arguments.emplace_back(run.local("input"))));
+    parameters.push_back(fmt::format("const {}& {}", input_type(input), arguments.emplace_back(run.local("input"))));
   run.start_function();
   out.list("Outputs operator()(", parameters, ") {");
   out.indent();
   out.line("const rt::FloatMode mode;");
-  write_input_checks(run, arguments);
+  write_input_checks(run, spread_inputs(run, arguments));
   run.start_run();
   if (unit.options.profile) out.line("timer.start_run();");
   for (const std::string& part : parts) out.line("{}();", part);
   out.line("scratch.settle();");
   run.finish_run();
-  for (std::size_t i = 0; i < unit.program.outputs.size(); ++i) {
-    const Type& type = unit.interface.outputs[i].type;
-    const std::string data = run.buffer(unit.program.outputs[i]);
-    results.push_back(braced({data, braced(run.dims(type.shape))}));
-  }
-  out.list("return {", results, "};");
+  out.list("return {", gather_outputs(run), "};");
   out.close();
 }
 
@@ -118,10 +115,6 @@ std::unique_ptr<RoutineWriter> write_run(CodeWriter& out, Unit& unit) {
 std::unique_ptr<RoutineWriter> make_routine_writer(Unit& unit, bool is_timed) {
   if (unit.is_cuda()) return std::make_unique<CudaRoutineWriter>(unit, is_timed);
   return std::make_unique<CpuRoutineWriter>(unit, is_timed);
-}
-
-std::string port_type(std::string_view kind, const Interface::Port& port) {
-  return fmt::format("rt::{}<{}, {}>", kind, cpp_type(port.type.dtype), port.type.shape.size());
 }
 
 void write_model(CodeWriter& out, Unit& unit) {

@@ -8,7 +8,4 @@ namespace sofie {
 /// The namespace `detail`: the weights and their loading, a Session's memory, and a run.
 void write_model(CodeWriter& out, Unit& unit);
 
-/// "rt::Input<float, 2>"
-std::string port_type(std::string_view kind, const Interface::Port& port);
-
 }  // namespace sofie

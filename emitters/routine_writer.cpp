@@ -118,7 +118,7 @@ std::string RoutineWriter::buffer(int index) {
   const auto [entry, is_new] = buffers_.try_emplace(index);
   if (!is_new) return entry->second;
   const bool is_input = buffer.kind == Buffer::Kind::input;
-  entry->second = is_input ? unit_.interface.inputs[buffer.slot].identifier
+  entry->second = is_input ? unit_.interface.arguments[buffer.slot].identifier
                            : local(buffer.kind == Buffer::Kind::output ? "y" : "t");
   if (buffer.kind != Buffer::Kind::block)
     members_.push_back(fmt::format("{}{}* {};", is_input ? "const " : "", cpp_type(buffer.dtype), entry->second));

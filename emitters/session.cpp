@@ -1,6 +1,6 @@
 #include "emitters/session.hpp"
 
-#include "emitters/model.hpp"
+#include "emitters/ports.hpp"
 #include "emitters/weights.hpp"
 
 namespace sofie {
@@ -11,43 +11,38 @@ using Port = Interface::Port;
 
 void write_outputs(CodeWriter& out, const Interface& interface) {
   out.open("struct Outputs");
-  for (const Port& output : interface.outputs) out.line("{} {};", port_type("Output", output), output.identifier);
+  for (const Port& output : interface.outputs) out.line("{} {};", output_type(output), output.identifier);
   out.close("};");
   out.blank();
 }
 
 void write_shapes(CodeWriter& out, const Interface& interface) {
   out.open("struct Shapes");
-  for (const Port& output : interface.outputs)
-    out.line("std::array<std::size_t, {}> {};", output.type.shape.size(), output.identifier);
+  for (const Port& output : interface.outputs) out.line("{} {};", shape_type(output), output.identifier);
   out.close("};");
   out.blank();
 }
 
-void write_labels(CodeWriter& out, const Unit& unit) {
-  for (const Labels& labels : unit.graph.labels) {
+void write_labels(CodeWriter& out, const Interface& interface) {
+  for (const Port& output : interface.outputs) {
+    if (!output.labels) continue;
     Strings items;
-    for (const std::int64_t number : labels.numbers) items.push_back(to_string(Dim(number)));
-    for (const std::string& text : labels.strings) items.push_back(string_literal(text));
-    for (const Port& output : unit.interface.outputs) {
-      if (output.name != labels.output) continue;
-      out.line("/// What the columns of `{}` stand for.", output.identifier);
-      out.list(fmt::format("inline constexpr std::array<{}, {}> {}_labels{{",
-                           labels.strings.empty() ? "std::int64_t" : "const char*", items.size(), output.identifier),
-               items, "};");
-      out.blank();
-    }
+    for (const std::int64_t number : output.labels->numbers) items.push_back(to_string(Dim(number)));
+    for (const std::string& text : output.labels->strings) items.push_back(string_literal(text));
+    out.line("/// What the columns of `{}` stand for.", output.identifier);
+    out.list(
+        fmt::format("inline constexpr std::array<{}, {}> {}_labels{{",
+                    output.labels->strings.empty() ? "std::int64_t" : "const char*", items.size(), output.identifier),
+        items, "};");
+    out.blank();
   }
 }
 
 /// Templates, so that they cost no compile time unless they are used.
 void write_visitors(CodeWriter& out, const Interface& interface) {
   Strings inputs, outputs;
-  for (const Port& input : interface.inputs) {
-    Strings extents;
-    for (const Dim& extent : input.type.shape) extents.push_back(std::to_string(extent.constant().value_or(-1)));
-    inputs.push_back(fmt::format("{}(nullptr, {})", port_type("Input", input), braced(extents)));
-  }
+  for (const Port& input : interface.inputs)
+    inputs.push_back(fmt::format("{}(nullptr, {})", input_type(input), input.fixed_extents()));
   for (const Port& output : interface.outputs) outputs.push_back("outputs." + output.identifier);
   const auto write = [&](const std::string& head, const Strings& arguments) {
     out.line("template <class Visit>");
@@ -104,10 +99,11 @@ void write_controls(SessionWriter& session, Unit& unit) {
 
 void write_result_types(CodeWriter& out, Unit& unit) {
   for (const char* file : {"core/half.hpp", "session/tensors.hpp"}) unit.require_for_interface(file);
+  if (!unit.interface.is_direct()) unit.require_for_interface("session/encoded_values.hpp");
   write_weight_types(out, unit);
   write_outputs(out, unit.interface);
   write_shapes(out, unit.interface);
-  write_labels(out, unit);
+  write_labels(out, unit.interface);
   for (const auto& [derivative, part] : unit.derivatives) {
     unit.require_for_interface("session/adjoints.hpp");
     out.line("namespace detail::{} {{\n", name_of(derivative));
@@ -123,19 +119,20 @@ void write_session(SessionWriter& session, Unit& unit) {
   out.line(" public:");
   out.indent();
   write_constructors(session, unit);
-  write_reserving_constructor(session, unit);
+  const bool has_sofie_calls = unit.interface.has_only_tensors();
+  if (has_sofie_calls) write_reserving_constructor(session, unit);
   write_calls(session, unit);
-  write_infer(session, unit.interface);
+  if (has_sofie_calls) write_infer(session, unit.interface);
   write_controls(session, unit);
-  write_visitors(out, unit.interface);
+  if (has_sofie_calls) write_visitors(out, unit.interface);
   out.paste(" private:\n");
-  write_infer_into(session, unit);
+  if (has_sofie_calls) write_infer_into(session, unit);
   out.line("{} weights_;", weights_pointer(unit));
   if (session.is_split()) unit.require_for_interface("session/hidden.hpp");
   out.line("{} context_;", session.is_split() ? "rt::Hidden<detail::Context>" : "mutable detail::Context");
   out.close("};");
   out.blank();
-  write_do_infer(out, unit);
+  if (has_sofie_calls) write_do_infer(out, unit);
 }
 
 }  // namespace sofie

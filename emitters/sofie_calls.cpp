@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "emitters/ports.hpp"
 #include "emitters/session.hpp"
 
 namespace sofie {
@@ -14,7 +15,7 @@ Parameters infer_parameters(const Interface& interface) {
   for (const Interface::Port& input : interface.inputs) {
     for (const Interface::Dimension& dimension : input.introduces)
       parameters.push_back({"std::size_t", dimension.identifier});
-    parameters.push_back({fmt::format("const {}*", cpp_type(input.type.dtype)), input.identifier});
+    parameters.push_back({fmt::format("const {}*", owned_element(input)), input.identifier});
   }
   return parameters;
 }
@@ -38,7 +39,7 @@ struct DoInfer {
     Names names = interface.names;
     for (const Interface::Port& output : interface.outputs) {
       const std::string name = names.claim(output.identifier);
-      parameters.push_back({cpp_type(output.type.dtype) + "*", name});
+      parameters.push_back({owned_element(output) + "*", name});
       statements.push_back(fmt::format("result.{}.copy_to({});", output.identifier, name));
       for (std::size_t axis = 0; axis < output.type.shape.size(); ++axis) {
         if (!interface.depends_on_data(output.type.shape[axis])) continue;
@@ -64,8 +65,9 @@ struct DoInfer {
 void write_reserving_constructor(SessionWriter& session, const Unit& unit) {
   const std::vector<Interface::Dimension> dimensions = unit.interface.dimensions();
   if (dimensions.empty()) return;
-  // A loop could run for ever on made-up data.
-  bool can_rehearse = true;
+  // No size says how long strings are, and a loop could run for ever on made-up data.
+  bool can_rehearse =
+      std::ranges::all_of(unit.interface.inputs, [](const auto& input) { return !input.encoding.holds_strings(); });
   for_each_node(unit.graph.main, [&](const Node& node) {
     if (const auto* loop = node.as<op::Loop>()) can_rehearse = can_rehearse && !loop->conditional;
   });
@@ -94,7 +96,7 @@ void write_reserving_constructor(SessionWriter& session, const Unit& unit) {
 void write_infer(SessionWriter& session, const Interface& interface) {
   Strings types, vectors;
   for (const Interface::Port& output : interface.outputs) {
-    types.push_back(fmt::format("std::vector<{}>", cpp_type(output.type.dtype)));
+    types.push_back(fmt::format("std::vector<{}>", owned_element(output)));
     vectors.push_back(fmt::format("result.{}.to_vector()", output.identifier));
   }
   const bool is_uniform = std::equal(types.begin() + 1, types.end(), types.begin());

@@ -37,7 +37,9 @@ def check_case(case: Case, runner: Runner) -> Failure | None:
 
 
 def compile_cases(cases: Sequence[Case], flags: Sequence[str], compiler: Compiler, folder: Path) -> list[Runner]:
-    return compile_together([Job(case.file, case.signature(), tuple(flags)) for case in cases], compiler, folder)
+    return compile_together(
+        [Job(case.file, case.signature(), (*flags, *case.flags())) for case in cases], compiler, folder
+    )
 
 
 def check_batch(options: argparse.Namespace, cases: list[Case]) -> list[tuple[Case, Failure | None]]:
@@ -77,16 +79,23 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--gen-flags", type=shlex.split, default=[], help="for sofie-gen, as in --gen-flags=--blas")
     parser.add_argument("--cxx", default="g++", help="the C++ compiler")
     parser.add_argument("--cxxflags", type=shlex.split, default=QUICK_FLAGS, help="as in --cxxflags='-O2 -Werror'")
-    parser.add_argument("--evaluator", action="store_true", help="run the compiler's evaluator and compile nothing")
+    parser.add_argument(
+        "--evaluator",
+        action="store_true",
+        help="run the compiler's evaluator and compile nothing; it takes only plain tensors",
+    )
+    parser.add_argument("--encoded", action="store_true", help="only strings, narrow numbers, sequences and optionals")
     parser.add_argument("--jobs", "-j", type=int, default=1, help="processes at once; 0 for one per core")
     return parser.parse_args()
 
 
 def main() -> int:
     options = parse_options()
-    cases = selected_cases(options)
+    cases = selected_cases(options, only_plain=options.evaluator)
+    if options.encoded:
+        cases = [case for case in cases if not case.has_plain_tensors()]
     listed = set() if options.folder else expected_refusals()
-    if not options.match and (unknown := listed - {case.name for case in cases}):
+    if not (options.match or options.evaluator) and (unknown := listed - {case.name for case in cases}):
         sys.exit(f"{EXPECTED_REFUSALS} names cases that the suite lacks: {', '.join(sorted(unknown))}")
 
     # Neighbours in the alphabet use the same operators, and so share the most code.

@@ -60,6 +60,11 @@ void add_outputs(Graph& graph, const Ports& ports, const Values& changes, const 
 }  // namespace
 
 void differentiate(Graph& graph, Derivative derivative, const Target& target) {
+  for (const Encodings* encodings : {&graph.input_encodings, &graph.output_encodings})
+    for (const auto& [name, encoding] : *encodings)
+      if (!encoding.is_tensor())
+        throw unsupported("derivatives need tensors as inputs and outputs, but '{}' is a sequence or an optional",
+                          name);
   simplify_for_derivatives(graph, target);
   graph.origins.clear();
   const Ports inputs = floating(graph.input_names, graph.main.arguments);
@@ -69,6 +74,7 @@ void differentiate(Graph& graph, Derivative derivative, const Target& target) {
                       inputs.values.empty() ? "input" : "output");
   if (derivative != Derivative::value_and_gradient) {
     graph.output_names.clear();
+    graph.output_encodings.clear();
     graph.main.results.clear();
   }
 

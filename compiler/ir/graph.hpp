@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/ir/encoding.hpp"
 #include "compiler/ir/ops.hpp"
 #include "compiler/ir/value.hpp"
 
@@ -73,7 +74,8 @@ class Graph {
 
   /// Each extent of an argument is a number or a symbol.
   Block main;
-  std::vector<std::string> input_names, output_names;
+  std::vector<std::string> input_names, output_names;  ///< One for each argument and result.
+  Encodings input_encodings, output_encodings;
   std::vector<Labels> labels;
   std::vector<Source> sources;
   Metadata metadata;

@@ -23,6 +23,7 @@ struct PortableKernel {
   std::string header;  ///< "runtime_templates/kernels/determinant.hpp"
   /// `tensors` are the inputs, then the outputs.
   std::function<void(std::int64_t items, std::span<const Tensor> tensors, const Ints& arguments)> run;
+  bool needs_host = false;  ///< It calls the standard library, which a GPU lacks.
 
   bool operator==(const PortableKernel& other) const { return name == other.name; }
 };

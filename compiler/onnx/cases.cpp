@@ -272,7 +272,9 @@ void Cases::regroup(Scope& scope) {
     Items all{tensor_item(from_dim(graph, own - groups.begin()))};
     for (const std::vector<Type>& group : groups)
       for (std::size_t i = 0; i < items.size(); ++i)
-        all.push_back(&group == &*own ? items[i] : Item{items[i].type, full(graph, group[i], 0)});
+        all.push_back(&group == &*own
+                          ? items[i]
+                          : Item{.type = items[i].type, .content = full(graph, group[i], 0), .text = items[i].text});
     return all;
   });
   upwards([&](Cases& cases) { cases.unite(scope); });

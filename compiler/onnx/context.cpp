@@ -1,10 +1,12 @@
 #include "compiler/onnx/context.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/onnx/convert.hpp"
 #include "compiler/onnx/custom_operator.hpp"
 #include "compiler/onnx/sort_nodes.hpp"
+#include "compiler/onnx/strings.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -60,7 +62,11 @@ Items NodeContext::import_operator(const Operator& op) {
   halves_ = op.halves;
   Node node(*this);
   node.opset();  // Even an operator that never changed must have its domain imported.
-  const Values values = op.import(node);
+  const auto strings = std::ranges::find_if(inputs_, &Item::holds_strings);
+  if (strings != inputs_.end() && !op.of_strings)
+    throw unsupported("input '{}' holds strings, which are not supported here",
+                      data_.inputs[strings - inputs_.begin()]);
+  const Values values = (strings != inputs_.end() ? op.of_strings : op.import)(node);
   for (const auto& [name, attribute] : attributes_)
     if (!read_attributes_.contains(name) && !is_remark(name))
       throw unsupported("the attribute '{}' is not supported", name);
@@ -76,6 +82,10 @@ Items NodeContext::import_operator(const Operator& op) {
       outputs.push_back(finish_output(i, values[i]));
     else
       break;
+    if (const auto text = output_texts_.find(i); text != output_texts_.end()) {
+      outputs.back().type = ElementType::string;
+      outputs.back().text = text->second;
+    }
   }
   if (labels_ && !outputs.empty()) outputs[0].labels = labels_;
   return outputs;
@@ -84,7 +94,7 @@ Items NodeContext::import_operator(const Operator& op) {
 Item NodeContext::finish_output(int i, Value value) const {
   if (const auto type = output_types_.find(i); type != output_types_.end())
     return {type->second, convert(value, type->second)};
-  if (halves_ == Halves::kept) {
+  if (halves_ == Halves::kept && !item(0).holds_strings()) {
     const auto* first = std::get_if<Value>(&item(0).content);
     return first && first->dtype() == value.dtype() ? Item{item(0).type, value} : tensor_item(value);
   }
@@ -102,6 +112,8 @@ const Item& NodeContext::item(int i) const {
 Items NodeContext::items(int first) const {
   return std::cmp_less(first, inputs_.size()) ? Items(inputs_.begin() + first, inputs_.end()) : Items{};
 }
+
+Value NodeContext::share_text_of_inputs() { return share_text(inputs_); }
 
 void NodeContext::set_outputs(const Items& items) {
   for (int i = 0; std::cmp_less(i, items.size()); ++i) set_output(i, items[i]);

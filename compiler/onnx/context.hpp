@@ -24,6 +24,8 @@ class NodeContext {
   /// Input i as it is: never widened, and perhaps not a tensor. It is nothing if it is left out.
   const Item& item(int i) const;
   Items items(int first = 0) const;
+  /// Gives all the strings among the inputs one text, and returns it.
+  Value share_text_of_inputs();
   /// Gives output i exactly this. It takes the place of the Value that the operator returns, if any.
   void set_output(int i, Item item) { outputs_.insert_or_assign(i, std::move(item)); }
   void set_outputs(const Items& items);
@@ -52,6 +54,7 @@ class NodeContext {
   std::set<std::string> read_attributes_, replaced_attributes_;
   Halves halves_ = Halves::kept;
   std::map<int, ElementType> output_types_;
+  std::map<int, Value> output_texts_;
   std::map<int, Item> outputs_;
   std::shared_ptr<const Labels> labels_;
   std::optional<Cases> cases_;

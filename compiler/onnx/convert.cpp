@@ -51,10 +51,14 @@ Value round_to_power_of_two(Value x, CastRounding rounding) {
   return where(rounding.saturate ? ~apply(Fn::is_nan, {x}) : in_range, y, nan);
 }
 
-Value wrap_to_narrow_integer(Value x, ElementType type) {
+Value to_narrow_integer(Value x, ElementType type) {
   const DType storage = storage_type(type);
   const int count = 1 << bits_of(type), lowest = is_unsigned(storage) ? 0 : -count / 2;
-  if (is_float(x.dtype())) x = round_even(cast(x, DType::f32));
+  if (is_float(x.dtype())) {
+    // ONNX's text leaves a float out of range undefined, and its suite expects 0.
+    const Value whole = round_even(cast(x, DType::f32));
+    return cast(where(equal(clamp(whole, lowest, lowest + count - 1), whole), whole, 0), storage);
+  }
   return cast(((cast(x, DType::i32) - lowest) & (count - 1)) + lowest, storage);
 }
 
@@ -62,7 +66,7 @@ Value wrap_to_narrow_integer(Value x, ElementType type) {
 
 Value convert(Value x, ElementType type, CastRounding rounding) {
   const DType storage = storage_type(type);
-  if (is_integer(storage) && !exact_type(type)) return wrap_to_narrow_integer(x, type);
+  if (is_integer(storage) && !exact_type(type)) return to_narrow_integer(x, type);
   x = cast(x, storage);
   switch (type) {
     case ElementType::float8e4m3fn:

@@ -16,7 +16,8 @@ struct CastRounding {
   Mode mode = Mode::up;
 };
 
-/// The values of `type` that Cast gives, in `storage_type(type)`. 4- and 2-bit integers round to nearest, and wrap.
+/// The values of `type` that Cast gives, in `storage_type(type)`. For 4- and 2-bit integers, other integers
+/// wrap, and floats round to nearest or, out of range, give 0.
 Value convert(Value x, ElementType type, CastRounding rounding = {});
 
 }  // namespace sofie::onnx

@@ -8,11 +8,13 @@
 #include <cstring>
 #include <fstream>
 #include <stdexcept>
+#include <utility>
 
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/foreign_formats.hpp"
 #include "compiler/onnx/newer_fields.hpp"
 #include "compiler/onnx/sort_nodes.hpp"
+#include "compiler/onnx/strings.hpp"
 #include "compiler/onnx/tensor_proto.hpp"
 
 namespace sofie::onnx {
@@ -49,12 +51,17 @@ DeclaredType read_type(const ::onnx::TypeProto& proto) {
   using Kind = DeclaredType::Kind;
   const auto container = [](Kind kind, const ::onnx::TypeProto& contents) {
     DeclaredType type = read_type(contents);
-    type.kind = kind;
+    type.contents.insert(type.contents.begin(), std::exchange(type.kind, kind));
     return type;
   };
   if (proto.has_sequence_type()) return container(Kind::sequence, proto.sequence_type().elem_type());
   if (proto.has_optional_type()) return container(Kind::optional, proto.optional_type().elem_type());
-  if (proto.has_map_type()) return container(Kind::map, proto.map_type().value_type());
+  if (proto.has_map_type()) {
+    DeclaredType map = container(Kind::map, proto.map_type().value_type());
+    map.key = static_cast<ElementType>(proto.map_type().key_type());
+    map.shape.emplace();  // The values are scalars, whatever exporters declare.
+    return map;
+  }
   if (proto.value_case() == ::onnx::TypeProto::VALUE_NOT_SET) return {};
   if (!proto.has_tensor_type()) return {Kind::other, ElementType::undefined, std::nullopt};
 
@@ -201,7 +208,8 @@ Tensor load_tensor(const std::filesystem::path& path) {
   if (!file) throw invalid("cannot open the file: {}", std::strerror(errno));
   ::onnx::TensorProto proto;
   if (!proto.ParseFromIstream(&file) || !proto.has_data_type()) throw invalid("this is not an ONNX tensor");
-  return read_tensor(proto, path.parent_path()).values;
+  const TensorData data = read_tensor(proto, path.parent_path());
+  return data.type == ElementType::string ? hashes_of(data.strings, data.values.shape()) : data.values;
 }
 
 Model parse_model_text(const std::string& text) {

@@ -11,7 +11,7 @@ namespace sofie::onnx {
 /// External data is looked for in the folder of `path`.
 Model load_model(const std::filesystem::path& path);
 
-/// From a file that holds one TensorProto, as ONNX's test data does.
+/// From a file that holds one TensorProto, as ONNX's test data does. Of strings, it gives their hashes.
 Tensor load_tensor(const std::filesystem::path& path);
 
 /// From ONNX's text syntax.

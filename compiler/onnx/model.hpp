@@ -1,6 +1,7 @@
 // An ONNX model as plain structs. Only the files that fill them in know about protobuf.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -37,6 +38,10 @@ struct DeclaredType {
   /// Of the tensor, or of the innermost tensor of a sequence, optional or map.
   ElementType element = ElementType::undefined;
   std::optional<std::vector<DeclaredDim>> shape;
+  std::vector<Kind> contents{};              ///< Of a sequence, optional or map: the kinds within, outermost first.
+  ElementType key = ElementType::undefined;  ///< Of a map.
+
+  bool has(Kind wanted) const { return kind == wanted || std::ranges::count(contents, wanted) > 0; }
 };
 
 struct ValueInfo {

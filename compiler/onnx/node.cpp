@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/onnx/context.hpp"
+#include "compiler/onnx/strings.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -43,10 +44,15 @@ Value Node::input(int i) const {
   if (item.is_nothing()) throw invalid("input {} is missing", i);
   if (!item.is_tensor() || item.present)
     throw invalid("input '{}' must be a tensor, not {}", input_name(i), item.present ? "an optional" : "a sequence");
-  if (item.type == ElementType::string)
-    throw unsupported("input '{}' holds strings, which are not supported", input_name(i));
+  if (item.keys) throw invalid("input '{}' must be a tensor, not a map", input_name(i));
   const Value value = std::get<Value>(item.content);
   return context_.halves_ == Halves::widened && is_half(value.dtype()) ? cast(value, DType::f32) : value;
+}
+
+StringTensor Node::strings(int i) const {
+  if (input_type(i) != ElementType::string)
+    throw invalid("input '{}' must hold strings, not {}", input_name(i), name_of(input_type(i)));
+  return {input(i), text_of(context_.item(i))};
 }
 
 std::optional<Value> Node::optional_input(int i) const { return has_input(i) ? std::optional(input(i)) : std::nullopt; }
@@ -72,6 +78,8 @@ int Node::output_count() const { return static_cast<int>(context_.data().outputs
 bool Node::wants_output(int i) const { return i < output_count() && !context_.data().outputs[i].empty(); }
 
 void Node::set_output_type(int i, ElementType type) { context_.output_types_[i] = type; }
+
+void Node::set_output_text(int i, Value text) const { context_.output_texts_[i] = text; }
 
 std::optional<Tensor> Node::known(Value value) const { return context_.scope().import().known.tensor(value); }
 

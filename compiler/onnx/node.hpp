@@ -16,6 +16,7 @@
 namespace sofie::onnx {
 
 class NodeContext;
+struct StringTensor;
 
 class Node {
  public:
@@ -29,8 +30,10 @@ class Node {
 
   int input_count() const;
   bool has_input(int i) const;
-  /// Throws if it is left out, or is not a tensor.
+  /// Throws if it is left out, or is not a tensor. Of strings, it gives the handles.
   Value input(int i) const;
+  /// Throws unless it is a tensor of strings.
+  StringTensor strings(int i) const;
   std::optional<Value> optional_input(int i) const;
   Values inputs() const;
   const std::string& input_name(int i) const;
@@ -41,6 +44,8 @@ class Node {
   bool wants_output(int i) const;
   /// Rounds output i to `type`, which may be one that the IR lacks. Without this, see `Halves` in registry.hpp.
   void set_output_type(int i, ElementType type);
+  /// Says that output i holds the handles of strings in this text; see strings.hpp.
+  void set_output_text(int i, Value text) const;
 
   /// The elements, if they are the same in every run. Ask only for what determines a shape or the structure of the
   /// computation: a weight that is read here can no longer be replaced by a weight file.

@@ -4,11 +4,23 @@
 
 namespace sofie::onnx {
 
-void Registry::add(const std::string& name, Importer import, Halves halves, std::string limits) {
+namespace {
+
+Registry::Key key_of(const std::string& name) {
   const std::size_t dot = name.rfind('.');
-  Key key = dot == std::string::npos ? Key{"", name} : Key{name.substr(0, dot), name.substr(dot + 1)};
-  if (!operators_.emplace(std::move(key), Operator{std::move(import), halves, std::move(limits)}).second)
+  return dot == std::string::npos ? Registry::Key{"", name} : Registry::Key{name.substr(0, dot), name.substr(dot + 1)};
+}
+
+}  // namespace
+
+void Registry::add(const std::string& name, Importer import, Halves halves, std::string limits) {
+  if (!operators_.emplace(key_of(name), Operator{std::move(import), halves, std::move(limits)}).second)
     throw internal_error("the operator {} is registered twice", name);
+}
+
+void Registry::take_strings(const std::string& name, const Adapter& adapt) {
+  Operator& op = operators_.at(key_of(name));
+  op.of_strings = adapt(op.import);
 }
 
 const Operator* Registry::find(const std::string& domain, const std::string& op_type) const {
@@ -37,6 +49,7 @@ const Registry& registry() {
     add_linear_models(registry);
     add_loops(registry);
     add_losses(registry);
+    add_maps(registry);
     add_microsoft_algebra(registry);
     add_microsoft_attention(registry);
     add_microsoft_blocks(registry);
@@ -64,6 +77,9 @@ const Registry& registry() {
     add_state_space(registry);
     add_tree_ensembles(registry);
     add_unpooling(registry);
+    // These extend operators from above.
+    add_string_movement(registry);
+    add_string_operators(registry);
     return registry;
   }();
   return all;

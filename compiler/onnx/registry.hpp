@@ -24,7 +24,8 @@ enum class Halves {
 struct Operator {
   Importer import;
   Halves halves = Halves::widened;
-  std::string limits{};  ///< What is refused or differs from the specification, as a sentence for the manual.
+  std::string limits{};   ///< What is refused or differs from the specification, as a sentence for the manual.
+  Importer of_strings{};  ///< In place of `import` if an input holds strings. Without one, they are refused.
 };
 
 class Registry {
@@ -34,6 +35,9 @@ class Registry {
 
   /// `name` is "Conv", or "ai.onnx.ml.Scaler" with its domain.
   void add(const std::string& name, Importer import, Halves halves = Halves::widened, std::string limits = {});
+  /// Lets an operator that has been added take strings: through its own importer, or what `adapt` makes of that.
+  using Adapter = std::function<Importer(const Importer&)>;
+  void take_strings(const std::string& name, const Adapter& adapt = std::identity());
   const Operator* find(const std::string& domain, const std::string& op_type) const;
   const std::map<Key, Operator>& all() const { return operators_; }
 

@@ -3,6 +3,7 @@
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/forks.hpp"
+#include "compiler/onnx/strings.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -46,6 +47,12 @@ void Scope::define(const std::string& name, Item item) {
   if (!name.empty()) items_.insert_or_assign(name, std::move(item));
 }
 
+void Scope::define_initializers(const Graph& graph) {
+  for (const TensorData& tensor : graph.initializers)
+    define(tensor.name, tensor.type == ElementType::string ? constant_strings(import_->graph, tensor).item()
+                                                           : Item{tensor.type, import_->trained.initializer(tensor)});
+}
+
 const Item& Scope::find(const std::string& name) const {
   for (const Scope* scope = this; scope; scope = scope->sees_parent_ ? scope->parent_ : nullptr)
     if (const auto found = scope->items_.find(name); found != scope->items_.end()) return found->second;
@@ -85,8 +92,7 @@ Dims Scope::dims(Value value) {
 }
 
 void Scope::bind(const Graph& graph, const Items& arguments) {
-  for (const TensorData& initializer : graph.initializers)
-    define(initializer.name, {initializer.type, import_->trained.initializer(initializer)});
+  define_initializers(graph);
   if (arguments.size() > graph.inputs.size())
     throw invalid("'{}' has {} inputs, but is given {}", graph.name, graph.inputs.size(), arguments.size());
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {

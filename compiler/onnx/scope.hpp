@@ -39,6 +39,7 @@ class Scope {
   AttributeView attributes_of(const NodeData& node) const;
 
   void define(const std::string& name, Item item);
+  void define_initializers(const Graph& graph);
   /// Throws if nothing has this name.
   const Item& find(const std::string& name) const;
   /// See Node::dims. A value is read at most once, so that shapes made from it are provably equal.

@@ -70,7 +70,6 @@ std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options, c
   for (const ValueInfo& input : declared) {
     if (input.type.element == ElementType::undefined && input.type.kind <= DeclaredType::Kind::tensor)
       throw invalid("input '{}' has no element type", input.name);
-    check_passable(input.type, fmt::format("input '{}'", input.name));
   }
   apply_shapes(declared, options.shapes);
   const Names names = name_dims(declared);
@@ -85,23 +84,9 @@ std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options, c
       shape.push_back(dim.value ? checked_extent(*dim.value, fmt::format("an extent of input '{}'", input.name))
                       : dims.contains(dim.name) ? dims.at(dim.name)
                                                 : next_symbol(dim.name));
-    inputs.push_back({input.name, {storage_type(input.type.element), std::move(shape)}});
+    inputs.push_back({input.name, input.type, std::move(shape)});
   }
   return inputs;
-}
-
-void check_passable(const DeclaredType& type, const std::string& what) {
-  using Kind = DeclaredType::Kind;
-  if (type.kind > Kind::tensor) {
-    const char* kind = type.kind == Kind::sequence   ? "a sequence"
-                       : type.kind == Kind::optional ? "an optional"
-                       : type.kind == Kind::map      ? "a map"
-                                                     : "not a dense tensor";
-    throw unsupported("{} is {}, but only tensors are supported as a model's inputs and outputs", what, kind);
-  }
-  if (type.element == ElementType::undefined || exact_type(type.element)) return;
-  throw unsupported("{} is a tensor of {}, which is not supported as a model's input or output", what,
-                    name_of(type.element));
 }
 
 }  // namespace sofie::onnx

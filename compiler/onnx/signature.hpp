@@ -11,7 +11,8 @@ namespace sofie::onnx {
 
 struct Input {
   std::string name;
-  Type type;
+  DeclaredType declared;
+  Shape shape;
 };
 
 std::vector<ValueInfo> inputs_without_initializer(const Graph& graph);
@@ -19,8 +20,5 @@ std::vector<ValueInfo> inputs_without_initializer(const Graph& graph);
 /// The inputs that have no initializer, with the options applied. An unnamed dimension gets a name of its own,
 /// such as `x_dim0`.
 std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options, const NextSymbol& next_symbol);
-
-/// Throws unless a caller's program can hold a value of this type. `what` is "input 'x'" or "output 'y'".
-void check_passable(const DeclaredType& type, const std::string& what);
 
 }  // namespace sofie::onnx

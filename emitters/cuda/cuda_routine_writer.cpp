@@ -11,7 +11,7 @@ void CudaRoutineWriter::write_workers(CodeWriter& workspace) { workspace.line("r
 void CudaRoutineWriter::start_run() {
   out().line("worker.start();");
   // The inputs are the first buffers.
-  for (int i = 0; i < std::ssize(unit().interface.inputs); ++i) {
+  for (int i = 0; i < std::ssize(unit().interface.arguments); ++i) {
     const std::string size = dim(unit().program.buffers[i].size);
     out().line("{0} = worker.receive({0}, {1});", buffer(i), size);
   }

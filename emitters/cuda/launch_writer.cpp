@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/error.hpp"
 #include "emitters/weights.hpp"
 
 namespace sofie {
@@ -49,6 +50,8 @@ void LaunchWriter::write(const op::RandomKey& /*op*/) {
 }
 
 void LaunchWriter::write(const op::Kernel& op) {
+  if (op.function.needs_host)
+    throw unsupported("{}: this runs only on the CPU, and not with --target cuda", place_of(*step_.node));
   Strings arguments{dim(op.items)};
   for_each_view(step_, [&](const View& view, bool) { arguments.push_back(pointer(view)); });
   for (const Dim& argument : op.arguments) arguments.push_back(dim(argument));

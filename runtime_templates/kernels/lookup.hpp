@@ -5,11 +5,17 @@
 
 namespace sofie_runtime {
 
+/// The last of the ascending `keys[first, last)` that is at most `key`, or else the first. There must be one.
+SOFIE_PORTABLE inline Index last_at_most(Index key, const Index* keys, Index first, Index last) {
+  for (Index size = last - first; size > 1; size -= size / 2) first += keys[first + size / 2] <= key ? size / 2 : 0;
+  return first;
+}
+
 /// The position of `key` among the ascending `keys[first, last)`, or `missing`.
 SOFIE_PORTABLE inline Index find_key(Index key, const Index* keys, Index first, Index last, Index missing) {
   if (first == last) return missing;
-  for (Index size = last - first; size > 1; size -= size / 2) first += keys[first + size / 2] <= key ? size / 2 : 0;
-  return keys[first] == key ? first : missing;
+  const Index position = last_at_most(key, keys, first, last);
+  return keys[position] == key ? position : missing;
 }
 
 /// Items are elements of x. Gives the position of each among `count` ascending keys, or `count` if it is not there.

@@ -10,10 +10,20 @@ import pytest
 from tools.harness.arrays import Tolerance, compare, same_bits
 from tools.harness.commands import Failure
 from tools.harness.oracle import run_onnx_reference, run_onnx_runtime
-from tools.harness.shim import element_type, graph_inputs
+from tools.harness.shim import containers, element_type, graph_inputs, passed_as
 
 # The newest that both the onnx package and ONNX Runtime read.
 IR_VERSION = 11
+
+
+def as_declared(given, value):
+    """An array of the declared type, a list of those for a sequence, or None."""
+    wrappers, tensor = containers(value)
+    if given is None:
+        return None
+    if "sequence" in wrappers and tensor.elem_type:
+        return [np.asarray(array, element_type(value)) for array in given]
+    return np.asarray(given, element_type(value))
 
 
 class Model:
@@ -43,8 +53,8 @@ class Model:
 
     def arguments(self, inputs):
         """As arrays of the declared types."""
-        declared = graph_inputs(self.proto)
-        return [np.asarray(array, element_type(value)) for array, value in zip(inputs, declared, strict=True)]
+        declared = [part for value in graph_inputs(self.proto) for part in passed_as(value)]
+        return [as_declared(given, value) for given, value in zip(inputs, declared, strict=True)]
 
     def onnx_runtime(self, *inputs):
         return run_onnx_runtime(self.proto, self.arguments(inputs))
@@ -85,8 +95,7 @@ class BuiltModel:
         if expected is None:
             expected = self.onnx_runtime(*inputs)
         assert isinstance(expected, Sequence), "`expected` is a list with one entry per output"
-        types = [element_type(value) for value in self.proto.graph.output]
-        expected = [np.asarray(array, dtype) for array, dtype in zip(expected, types, strict=True)]
+        expected = [as_declared(*pair) for pair in zip(expected, self.proto.graph.output, strict=True)]
         for path, outputs in self.run(*inputs).items():
             try:
                 compare(outputs, expected, Tolerance(rtol, atol))
@@ -107,7 +116,7 @@ class BuiltModel:
             assert_failure(caught.value, "refused" if path == "evaluator" else "threw", words)
 
     def _fail(self, path, inputs, failure):
-        shapes = [list(np.shape(array)) for array in inputs]
+        shapes = [list(getattr(array, "shape", "?")) for array in self._model.arguments(inputs)]
         raise pytest.fail.Exception(f"{path} path, inputs {shapes}: {str(failure)[:3000]}", pytrace=False) from None
 
 

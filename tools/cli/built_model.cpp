@@ -12,6 +12,8 @@
 #include <system_error>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/onnx/strings.hpp"
+#include "compiler/onnx/tensor_bytes.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/staged_file.hpp"
 
@@ -143,6 +145,12 @@ void BuiltModel::run() {
 std::vector<Tensor> BuiltModel::outputs() const {
   std::vector<Tensor> copies;
   for (const sofie_tensor& output : outputs_) {
+    if (output.type == SOFIE_STRING) {
+      const Ints shape(output.shape, output.shape + output.rank);
+      const auto* const strings = static_cast<const char* const*>(output.data);
+      copies.push_back(onnx::hashes_of({strings, strings + onnx::checked_count(shape)}, shape));
+      continue;
+    }
     const DType type = onnx::storage_type(static_cast<onnx::ElementType>(output.type));
     const auto bytes = copies.emplace_back(type, Ints(output.shape, output.shape + output.rank)).bytes();
     std::copy_n(static_cast<const std::byte*>(output.data), bytes.size(), bytes.begin());

@@ -84,7 +84,10 @@ void print_text(const Json& facts) {
   const auto port = [](const std::string&, const Json& value) -> Row {
     std::string shape;
     for (const Json& extent : value["shape"]) shape += (shape.empty() ? "" : ",") + text_of(extent);
-    return {text_of(value["name"]), text_of(value["type"]) + (value["shape"].is_null() ? "" : "[" + shape + "]")};
+    const std::string container =
+        std::string(value.contains("optional") ? "optional " : "") + (value.contains("sequence") ? "sequence of " : "");
+    return {text_of(value["name"]),
+            container + text_of(value["type"]) + (value["shape"].is_null() ? "" : "[" + shape + "]")};
   };
   const auto pair = [](const std::string& key, const Json& value) -> Row {
     return {key.empty() ? "ai.onnx" : printable(key), text_of(value)};

@@ -171,7 +171,17 @@ std::string to_string(const Sizes& sizes) {
   return text;
 }
 
+void check_comparable(const Graph& graph) {
+  for (const Encodings* encodings : {&graph.input_encodings, &graph.output_encodings})
+    for (const auto& [name, encoding] : *encodings)
+      if (!encoding.fixed_text || !encoding.is_tensor())
+        throw unsupported("this command takes only tensors of whole-byte numbers and class labels, and '{}' is neither",
+                          name)
+            .hint("run the model from Python, with sofie_gen.compile");
+}
+
 std::vector<Sample> gather_samples(const Graph& graph, const SampleOptions& options, std::int64_t default_size) {
+  check_comparable(graph);
   if (options.folder.empty()) return {named_or_random(graph, options, default_size)};
   if (options.folder.extension() == ".npz") return {from_archive(graph, options.folder)};
   if (!fs::is_directory(options.folder))

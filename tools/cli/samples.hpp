@@ -33,6 +33,9 @@ Sizes all_sizes(const Graph& graph, Sizes given, std::int64_t default_size);
 /// "n=5, k=2"
 std::string to_string(const Sizes& sizes);
 
+/// Throws unless all inputs and outputs are tensors of whole-byte numbers, or outputs of labels that the model holds.
+void check_comparable(const Graph& graph);
+
 /// Random floats lie in [-1, 1). Random integers are 0 or 1, which suits indices and masks.
 std::vector<Sample> gather_samples(const Graph& graph, const SampleOptions& options, std::int64_t default_size);
 

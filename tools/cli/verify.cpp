@@ -6,6 +6,7 @@
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/load.hpp"
 #include "compiler/onnx/sort_nodes.hpp"
+#include "compiler/onnx/strings.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/subcommands.hpp"
@@ -24,12 +25,20 @@ Runner compiled(const onnx::Model& model, const Options& options, const Toolchai
   };
 }
 
+Tensors with_hashed_labels(const Graph& graph, Tensors outputs) {
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    if (const auto found = graph.output_encodings.find(graph.output_names[i]); found != graph.output_encodings.end())
+      outputs[i] =
+          onnx::hashes_of(onnx::strings_at(outputs[i], found->second.fixed_text.value_or("")), outputs[i].shape());
+  return outputs;
+}
+
 /// The evaluator runs the graph as it was imported, so it shares neither passes nor tuned kernels with the header.
 Runner oracle(const onnx::Model& model, const Verify& command, const std::string& path) {
   if (path == "evaluator")
     return [graph = std::shared_ptr(onnx::import_model(model, command.options.import))](const Tensors& inputs) {
       const Progress progress("evaluating the model");
-      return evaluate(*graph, inputs);
+      return with_hashed_labels(*graph, evaluate(*graph, inputs));
     };
   Options options = command.options;
   options.device = path == "cuda" ? Device::cuda : Device::cpu;
@@ -79,13 +88,13 @@ bool check_outputs(const onnx::Model& model, const Verify& command, const std::v
   return agree;
 }
 
-/// Adds those that can be outputs. Sequences, strings and narrow types cannot, and are found by halving.
+/// Adds those that can be outputs. The others, such as sequences, are found by halving.
 void add_outputs(onnx::Model& model, std::span<const onnx::ValueInfo> values, const onnx::ImportOptions& options) {
   std::vector<onnx::ValueInfo>& outputs = model.graph.outputs;
   if (values.empty()) return;
   try {
     outputs.insert(outputs.end(), values.begin(), values.end());
-    onnx::import_model(model, options);
+    check_comparable(*onnx::import_model(model, options));
   } catch (const Error&) {
     outputs.resize(outputs.size() - values.size());
     if (values.size() == 1) return;

@@ -4,14 +4,15 @@ import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import onnx
 from onnx.helper import tensor_dtype_to_np_dtype
 
-from tools.harness.arrays import Array, DType
+from tools.harness.arrays import DType, Value
 from tools.harness.commands import Compiler, Failure
+from tools.harness.encoded import from_tensor, is_narrow, to_tensor
 from tools.harness.tensors import Tensor
 
 CPP_TYPES = {"float32": "float", "float64": "double", "bool": "std::uint8_t"} | {
@@ -46,9 +47,27 @@ def graph_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     return [value for value in model.graph.input if value.name not in weights]
 
 
+def passed_as(value: onnx.ValueInfoProto) -> list[onnx.ValueInfoProto]:
+    """An input as it is or, for a map, its keys and its values."""
+    if not value.type.HasField("map_type"):
+        return [value]
+    types = value.type.map_type.key_type, value.type.map_type.value_type.tensor_type.elem_type
+    return [onnx.helper.make_tensor_value_info(value.name, element, [None]) for element in types]
+
+
+def containers(value: onnx.ValueInfoProto) -> tuple[list[str], onnx.TypeProto.Tensor]:
+    """ "optional" and "sequence" as far as it is those, and the tensor within."""
+    found, inner = [], value.type
+    for kind in ("optional", "sequence"):
+        if inner.HasField(f"{kind}_type"):
+            found.append(kind)
+            inner = getattr(inner, f"{kind}_type").elem_type
+    return found, inner.tensor_type
+
+
 def element_type(value: onnx.ValueInfoProto) -> DType:
-    """Float for what is not a tensor, which is right for a ZipMap."""
-    return np.dtype(tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type or onnx.TensorProto.FLOAT))
+    """Float where there is no tensor within, which is right for a ZipMap."""
+    return np.dtype(tensor_dtype_to_np_dtype(containers(value)[1].elem_type or onnx.TensorProto.FLOAT))
 
 
 @dataclass(frozen=True)
@@ -56,14 +75,18 @@ class Signature:
     inputs: list[tuple[DType, int]]
     """Element types and ranks."""
     outputs: list[DType]
+    containers: Sequence[list[str]] = ()
+    """Of the inputs, if any is more than a tensor."""
 
     @classmethod
     def declared(cls, model: onnx.ModelProto) -> Self:
-        inputs = [(element_type(value), len(value.type.tensor_type.shape.dim)) for value in graph_inputs(model)]
-        return cls(inputs, [element_type(value) for value in model.graph.output])
+        passed = [part for value in graph_inputs(model) for part in passed_as(value)]
+        inputs = [(element_type(value), len(value.type.tensor_type.shape.dim)) for value in passed]
+        outputs = [element_type(value) for value in model.graph.output]
+        return cls(inputs, outputs, [containers(value)[0] for value in passed])
 
     @classmethod
-    def like(cls, inputs: Sequence[Array], outputs: Sequence[Array]) -> Self:
+    def like(cls, inputs: Sequence[Value], outputs: Sequence[Value]) -> Self:
         return cls([(array.dtype, array.ndim) for array in inputs], [array.dtype for array in outputs])
 
 
@@ -74,8 +97,14 @@ def entry_points(name: str, signature: Signature, setup: str = "", stream: str =
     """
 
     def argument(i: int, dtype: DType, rank: int) -> str:
-        element = CPP_TYPES.get(dtype.name)
+        element = "std::uint8_t" if is_narrow(dtype) else CPP_TYPES.get(dtype.name)
+        held = "std::string" if dtype.kind == "O" else "void"
+        if wrappers := signature.containers and signature.containers[i]:
+            content = f"shim::{'Sequence' if 'sequence' in wrappers else 'Given'}<{held}>"
+            return f"shim::unless_absent<{content}>(in[{i}])" if "optional" in wrappers else f"{content}(in[{i}])"
         data = f"static_cast<const {element}*>(in[{i}].data)" if element else f"shim::AnyPointer{{in[{i}].data}}"
+        if dtype.kind == "O":
+            data = f"shim::Given<{held}>(in[{i}]).data()"
         extents = ", ".join(f"in[{i}].shape[{axis}]" for axis in range(rank))
         return f"{{{data}, {{{extents}}}}}"
 
@@ -113,17 +142,19 @@ class Session:
         create.restype = self._run.restype = ctypes.c_char_p
         _raise_if_thrown(create(ctypes.byref(self.handle)))
 
-    def bind(self, inputs: Sequence[Array]) -> None:
+    def bind(self, inputs: Sequence[Value]) -> None:
         """The arrays must be dense. They are not copied."""
-        self._arrays = inputs
-        self._inputs = (Tensor * len(inputs))(*map(Tensor.viewing, inputs))
+        self._kept: list[Any] = []
+        self._inputs = (Tensor * len(inputs))(*(to_tensor(value, self._kept) for value in inputs))
         self._outputs = (Tensor * len(self._signature.outputs))()
 
     def run(self, repeats: int = 1) -> None:
         _raise_if_thrown(self._run(self.handle, self._inputs, self._outputs, ctypes.c_long(repeats)))
 
-    def outputs(self) -> list[Array]:
-        return [tensor.to_array(dtype) for tensor, dtype in zip(self._outputs, self._signature.outputs, strict=True)]
+    def outputs(self) -> list[Value]:
+        return [
+            from_tensor(tensor, dtype) for tensor, dtype in zip(self._outputs, self._signature.outputs, strict=True)
+        ]
 
 
 def _raise_if_thrown(message: bytes | None) -> None:

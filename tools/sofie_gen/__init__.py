@@ -6,6 +6,7 @@
 from .building import compile
 from .command import Error, installation_prefix
 from .generating import Options, generate
-from .model import Model, Port
+from .model import Model
+from .values import Port
 
 __all__ = ["Error", "Model", "Options", "Port", "compile", "generate", "installation_prefix"]

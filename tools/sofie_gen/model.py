@@ -1,72 +1,17 @@
 """Calls a built model through its C interface."""
 
 import ctypes
-import importlib
 import json
 import os
 import threading
 import weakref
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from .command import Error
+from .values import CTensor, Port, copy_output, read_port, write_input
 
 NAME, LIBRARY = "model", "libmodel.so"
-MAX_RANK = 16
-
-# ONNX's names for the element types, with its codes.
-TYPE_CODES = {"float": 1, "uint8": 2, "int8": 3, "uint16": 4, "int16": 5, "int32": 6, "int64": 7, "bool": 9}
-TYPE_CODES |= {"float16": 10, "double": 11, "uint32": 12, "uint64": 13, "bfloat16": 16}
-
-
-class CTensor(ctypes.Structure):
-    _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("type", ctypes.c_int32),
-        ("rank", ctypes.c_int32),
-        ("shape", ctypes.c_int64 * MAX_RANK),
-    )
-
-
-@dataclass(frozen=True)
-class Port:
-    """An input or an output. A symbolic extent is a string."""
-
-    name: str
-    dtype: np.dtype[Any]
-    shape: tuple[int | str, ...]
-
-
-def read_port(description: dict[str, Any]) -> Port:
-    name = description["type"]
-    if name == "bfloat16":
-        importlib.import_module("ml_dtypes")  # It teaches NumPy this type.
-    return Port(description["name"], np.dtype("float32" if name == "float" else name), tuple(description["shape"]))
-
-
-def as_input(value: ArrayLike, port: Port) -> NDArray[Any]:
-    """Numbers are rounded to a floating-point input's type. Any other input must be able to hold them exactly."""
-    given = np.asarray(value)
-    if given.ndim > MAX_RANK:
-        raise Error(f"input '{port.name}' has rank {given.ndim}, but the model needs {list(port.shape)}")
-    if given.dtype == port.dtype:
-        return np.asarray(given, order="C")
-    if given.dtype.kind in "biuf":
-        with np.errstate(invalid="ignore"):
-            array = given.astype(port.dtype, order="C")
-        if port.dtype.kind not in "biu" or np.array_equal(array, given):
-            return array
-    raise TypeError(f"input '{port.name}' is of type {port.dtype}, which cannot hold these values of {given.dtype}")
-
-
-def copy_output(tensor: CTensor, port: Port) -> NDArray[Any]:
-    array = np.empty(tensor.shape[: tensor.rank], port.dtype)
-    ctypes.memmove(array.ctypes.data, tensor.data, array.nbytes)
-    return array
 
 
 class Model:
@@ -86,7 +31,6 @@ class Model:
         self.inputs = tuple(map(read_port, signature["inputs"]))
         self.outputs = tuple(map(read_port, signature["outputs"]))
         self.metadata: dict[str, str] = signature.get("metadata", {})
-        self._input_codes = [TYPE_CODES[port["type"]] for port in signature["inputs"]]
         self._arguments, self._results = (CTensor * len(self.inputs))(), (CTensor * len(self.outputs))()
 
         if weights is None:
@@ -100,12 +44,12 @@ class Model:
         # Not at exit, when a daemon thread may still be running the model.
         weakref.finalize(self, self._function("destroy", None, ctypes.c_void_p), self._session).atexit = False
 
-    def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Any:
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """As `run`, but gives the array itself if there is one output, and otherwise a tuple in the graph's order."""
         outputs = self._evaluate(inputs, named)
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def run(self, /, *inputs: ArrayLike, **named: ArrayLike) -> dict[str, NDArray[Any]]:
+    def run(self, /, *inputs: Any, **named: Any) -> dict[str, Any]:
         """Takes the inputs in the graph's order or by name, and gives new arrays by name."""
         return {port.name: array for port, array in zip(self.outputs, self._evaluate(inputs, named), strict=True)}
 
@@ -130,24 +74,19 @@ class Model:
         return Model, (self.folder, self._weights)
 
     def __repr__(self) -> str:
-        inputs, outputs = (
-            ", ".join(f"{port.name}: {port.dtype}[{', '.join(map(str, port.shape))}]" for port in ports)
-            for ports in (self.inputs, self.outputs)
-        )
+        inputs, outputs = (", ".join(map(Port.describe, ports)) for ports in (self.inputs, self.outputs))
         return f"<sofie_gen.Model ({inputs}) -> ({outputs})>"
 
-    def _evaluate(self, inputs: tuple[ArrayLike, ...], named: dict[str, ArrayLike]) -> tuple[NDArray[Any], ...]:
+    def _evaluate(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         by_name = [port.name for port in self.inputs[len(inputs) :]]
         if len(inputs) > len(self.inputs) or named.keys() != set(by_name):
             raise TypeError(
                 f"the inputs are {[port.name for port in self.inputs]}, "
                 f"but {len(inputs)} came by position and {list(named)} by name"
             )
-        arrays = list(map(as_input, [*inputs, *(named[name] for name in by_name)], self.inputs))
+        values = [*inputs, *(named[name] for name in by_name)]
         with self._lock:
-            for tensor, array, code in zip(self._arguments, arrays, self._input_codes, strict=True):
-                tensor.data, tensor.type, tensor.rank = array.ctypes.data, code, array.ndim
-                tensor.shape[: array.ndim] = array.shape
+            _kept_alive = list(map(write_input, self._arguments, values, self.inputs))
             if self._run(self._session, self._arguments, self._results) != 0:
                 raise self._last_error()
             return tuple(map(copy_output, self._results, self.outputs))

@@ -3,7 +3,9 @@
 
 #include "compiler/onnx/context.hpp"
 #include "compiler/onnx/convert.hpp"
+#include "compiler/onnx/narrow_codes.hpp"
 #include "compiler/onnx/ops/families.hpp"
+#include "compiler/onnx/ops/string_casts.hpp"
 #include "compiler/onnx/tensor_bytes.hpp"
 
 namespace sofie::onnx {
@@ -28,7 +30,8 @@ Values import_constant(Node& n) {
   };
   for (const char* name : {"value", "sparse_value"})
     if (const auto data = n.optional_attr<TensorData>(name))
-      given.push_back({data->type, constant_or_trained(n, name, *data)});
+      given.push_back(data->type == ElementType::string ? constant_strings(n.graph(), *data).item()
+                                                        : Item{data->type, constant_or_trained(n, name, *data)});
   if (const auto number = n.optional_attr<std::int64_t>("value_int"))
     add(Tensor::from_ints(DType::i64, {}, Ints{*number}));
   if (const auto numbers = n.optional_attr<Ints>("value_ints"))
@@ -37,7 +40,10 @@ Values import_constant(Node& n) {
   if (const auto numbers = n.optional_attr<std::vector<float>>("value_floats"))
     add_list("value_floats", Tensor::from_doubles(DType::f32, {std::ssize(*numbers)},
                                                   std::vector<double>(numbers->begin(), numbers->end())));
-  if (n.has_attr("value_string") || n.has_attr("value_strings")) throw unsupported("strings are not supported");
+  if (const auto text = n.optional_attr<std::string>("value_string"))
+    given.push_back(constant_strings(n.graph(), {"", ElementType::string, Tensor(DType::u8, {}), {*text}}).item());
+  if (const auto texts = n.optional_attr<StringList>("value_strings"))
+    given.push_back(constant_strings(n.graph(), *texts).item());
   if (given.size() != 1) throw invalid("it needs exactly one value attribute, but has {}", given.size());
   return give(n, given[0]);
 }
@@ -50,15 +56,19 @@ Values import_identity(Node& n) {
 Values cast_to(Node& n, ElementType type) {
   const CastRounding rounding{n.flag("saturate", true),
                               static_cast<CastRounding::Mode>(n.choice("round_mode", {"up", "down", "nearest"}))};
-  const Value x = n.input(0);
+  const bool has_strings = n.input_type(0) == ElementType::string;
+  if (type == ElementType::string) return give(n, (has_strings ? n.strings(0) : formatted(n.input(0))).item());
+  const Value x = has_strings ? parsed(n, n.strings(0), type) : n.input(0);
   return give(n, {type, n.input_type(0) == type && exact_type(type) ? x : convert(x, type, rounding)});
 }
 
 Values import_bit_cast(Node& n) {
   const ElementType from = n.input_type(0), to = static_cast<ElementType>(n.attr<std::int64_t>("to"));
   if (bits_of(from) != bits_of(to)) throw invalid("{} and {} differ in width", name_of(from), name_of(to));
-  if (!exact_type(from) || !exact_type(to))
-    throw unsupported("reading the bits of {} as {} is not supported", name_of(from), name_of(to));
+  if (!exact_type(from) || !exact_type(to)) {
+    const Value codes = exact_type(from) ? cast(n.input(0), DType::u8) : to_codes(n.input(0), from);
+    return give(n, {to, exact_type(to) ? cast(codes, storage_type(to)) : from_codes(codes, to)});
+  }
   // A bool must be 0 or 1, whatever the byte.
   const bool has_bool = from == ElementType::boolean || to == ElementType::boolean;
   return {has_bool ? cast(n.input(0), storage_type(to)) : bit_cast(n.input(0), storage_type(to))};
@@ -80,17 +90,21 @@ void add_basics(Registry& registry) {
   const auto import_cast = [](Node& n) { return cast_to(n, static_cast<ElementType>(n.attr<std::int64_t>("to"))); };
   const auto import_size = [](Node& n) { return Values{from_dim(n.graph(), n.input(0).size())}; };
   const std::string cast_limits =
-      "No strings. A float that an integer type cannot hold, which ONNX leaves undefined, saturates at the limits "
-      "of a 32- or 64-bit type; NaN gives 0.";
+      "A float out of the range of a 4- or 2-bit integer gives 0, as in ONNX's suite. A float that another integer "
+      "type cannot hold, which ONNX leaves undefined, saturates at the limits "
+      "of a 32- or 64-bit type; NaN gives 0. Floats become strings of 8 digits, and a string that is no number fails "
+      "the run. "
+      "Casts to and from strings are refused with CUDA.";
 
-  registry.add("Constant", import_constant, Halves::kept, "No strings.");
+  registry.add("Constant", import_constant, Halves::kept);
   registry.add("Identity", import_identity, Halves::kept);
   registry.add("Cast", import_cast, Halves::kept, cast_limits);
   registry.add(
       "CastLike", [](Node& n) { return cast_to(n, n.input_type(1)); }, Halves::kept, cast_limits);
-  registry.add("BitCast", import_bit_cast, Halves::kept, "No 8-bit floats, and no types narrower than a byte.");
+  registry.add("BitCast", import_bit_cast, Halves::kept, "All NaNs of an 8-bit float have the same bits.");
   registry.add("Shape", import_shape, Halves::kept);
   registry.add("Size", import_size, Halves::kept);
+  for (const char* name : {"Cast", "CastLike", "Identity", "Shape", "Size"}) registry.take_strings(name);
 }
 
 }  // namespace sofie::onnx

@@ -1,6 +1,7 @@
 #include "compiler/onnx/ops/classical.hpp"
 
 #include <numbers>
+#include "compiler/onnx/strings.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -83,7 +84,9 @@ Value scores_of_two(const Node& n, Value score, Value other, PostTransform trans
 Ints class_labels(const Node& n, const std::string& name) {
   const auto strings = n.optional_attr<std::vector<std::string>>("classlabels_strings");
   if (strings && !strings->empty()) {
-    throw unsupported("the class labels are strings").hint("encode them as integers before training or exporting");
+    n.ignore_attr(name);
+    n.set_output_text(0, constant_text(n.graph(), joined_text(*strings)));
+    return handles_of(*strings);
   }
   Ints labels = n.attr<Ints>(name);
   if (labels.empty()) throw invalid("'{}' is empty", name);

@@ -43,7 +43,7 @@ inline constexpr const char* lone_score_note =
     "As in ONNX Runtime, only PROBIT transforms the score of a single target.";
 inline constexpr const char* two_classes_note = "For two classes, see classical-models.md.";
 
-/// The integer labels in the attribute of this name. Throws if the classes are named by strings.
+/// The integer labels in the attribute of this name, or the handles of string labels: output 0 then holds strings.
 Ints class_labels(const Node& n, const std::string& name);
 /// The label of each row's first highest score.
 Value best_label(Value scores, const Ints& labels);

@@ -114,7 +114,7 @@ void add_arithmetic(Registry& registry) {
 }
 
 void add_comparisons(Registry& registry) {
-  registry.add("Equal", binary(Fn::equal), Halves::widened, "No strings.");
+  registry.add("Equal", binary(Fn::equal));
   registry.add("Less", binary(Fn::less));
   registry.add("LessOrEqual", binary(Fn::less_equal));
   registry.add("Greater", swapped(Fn::less));

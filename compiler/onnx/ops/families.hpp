@@ -23,6 +23,7 @@ void add_indexing(Registry& registry);
 void add_linear_models(Registry& registry);
 void add_loops(Registry& registry);
 void add_losses(Registry& registry);
+void add_maps(Registry& registry);
 void add_microsoft_algebra(Registry& registry);
 void add_microsoft_attention(Registry& registry);
 void add_microsoft_blocks(Registry& registry);
@@ -48,6 +49,8 @@ void add_sequences(Registry& registry);
 void add_signal_weights(Registry& registry);
 void add_slicing(Registry& registry);
 void add_state_space(Registry& registry);
+void add_string_movement(Registry& registry);
+void add_string_operators(Registry& registry);
 void add_tree_ensembles(Registry& registry);
 void add_unpooling(Registry& registry);
 

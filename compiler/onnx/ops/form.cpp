@@ -2,6 +2,7 @@
 
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/ops/stack.hpp"
+#include "compiler/onnx/strings.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -35,6 +36,7 @@ bool is_empty_list(const Item& item) {
 
 Form form_of(const Item& item) {
   if (item.is_nothing()) return {};
+  if (item.keys) throw unsupported("a map cannot pass through a branch or a loop");
   Form form{item.is_tensor() ? Kind::tensor : Kind::sequence, item.type, static_cast<bool>(item.present)};
   if (const auto* tensor = std::get_if<Value>(&item.content)) {
     form.extents.emplace(tensor->rank());
@@ -59,7 +61,7 @@ Form form_of(const Item& item) {
 Value placeholder(sofie::Graph& graph, const Form& form) {
   Shape shape(form.kind == Kind::sequence ? 1 : 0, 0);
   for (const auto& extent : *form.extents) shape.emplace_back(extent.value_or(0));
-  return full(graph, {storage_type(form.type), shape}, 0);
+  return full(graph, {held_type(form.type), shape}, 0);
 }
 
 }  // namespace
@@ -88,13 +90,21 @@ Values pack(sofie::Graph& graph, const Items& items, const Forms& forms) {
     const Form& form = forms[i];
     if (form.optional)
       values.push_back(item.present ? item.present : scalar(graph, DType::boolean, item.is_nothing() ? 0 : 1));
-    if (form.kind == Kind::tensor) {
-      values.push_back(item.is_nothing() ? placeholder(graph, form) : std::get<Value>(item.content));
-    } else if (form.extents) {
-      const bool is_empty = item.is_nothing() || is_empty_list(item);
-      const Stack stack = is_empty ? stack_of_slices(placeholder(graph, form)) : to_stack(item);
-      values.insert(values.end(), {stack.padded, stack.extents});
+    if (!form.extents) continue;
+    Item packed = item;
+    if (item.is_nothing() || is_empty_list(item)) {
+      packed = {.type = form.type, .content = placeholder(graph, form)};
+      if (form.kind == Kind::sequence) packed.content = stack_of_slices(std::get<Value>(packed.content));
+      if (packed.holds_strings()) packed.text = constant_text(graph, "");
     }
+    if (form.kind == Kind::sequence) packed.content = to_stack(packed);
+    if (packed.holds_strings()) packed = compacted(packed);
+
+    if (const auto* stack = std::get_if<Stack>(&packed.content))
+      values.insert(values.end(), {stack->padded, stack->extents});
+    else
+      values.push_back(std::get<Value>(packed.content));
+    if (packed.holds_strings()) values.push_back(packed.text);
   }
   return values;
 }
@@ -114,6 +124,7 @@ Items unpack(const Values& values, const Forms& forms) {
     } else if (form.kind == Kind::sequence) {
       item.content = Values{};
     }
+    if (item.holds_strings() && form.extents) item.text = *next++;
     items.push_back(item);
   }
   return items;

@@ -6,6 +6,7 @@
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/form.hpp"
 #include "compiler/onnx/ops/stack.hpp"
+#include "compiler/onnx/strings.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -200,8 +201,8 @@ Items scan(Node& n, const Items& inputs, const Ints& directions) {
 
   return iterate(n.graph(), loop, length, {inputs.begin(), first_scanned}, [&](const Dim& i, Items arguments) {
     for (std::size_t k = 0; k < scanned.size(); ++k)
-      arguments.push_back(
-          {scanned[k].type, pick(std::get<Value>(scanned[k].content), 0, directions[k] == 0 ? i : length - 1 - i)});
+      arguments.emplace_back(scanned[k]).content =
+          pick(std::get<Value>(scanned[k].content), 0, directions[k] == 0 ? i : length - 1 - i);
     return n.context().import_subgraph("body", arguments);
   });
 }
@@ -270,13 +271,16 @@ Values import_sequence_map(Node& n) {
   const auto append_results = [&](const Dim& i, Items sequences) {
     Items arguments = inputs;
     for (Item& argument : arguments)
-      if (argument.is_sequence()) argument = {argument.type, element_at(argument, i)};
+      if (argument.is_sequence()) argument.content = element_at(argument, i);
     const Items results = n.context().import_subgraph("body", arguments);
     if (results.size() != sequences.size())
       throw invalid("it has {} outputs, but its body has {}", sequences.size(), results.size());
     for (std::size_t k = 0; k < results.size(); ++k) {
-      sequences[k] = inserted(sequences[k], length_of(sequences[k]), tensor_of(results[k], "a result of the body"));
+      Items both{sequences[k], results[k]};
+      const Value text = results[k].holds_strings() ? share_text(both) : Value();
+      sequences[k] = inserted(both[0], length_of(both[0]), tensor_of(both[1], "a result of the body"));
       sequences[k].type = results[k].type;
+      sequences[k].text = text;
     }
     return sequences;
   };

@@ -1,5 +1,6 @@
 // The operators of ai.onnx.ml that prepare features for a model, or present its results. Features are the last axis.
 #include <cmath>
+#include <limits>
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/onnx/context.hpp"
@@ -20,19 +21,24 @@ Value as_float(Value x) { return is_float(x.dtype()) ? x : cast(x, DType::f32); 
 Values import_scaler(Node& n) {
   Value x = as_float(n.input(0));
   for (const auto& [name, fn] : {std::pair{"offset", Fn::subtract}, {"scale", Fn::multiply}}) {
-    const std::vector<double> values = numbers_attr(n, name);
-    if (values.empty()) continue;
-    const Value operand = constant_vector(n.graph(), x.dtype(), values);
+    if (numbers_attr(n, name).empty()) continue;
+    const Value operand = cast(trained_vector(n, name), x.dtype());
     x = apply(fn, {fitting(x, operand), operand});
   }
   return {cast(x, DType::f32)};
+}
+
+/// Along the last axis, without the missing values.
+Value largest_number(Value x) {
+  constexpr float lowest = std::numeric_limits<float>::lowest();
+  return reduce(where(apply(Fn::is_nan, {x}), lowest, at_least(x, lowest)), Reduction::maximum, {-1}, Keep::axes);
 }
 
 Values import_normalizer(Node& n) {
   enum { largest, l1 };
   const Value x = cast(n.input(0), DType::f32);
   const int kind = n.choice("norm", {"MAX", "L1", "L2"});
-  const Value norm = kind == largest ? reduce(x, Reduction::maximum, {-1}, Keep::axes)
+  const Value norm = kind == largest ? largest_number(x)
                      : kind == l1    ? sum(abs(x), {-1}, Keep::axes)
                                      : sqrt(sum(x * x, {-1}, Keep::axes));
   return {x / where(equal(norm, 0), 1, norm)};
@@ -47,8 +53,11 @@ Values import_imputer(Node& n) {
   if (is_float(x.dtype()) ? reals.empty() : integers.empty()) {
     throw invalid("there are no imputed values for an input of type {}", name_of(x.dtype()));
   }
-  const Value imputed = is_float(x.dtype()) ? constant_vector(n.graph(), x.dtype(), reals)
-                                            : cast(constant_vector(n.graph(), integers), x.dtype());
+  const Value imputed =
+      cast(is_float(x.dtype())
+               ? trained_vector(n, "imputed_value_floats")
+               : n.trained("imputed_value_int64s", Tensor::from_ints(DType::i64, {std::ssize(integers)}, integers)),
+           x.dtype());
   const Value fitted = fitting(x, imputed);
   const Value missing = !is_float(x.dtype()) ? equal(cast(fitted, DType::i64), constant_vector(n.graph(), {integer}))
                         : std::isnan(real)   ? apply(Fn::is_nan, {fitted})
@@ -92,9 +101,10 @@ Values import_zip_map(Node& n) {
 
 void add_preprocessing(Registry& registry) {
   registry.add("ai.onnx.ml.Scaler", import_scaler);
-  registry.add("ai.onnx.ml.Normalizer", import_normalizer);
+  registry.add("ai.onnx.ml.Normalizer", import_normalizer, Halves::widened,
+               "As in ONNX Runtime, MAX is the largest value that is not NaN, with its sign.");
   registry.add("ai.onnx.ml.Imputer", import_imputer);
-  registry.add("ai.onnx.ml.Binarizer", import_binarizer);
+  registry.add("ai.onnx.ml.Binarizer", import_binarizer, Halves::widened, "NaN gives 0, where ONNX Runtime fails.");
   registry.add("ai.onnx.ml.ArrayFeatureExtractor", import_array_feature_extractor, Halves::kept);
   registry.add("ai.onnx.ml.FeatureVectorizer", import_feature_vectorizer);
   registry.add("ai.onnx.ml.ZipMap", import_zip_map, Halves::widened,

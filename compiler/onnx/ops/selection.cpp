@@ -1,5 +1,7 @@
 // Operators that choose elements by their values. Where the number chosen depends on data, a kernel fills the front of
 // a list of the largest possible length, and reports how much of it counts.
+#include "compiler/onnx/ops/selection.hpp"
+
 #include "compiler/ir/portable_kernel.hpp"
 #include "compiler/ir/visit_dtype.hpp"
 #include "compiler/onnx/ops/families.hpp"
@@ -12,15 +14,6 @@ namespace {
 
 Dim read_count(Value count, const Dim& most) {
   return read_dims(count, {0, std::min(most.bounds().high, max_extent)})[0];
-}
-
-/// Of a bool vector.
-Value true_positions(Value mask) {
-  const auto kernel =
-      portable_kernel("true_positions", "runtime_templates/kernels/true_positions.hpp", sofie_runtime::true_positions);
-  const Dim size = mask.dim(0);
-  const Values found = call(mask.graph(), kernel, 1, {mask}, {{DType::i64, {size}}, {DType::i64, {}}}, {size});
-  return slice(found[0], 0, 0, read_count(found[1], size));
 }
 
 Values import_non_zero(Node& n) {
@@ -82,6 +75,14 @@ Values import_top_k(Node& n) {
 }
 
 }  // namespace
+
+Value true_positions(Value mask) {
+  const auto kernel =
+      portable_kernel("true_positions", "runtime_templates/kernels/true_positions.hpp", sofie_runtime::true_positions);
+  const Dim size = mask.dim(0);
+  const Values found = call(mask.graph(), kernel, 1, {mask}, {{DType::i64, {size}}, {DType::i64, {}}}, {size});
+  return slice(found[0], 0, 0, read_count(found[1], size));
+}
 
 void add_selection(Registry& registry) {
   registry.add("NonZero", import_non_zero, Halves::widened, "A scalar counts as a vector, as in ONNX Runtime.");

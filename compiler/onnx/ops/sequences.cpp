@@ -4,6 +4,7 @@
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/slicing.hpp"
 #include "compiler/onnx/ops/stack.hpp"
+#include "compiler/onnx/strings.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -33,7 +34,7 @@ void expect_type(Node& n, int i, ElementType type) {
 
 Item import_sequence_empty(Node& n) {
   const auto type = static_cast<ElementType>(n.int_attr("dtype", static_cast<std::int64_t>(ElementType::float32)));
-  storage_type(type);  // Throws for a type that no tensor can have.
+  held_type(type);  // Throws for a type that no tensor can have.
   return {type, Values{}};
 }
 

@@ -55,12 +55,8 @@ TEST_CASE("dimensions of one name are one symbol, and options fix them") {
 
 TEST_CASE("what a caller cannot pass or receive is refused") {
   CHECK_THROWS_WITH(import_text("g (float[] x) => (float[] y) { y = Identity(x) }"), ContainsSubstring("--shape x="));
-  CHECK_THROWS_WITH(import_text("g (string[1] x) => (string[1] y) { y = Identity(x) }"),
-                    ContainsSubstring("input 'x' is a tensor of string"));
-  CHECK_THROWS_WITH(import_text("g (float[1] x) => (float[] y) { y = SequenceConstruct(x) }"),
-                    ContainsSubstring("output 'y' is a sequence"));
-  CHECK_THROWS_WITH(import_text("g (float[1] x) => (float[] y) { y = Cast<to = 22>(x) }"),
-                    ContainsSubstring("output 'y' is a tensor of int4"));
+  CHECK_THROWS_WITH(import_text("g (complex64[1] x) => (complex64[1] y) { y = Identity(x) }"),
+                    ContainsSubstring("input 'x': tensors of complex64 are not supported"));
 }
 
 TEST_CASE("one message lists the unsupported operators of subgraphs and of the functions that are called") {

@@ -101,10 +101,9 @@ def test_ngrams(model):
 @pytest.mark.parametrize(
     ("node", "words"),
     [
-        ('LinearClassifier<classlabels_strings = ["a", "b"], coefficients = [1.0]>', "the class labels are strings"),
         ("LinearRegressor<targets = 2, coefficients = [1.0, 2.0, 3.0]>", "'coefficients' do not make 2 vectors"),
         ("Scaler<offset = [1.0, 2.0], scale = [1.0]>", "the input"),
-        ('LabelEncoder<keys_floats = [1.0], values_strings = ["a"]>', "'values_strings' holds strings"),
+        ('LabelEncoder<keys_floats = [1.0], values_strings = ["a", "b"]>', "there are 1 keys, but 2 values"),
     ],
 )
 def test_refusals(assert_refused, node, words):

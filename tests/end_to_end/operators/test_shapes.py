@@ -199,7 +199,7 @@ def test_casts_to_narrow_types(model):
         ("y, z = Split<axis = 1>(x)", "cannot split 3 elements into 2 equal parts"),
         ("p = Constant<value_ints = [1, 1]>()  y = Pad(x, p)", "2 axes need 4 pads, not 2"),
         ('p = Constant<value_ints = [1, 1, 1, 1]>()  y = Pad<mode = "mirror">(x, p)', "must be one of 'constant'"),
-        ("y = Cast<to = 8>(x)", "tensors of string are not supported"),
+        ("y = Cast<to = 14>(x)", "tensors of complex64 are not supported"),
         ("y = DepthToSpace<blocksize = 2>(x)", "must have rank 4"),
     ],
 )

@@ -137,9 +137,10 @@ struct ToColumn {
       return std::make_tuple(copy(outputs)...);
   }
 
-  template <template <class, std::size_t> class Output, class T, std::size_t rank>
-  static ROOT::RVec<T> copy(const Output<T, rank>& output) {
-    return ROOT::RVec<T>(output.begin(), output.end());
+  template <class Output>
+  static auto copy(const Output& output) {
+    // A std::string where the result has a view.
+    return ROOT::RVec<typename decltype(output.to_vector())::value_type>(output.begin(), output.end());
   }
 };
 
