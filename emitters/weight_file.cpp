@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <cctype>
+
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/visit_dtype.hpp"
 #include "compiler/onnx/fingerprint.hpp"
@@ -82,7 +84,10 @@ std::string WeightFile::bytes(WeightStorage storage, const std::string& header) 
 }
 
 WeightStorage storage_of(const std::filesystem::path& file) {
-  return file.extension() == ".dat" ? WeightStorage::dat : WeightStorage::safetensors;
+  std::string suffix = file.extension().string();
+  for (char& letter : suffix) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (suffix == ".dat") return WeightStorage::dat;
+  return suffix == ".safetensors" ? WeightStorage::safetensors : WeightStorage::automatic;
 }
 
 std::string recorded_header(const std::filesystem::path& file) try {

@@ -22,7 +22,7 @@ struct WeightFile {
   std::string fingerprint;
 };
 
-/// `dat` for a name that ends in ".dat", and otherwise `safetensors`.
+/// By its suffix, in either case. For any other than ".dat" and ".safetensors" it is `automatic`.
 WeightStorage storage_of(const std::filesystem::path& file);
 
 /// The name of the header that a file was written with. Empty if it records none, or cannot be read.

@@ -32,7 +32,7 @@ bool file_holds(const std::filesystem::path& file, const std::string& bytes) {
 }  // namespace
 
 void execute(const WriteWeights& command) {
-  if (command.file.extension() != ".safetensors" && command.file.extension() != ".dat")
+  if (storage_of(command.file) == WeightStorage::automatic)
     throw UsageError("the name of a weight file ends in .safetensors or .dat");
   std::error_code one_is_missing;
   for (const std::filesystem::path& input : {command.model, command.stored})

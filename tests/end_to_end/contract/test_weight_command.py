@@ -85,8 +85,8 @@ def test_an_incomplete_one_loads_after_the_upgrade_that_the_error_names(program,
 def test_format_2_converts_both_ways(tmp_path):
     model = untrained("mixed").save(tmp_path / "m.onnx")
     assert sofie_gen(tmp_path, "weights", STORED / "mixed.onnx", "-o", "a.safetensors", "-q") == (0, "")
-    assert sofie_gen(tmp_path, "weights", model, "--from", "a.safetensors", "-o", "b.dat", "-q") == (0, "")
-    assert sofie_gen(tmp_path, "weights", model, "--from", "b.dat", "-o", "c.safetensors", "-q") == (0, "")
+    assert sofie_gen(tmp_path, "weights", model, "--from", "a.safetensors", "-o", "B.DAT", "-q") == (0, "")
+    assert sofie_gen(tmp_path, "weights", model, "--from", "B.DAT", "-o", "c.safetensors", "-q") == (0, "")
     assert (tmp_path / "c.safetensors").read_bytes() == (tmp_path / "a.safetensors").read_bytes()
 
 
