@@ -29,6 +29,14 @@ std::optional<bool> known_truth(Scope& scope, Value condition) {
   return fact && facts.contains(*fact) ? std::optional(facts.at(*fact)) : std::nullopt;
 }
 
+bool can_be_lifted(Scope& scope, const Dim& truth) {
+  const auto is_of_input = [&](const Dim& symbol) {
+    return std::ranges::any_of(scope.import().graph.main.arguments,
+                               [&](Value input) { return std::ranges::count(input.shape(), symbol) > 0; });
+  };
+  return scope.import().path.depth < limits::open_decisions && std::ranges::all_of(truth.symbols(), is_of_input);
+}
+
 /// While it lives, imports are on one side of a decision.
 class PathGuard {
  public:
@@ -60,7 +68,7 @@ Value tensor_in(const Item& item) { return std::get<Value>(item.content); }
 /// Whether the items can pass through a branch without harm. What is known of a shape's entries would be lost there.
 bool are_plain_data(Scope& scope, const Items& items) {
   return std::ranges::all_of(items, [&](const Item& item) {
-    return item.is_tensor() && !item.present && !scope.import().known.dims(tensor_in(item));
+    return item.is_tensor() && !item.present && !item.keys && !scope.import().known.dims(tensor_in(item));
   });
 }
 
@@ -99,11 +107,22 @@ Cases Cases::unless_one(Scope& scope, const Dim& extent, const Items& usual, con
   return split(scope, {condition, when, graph.origins, extent}, {[&] { return Cases(usual); }, other});
 }
 
-Cases Cases::split(Scope& scope, Decision decision, const std::array<std::function<Cases()>, 2>& ways) {
+Cases Cases::with_lifted_decisions(Scope& scope, const std::function<Cases()>& build) {
+  try {
+    return build();
+  } catch (const Lifted& lifted) {
+    Decision decision = lifted.decision;
+    decision.condition = from_dim(scope.import().graph, lifted.truth, DType::boolean);
+    const auto again = [&] { return with_lifted_decisions(scope, build); };
+    return split(scope, std::move(decision), {again, again}, 1);
+  }
+}
+
+Cases Cases::split(Scope& scope, Decision decision, const std::array<std::function<Cases()>, 2>& ways, int depth) {
   if (const auto truth = known_truth(scope, decision.condition)) return ways[*truth ? usual_side : other_side]();
   Cases cases;
   for (const Side side : {usual_side, other_side}) {
-    const PathGuard guard(scope, decision.condition, side == usual_side, side == other_side && decision.unit, 0);
+    const PathGuard guard(scope, decision.condition, side == usual_side, side == other_side && decision.unit, depth);
     cases.sides_.push_back(attempt(scope, ways[side]));
   }
   cases.decision_ = std::move(decision);
@@ -159,10 +178,13 @@ Items Cases::commit(sofie::Graph& graph) && {
   return std::move(items_);
 }
 
-Items Cases::resolve(Scope& scope, const Ranks& declared, bool restores_axes) && {
+Items Cases::resolve(Scope& scope, const Ranks& declared, bool is_of_model) && {
   upwards([&](Cases& cases) {
     cases.drop_failure(scope);
-    if (cases.is_single() || cases.unite(scope, restores_axes)) return;
+    if (cases.is_single() || cases.unite(scope, is_of_model)) return;
+    if (const auto truth = as_fact(scope, cases.decision_.condition);
+        truth && !is_of_model && can_be_lifted(scope, *truth))
+      throw Lifted{*truth, cases.decision_};
     const auto fits = [&](Side side) { return has_ranks(cases.sides_[side].items_, declared); };
     const bool prefers_other = !cases.decision_.unit && fits(other_side) && !fits(usual_side);
     cases.keep(scope, prefers_other ? other_side : usual_side, ranks_differ);

@@ -41,6 +41,9 @@ class Cases {
   static Cases decide(Scope& scope, Value condition, const Way& usual, const Way& other);
   /// Takes the other way if `extent` is 1.
   static Cases unless_one(Scope& scope, const Dim& extent, const Items& usual, const std::function<Cases()>& other);
+  /// Calls `build`. If a loop's body in it gives ranks that depend on the inputs' extents alone, that is decided here,
+  /// and `build` is called again for each case.
+  static Cases with_lifted_decisions(Scope& scope, const std::function<Cases()>& build);
 
   bool is_single() const { return sides_.empty(); }
   /// Continues each case with `step`.
@@ -51,8 +54,8 @@ class Cases {
   /// Puts a single case at the graph's cursor.
   Items commit(sofie::Graph& graph) &&;
   /// As `commit`, for any. Where ranks differ, the declared or else the usual ones stay, and other cases throw at run
-  /// time. But if `restores_axes`, a case that only lacks an axis of extent 1 gets it back.
-  Items resolve(Scope& scope, const Ranks& declared, bool restores_axes) &&;
+  /// time. But a model's outputs get back an axis of extent 1 that they lack, and a subgraph's may lift the decision.
+  Items resolve(Scope& scope, const Ranks& declared, bool is_of_model) &&;
 
  private:
   enum Side { usual_side, other_side };
@@ -62,9 +65,14 @@ class Cases {
     Origins origins;
     std::optional<Dim> unit{};  ///< The extent that is 1 on the other side.
   };
+  /// Thrown to `with_lifted_decisions`.
+  struct Lifted {
+    Dim truth;
+    Decision decision;
+  };
 
   static Cases attempt(Scope& scope, const std::function<Cases()>& build);
-  static Cases split(Scope& scope, Decision decision, const std::array<std::function<Cases()>, 2>& ways);
+  static Cases split(Scope& scope, Decision decision, const std::array<std::function<Cases()>, 2>& ways, int depth = 0);
 
   /// Calls `visit` on each decision, those nearest to the leaves first.
   void upwards(const std::function<void(Cases&)>& visit);

@@ -8,6 +8,10 @@
 namespace sofie::onnx {
 namespace {
 
+Cases import_node(Scope& scope, const NodeData& node) {
+  return Cases::with_lifted_decisions(scope, [&] { return NodeContext(scope, node).import(); });
+}
+
 void define_all(Scope& scope, const std::vector<std::string>& names, const Items& items) {
   for (std::size_t i = 0; i < names.size() && i < items.size(); ++i) scope.define(names[i], items[i]);
 }
@@ -42,14 +46,14 @@ Cases Forks::output_cases() && {
   return std::move(whole.cases);
 }
 
-Items Forks::outputs(bool restores_axes) && {
+Items Forks::outputs(bool is_of_model) && {
   for (Fork& fork : open_) {
     Cases::Ranks declared;
     for (const std::string& name : fork.names) {
       const auto& shape = std::ranges::find(graph_.outputs, name, &ValueInfo::name)->type.shape;
       declared.push_back(shape ? std::optional(shape->size()) : std::nullopt);
     }
-    define_all(scope_, fork.names, std::move(fork.cases).resolve(scope_, declared, restores_axes));
+    define_all(scope_, fork.names, std::move(fork.cases).resolve(scope_, declared, is_of_model));
   }
   return find_outputs();
 }
@@ -61,7 +65,7 @@ void Forks::import(std::size_t position) {
   if (const std::vector<Open> read = forks_read_by(node); !read.empty()) {
     fork = join(read);
     import_into(*fork, position);
-  } else if (Cases cases = NodeContext(scope_, node).import(); cases.is_single()) {
+  } else if (Cases cases = import_node(scope_, node); cases.is_single()) {
     return define_all(scope_, node.outputs, std::move(cases).commit(graph));
   } else {
     fork = open_.insert(open_.end(), {std::move(cases), needed_after(position, node.outputs), {position}});
@@ -81,7 +85,7 @@ void Forks::import_into(Fork& fork, std::size_t position) {
   fork.cases.extend(scope_, [&](const Items& items) {
     Scope inner = scope_.nested();
     define_all(inner, fork.names, items);
-    Cases next = NodeContext(inner, node).import();
+    Cases next = import_node(inner, node);
     select_names(inner, next, node.outputs, names);
     return next;
   });

@@ -21,7 +21,7 @@ class Forks {
   /// The graph's outputs, for a caller that goes on with each case.
   Cases output_cases() &&;
   /// The graph's outputs, with one rank each. See Cases::resolve.
-  Items outputs(bool restores_axes) &&;
+  Items outputs(bool is_of_model) &&;
 
  private:
   struct Fork {

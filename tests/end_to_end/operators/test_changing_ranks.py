@@ -153,6 +153,17 @@ def test_there_is_a_branch_only_where_the_rank_matters(tmp_path, nodes, branches
     assert (" if -> " in text) == branches
 
 
+@with_model(
+    """g (float[T,N,3] x) => (float[] y, int64[] sizes) <int64[1] all = {-1}, int64 trips = {4}, bool yes = {1}> {
+         rows = Loop(trips, yes) <body = b (int64 i, bool c) => (bool d, float[] s) {
+           d = Identity(c)  row = Gather(x, i)  s = Squeeze(row) }>
+         m = Softmax<axis = 1>(rows)  y = Reshape(m, all)  sizes = Shape(rows) }"""
+)
+def test_a_squeeze_in_a_loop_decides_the_rank_of_its_results(model):
+    for n in 1, 2:
+        model.check(normal(4, n, 3))
+
+
 TOTALS = """g (float[N,4] x, int64 trips, float limit) => (float[] y, float[] lagging, float[] sums)
             <float zero = {{0}}, bool yes = {{1}}, int64[1] all = {{-1}}> {{
               total, before, sums = Loop(trips, yes, zero, zero) <body =
