@@ -3,7 +3,9 @@
 #include "compiler/onnx/ops/checked_inputs.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/registry.hpp"
+#include "compiler/onnx/strings.hpp"
 #include "runtime_templates/kernels/inverse.hpp"
+#include "runtime_templates/text/murmur_hash.hpp"
 
 namespace sofie::onnx {
 namespace {
@@ -28,6 +30,18 @@ Values import_inverse(Node& n) {
       cast(call(n.graph(), kernel, count, {matrices}, {matrices.type(), matrices.type()}, {x.dim(-2)})[0], x.dtype())};
 }
 
+Values import_murmur_hash(Node& n) {
+  if (n.input_type(0) != ElementType::string)
+    throw unsupported("only strings can be hashed, not {}", name_of(n.input_type(0)));
+  const auto [handles, text] = n.strings(0);
+  const PortableKernel kernel =
+      portable_kernel("murmur_hash", "runtime_templates/text/murmur_hash.hpp", sofie_runtime::murmur_hash);
+  const std::int64_t seed = static_cast<std::uint32_t>(n.int_attr("seed", 0));
+  const Value hashes =
+      call(n.graph(), kernel, handles.size(), {handles, text}, {{DType::u32, handles.shape()}}, {seed})[0];
+  return {n.flag("positive", true) ? hashes : bit_cast(hashes, DType::i32)};
+}
+
 }  // namespace
 
 void add_microsoft_algebra(Registry& registry) {
@@ -35,6 +49,8 @@ void add_microsoft_algebra(Registry& registry) {
                "As in ONNX Runtime, the metrics are `euclidean` and `sqeuclidean`.");
   registry.add("com.microsoft.Inverse", import_inverse, Halves::widened,
                "Computed in double, with partial pivoting. A pivot of 0 gives infinities or NaN.");
+  registry.add("com.microsoft.MurmurHash3", import_murmur_hash, Halves::widened, "Only of strings.");
+  registry.take_strings("com.microsoft.MurmurHash3");
   for (const std::string name : {"GatherND", "GridSample", "Trilu"}) {
     const auto as_in_onnx = [name](Node& n) { return onnx::registry().find("", name)->import(n); };
     registry.add("com.microsoft." + name, as_in_onnx);

@@ -135,6 +135,17 @@ def test_forerunners_of_other_operators(model):
     model.check(normal(1, 2, 3, 4), normal(1, 2, 3, 2), [[0, 1], [0, 0]])
 
 
+@with_model(
+    """g (int64[N] at) => (uint32[] plain, int32[] seeded)
+       <string[7] words = {"", "a", "pT", "eta", "muon", "Höhe", "transverse momentum"}> {
+         x = Gather(words, at)
+         plain = com.microsoft.MurmurHash3(x)
+         seeded = com.microsoft.MurmurHash3<seed = -7, positive = 0>(x) }"""
+)
+def test_hashes_of_strings(model):
+    model.check(range(7), rtol=0)
+
+
 def test_unknown_metric(assert_refused):
     text = 'g (float[N,3] x) => (float[] y) { y = com.microsoft.CDist<metric = "cosine">(x, x) }'
     assert_refused(text, "the metric 'cosine' is not supported")
