@@ -37,10 +37,13 @@ class Axes {
   bool has_namesakes() const { return axes_.size() > first_of_name_.size(); }
 
   /// With the ties that each run of `block` needs.
-  Ties ties_after(const Block& block, Ties ties) const {
+  Ties ties_after(const Block& block, Ties ties) {
     for (const sofie::Node* node : block.nodes) {
-      if (const auto* check = node->as<op::Require>()) follow(check->condition, false, ties);
-      if (node->is<op::Loop>()) ties = ties_after(node->blocks[0], ties);
+      if (const auto* check = node->as<op::Require>()) follow(at_first_turn(check->condition), false, ties);
+      if (node->is<op::Loop>()) {
+        note_first_extents(*node);
+        ties = ties_after(node->blocks[0], ties);
+      }
       if (node->is<op::If>()) ties = common(ties_after(node->blocks[0], ties), ties_after(node->blocks[1], ties));
     }
     return ties;
@@ -53,6 +56,19 @@ class Axes {
     for (std::size_t axis = 0; axis < a.size(); ++axis)
       both.push_back(firsts.try_emplace({a[axis], b[axis]}, axis).first->second);
     return both;
+  }
+
+  /// A carried extent may seem to change only because it meets a namesake.
+  void note_first_extents(const sofie::Node& loop) {
+    for (std::size_t i = 0; i < loop.inputs.size(); ++i)
+      for (int axis = 0; axis < loop.inputs[i].rank(); ++axis)
+        if (const Dim extent = loop.blocks[0].arguments[i].dim(axis); std::ranges::count(loop.defines, extent) > 0)
+          first_extents_[extent] = at_first_turn(loop.inputs[i].dim(axis));
+  }
+
+  Dim at_first_turn(const Dim& dim) const {
+    return dim.substitute(
+        [&](const Dim& symbol) { return first_extents_.contains(symbol) ? first_extents_.at(symbol) : symbol; });
   }
 
   /// `has_choice` is for a condition that is one of several which would do, as for a broadcast.
@@ -85,6 +101,7 @@ class Axes {
   Dims symbols_;
   std::map<Dim, std::size_t> axes_;
   std::map<std::string, Dim> first_of_name_;
+  std::map<Dim, Dim> first_extents_;
 };
 
 }  // namespace
@@ -95,6 +112,7 @@ std::unique_ptr<sofie::Graph> with_tied_namesakes(
     Axes axes(ties);
     try {
       std::unique_ptr<sofie::Graph> graph = import([&](const std::string& name) { return axes.next(name); });
+      if (!axes.has_namesakes()) return graph;
       ties = axes.ties_after(graph->main, axes.ties());
       if (ties == axes.ties()) return graph;
     } catch (const Error&) {
