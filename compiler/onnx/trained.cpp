@@ -39,6 +39,23 @@ TrainedNumbers::TrainedNumbers(const Model& model, sofie::Graph& graph) : model_
     spellings_.insert(sofie_runtime::sofie_name(tensor.name));
     if (is_trained_initializer(tensor)) initializers_.emplace(&tensor, Entry{{tensor.name, tensor.values}});
   }
+  for (const NodeData& node : model.graph.nodes) name_subgraphs(node.attributes);
+  for (const Function& function : model.functions) {
+    name_subgraphs(function.defaults);
+    for (const NodeData& node : function.body.nodes) name_subgraphs(node.attributes);
+  }
+}
+
+/// Before any import, so that no key depends on the branches that fixed dimensions rule out.
+void TrainedNumbers::name_subgraphs(const Attributes& attributes) {
+  for (const auto& attribute : attributes) {
+    const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&attribute.second);
+    if (!subgraph) continue;
+    for (const TensorData& tensor : (*subgraph)->initializers)
+      if (is_trained_initializer(tensor))
+        initializers_.emplace(&tensor, Entry{{claim_key(tensor.name), tensor.values}});
+    for (const NodeData& node : (*subgraph)->nodes) name_subgraphs(node.attributes);
+  }
 }
 
 /// It also differs from all other keys as a .dat file spells them.
@@ -57,9 +74,8 @@ Value TrainedNumbers::add_copy(Entry& entry) {
 }
 
 Value TrainedNumbers::initializer(const TensorData& tensor) {
-  if (!is_trained_initializer(tensor)) return constant(graph_, tensor.values);
-  if (!initializers_.contains(&tensor)) initializers_.emplace(&tensor, Entry{{claim_key(tensor.name), tensor.values}});
-  return add_copy(initializers_.at(&tensor));
+  const auto found = initializers_.find(&tensor);
+  return found == initializers_.end() ? constant(graph_, tensor.values) : add_copy(found->second);
 }
 
 Value TrainedNumbers::from_attributes(const NodeData& node, const AttributeView& attributes, const std::string& name,
@@ -110,8 +126,7 @@ std::string TrainedNumbers::settle() {
 
   const auto of_initializer = [&](const TensorData& tensor) {
     const auto found = initializers_.find(&tensor);
-    const bool is_pinned = found != initializers_.end() && found->second.is_pinned();
-    return is_trained_initializer(tensor) && !is_pinned ? Coverage::type_and_shape : Coverage::whole;
+    return found == initializers_.end() || found->second.is_pinned() ? Coverage::whole : Coverage::type_and_shape;
   };
   const auto of_attribute = [&](const Attribute& attribute) {
     if (fixed_.contains(&attribute)) return Coverage::whole;

@@ -52,6 +52,7 @@ class TrainedNumbers {
     std::vector<const Attribute*> replaced{};
   };
 
+  void name_subgraphs(const Attributes& attributes);
   std::string claim_key(const std::string& wanted);
   Value add_copy(Entry& entry);
 

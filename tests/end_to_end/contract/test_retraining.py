@@ -72,6 +72,18 @@ def test_other_indices_and_other_names_change_nothing(tmp_path):
     assert fingerprint(other, tmp_path) == fingerprint(EVERYWHERE, tmp_path)
 
 
+def test_a_key_does_not_depend_on_the_branch_that_is_taken(tmp_path):
+    file = Model("""g (float[N] x) => (float[] y) <int64 one = {1}> {
+        size = Size(x)  is_single = Equal(size, one)
+        y = If(is_single) <then_branch = yes () => (float[] t) <float same = {2}> { t = Mul(x, same) },
+                           else_branch = no () => (float[] e) <float same = {3}> { e = Mul(x, same) }> }""")
+    held = []
+    for flags in ([], ["--dim", "N=1"], ["--dim", "N=2"]):
+        call("refused", [SOFIE_GEN, "weights", file.save(tmp_path / "m.onnx"), "-o", "w.safetensors", *flags], tmp_path)
+        held.append({key: float(x) for key, x in safetensors.numpy.load_file(tmp_path / "w.safetensors").items()})
+    assert held == [{"same": 3, "same_2": 2}, {"same_2": 2}, {"same": 3}]
+
+
 # In the function, `counts` is both a weight and a shape.
 FIXED = """<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3, "local" : 1]>
 g (float[1,2] x) => (float[] a, float[] b, float[] c, float[] d) {
