@@ -40,6 +40,7 @@ struct Kernel {
 /// R is Maximum or Minimum, as the ranking asks.
 template <class R>
 SOFIE_NOINLINE void top_one(const Worker& worker, Index rows, const Ranking<float>& ranking) {
+  if (ranking.length == 1) return top_k(rows, ranking);  // Nothing is compared, so a NaN must raise no flag.
   dispatch<top_one_detail::Kernel<R>>(worker.isa, rows, &ranking);
 }
 

@@ -1,9 +1,11 @@
 // A 3 by 3 convolution of stride 1 in tiles of m by m outputs, with (m + 2)^2 products where the direct way has 9 m^2.
 //
 // Tiles lie at fixed places in the image, so no bit depends on the range of lines. With dilation, a tile's pixels lie
-// that far apart. The transforms would spread an infinity or a NaN, so a tile that meets one is summed directly.
+// that far apart. The transforms would spread an infinity or a NaN, and raise flags on it or overflow sooner than the
+// plain sums. So a row of tiles that meets a huge number is summed directly, as is a tile whose results are not finite.
 #pragma once
 
+#include "runtime_templates/math/basic.hpp"
 #include "runtime_templates/product/tiles.hpp"
 #include "runtime_templates/window/geometry.hpp"
 #include "runtime_templates/window/winograd_transforms.hpp"
@@ -28,12 +30,38 @@ struct Job {
 /// The first position of a tile.
 struct Corner {
   Index image, row, column;
+  bool is_direct = false;
 };
 
 /// One matrix [tiles, channels] for each point.
 struct Planes {
   float* data;
   Index plane_stride, stride;
+};
+
+/// Whether the row of tiles that starts at `corner` reads a NaN, or a number of 2^100 or more.
+template <int m>
+struct MeetsHuge {
+  template <class V>
+  SOFIE_INLINE static void run(const Job* job, Corner corner, bool* found) {
+    const Axis rows = job->window.axes[0], columns = job->window.axes[1];
+    const bool has_gaps = columns.image_stride != job->window.channels;
+    const Index runs = has_gaps ? columns.extent : 1, length = job->window.channels * (has_gaps ? 1 : columns.extent);
+    // Added to the bits of such a magnitude, this carries into the sign.
+    const V carry = V::from_bits(0x80000000U - ((127U + 100) << 23));
+    V signs = 0.0F;
+    for (int i = 0; i < m + 2; ++i) {
+      const Index row = rows.pixel(corner.row, i);
+      for (Index run = 0; run < runs && rows.contains(row); ++run) {
+        const float* const x =
+            job->x + corner.image * job->window.batch_stride + row * rows.image_stride + run * columns.image_stride;
+        for_each_vector<V>(length, [&](Index at, Index count) SOFIE_INLINE_LAMBDA {
+          signs = bits_or(signs, bits_add(abs(load_some<V>(x + at, count)), carry));
+        });
+      }
+    }
+    *found = lane_bits(bits_less(signs, V(0.0F))) != 0;
+  }
 };
 
 /// Rounds up to whole vectors.
@@ -58,7 +86,8 @@ struct ToPoints {
           const Index row = rows.pixel(corners[tile].row, i), column = columns.pixel(corners[tile].column, j);
           const Index offset =
               corners[tile].image * job->window.batch_stride + row * rows.image_stride + column * columns.image_stride;
-          pixels[i][j] = rows.contains(row) && columns.contains(column) ? job->x + offset : job->zeros;
+          const bool is_read = rows.contains(row) && columns.contains(column) && !corners[tile].is_direct;
+          pixels[i][j] = is_read ? job->x + offset : job->zeros;
         }
       // The last vector overlaps the one before it.
       for (Index next = 0; next < channels; next += V::lanes) {
@@ -119,14 +148,15 @@ struct FromPoints {
         }
 
         const Index column = first + channel, count = lesser(V::lanes, outputs - channel);
-        const bool is_finite = lane_bits(both(V::first_lanes(count), check * V(0.0F) != V(0.0F))) == 0;
+        const bool is_direct = corners[tile].is_direct ||
+                               lane_bits(both(V::first_lanes(count), !bits_less(abs(check), infinite<V>()))) != 0;
         const V bias = finish.bias_at<V>(column, count);
         for (int i = 0; i < m; ++i) {
           Corner at{corners[tile].image, corners[tile].row + i * rows.dilation, corners[tile].column};
           const Index line = at.image * rows.positions + at.row;
           if (at.row >= rows.positions || line < job.lines.first || line >= job.lines.last) continue;
           for (int j = 0; j < m && at.column < columns.positions; ++j, at.column += columns.dilation) {
-            if (!is_finite) sum_directly(job, at, column, count, reinterpret_cast<float*>(&result[i][j]));
+            if (is_direct) sum_directly(job, at, column, count, reinterpret_cast<float*>(&result[i][j]));
             const Index row = (line - job.lines.first) * columns.positions + at.column;
             store_some(job.y[row] + column, finish.after_bias(result[i][j] + bias, row, column, count), count);
           }
@@ -211,8 +241,10 @@ SOFIE_NOINLINE void winograd_conv(Worker& worker, const Window& window, Range li
     const Index image = line / rows.positions;
     for_each_start(rows, m, {line % rows.positions, lesser(rows.positions, lines.last - image * rows.positions)},
                    [&](Index row) {
+                     bool is_direct = false;
+                     dispatch<MeetsHuge<m>>(worker.isa, &job, Corner{image, row, 0}, &is_direct);
                      for_each_start(columns, m, {0, columns.positions}, [&](Index column) {
-                       corners[tiles++] = {image, row, column};
+                       corners[tiles++] = {image, row, column, is_direct};
                        if (tiles == batch) finish_batch();
                      });
                    });
