@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Protocol
@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from tools.harness.arrays import Array, fenced, same_bits
 from tools.harness.commands import BUILD, Compiler, Failure, call, generate, libraries
-from tools.harness.float_flags import check_flags
+from tools.harness.float_flags import check_flags, keeps_to_own_flags
 from tools.harness.instruction_sets import NARROWING, narrow
 from tools.harness.shim import Session, Signature, build_library, entry_points, source_text
 
@@ -34,8 +34,8 @@ class Job:
     """Whether a second run must give the same bits, as it does unless the model draws random numbers."""
     threads: int = 0
     """For `set_threads`, unless it is 0."""
-    checks_flags: bool = "SOFIE_GEN_CHECK_FLAGS" in os.environ
-    """Whether loading and running may raise only the model's own floating-point flags. CUDA has none."""
+    checks_flags: bool = True
+    """Whether loading and running may raise only the model's own floating-point flags, where that is promised."""
     narrows: bool = False
     """Whether its runner may be asked for a narrower instruction set."""
 
@@ -133,12 +133,11 @@ class Compiled:
     def _serve(self, pipe: Connection) -> None:
         os.chdir(self._library.parent)  # Where a Session looks for its weight file.
         load = functools.cache(self._load)
-        checks_flags = self._job.checks_flags and not any(flag.endswith("cuda") for flag in self._job.flags)
         while True:
             inputs = pipe.recv()
             run = functools.partial(self._run_twice, load, inputs)
             try:
-                pipe.send(check_flags(run, self._job.model, inputs) if checks_flags else run())
+                pipe.send(check_flags(run, self._job.model, inputs) if self._job.checks_flags else run())
             except Failure as failure:
                 pipe.send(failure)
             except OSError as error:
@@ -163,7 +162,10 @@ class Compiled:
 
 def compile_together(jobs: Sequence[Job], compiler: Compiler, folder: Path) -> list[Runner]:
     """One runner per job. The headers share a source file, since most of the time goes into what they share."""
-    named = {f"m{index}": job for index, job in enumerate(jobs)}
+    named = {
+        f"m{index}": job if keeps_to_own_flags(job.flags, compiler.flags) else replace(job, checks_flags=False)
+        for index, job in enumerate(jobs)
+    }
     runners: dict[str, Runner] = {}
 
     def build(names: list[str]) -> bool:

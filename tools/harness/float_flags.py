@@ -1,5 +1,6 @@
 """Checks that a run raises no floating-point flag that the model's own operators would not."""
 
+import contextlib
 import ctypes
 import ctypes.util
 import platform
@@ -9,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 import onnx
+from onnx.reference import ReferenceEvaluator
 
 from tools.harness.arrays import Array
 from tools.harness.commands import Failure
@@ -21,6 +23,12 @@ LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
 # The flags that programs trap, with their values in <fenv.h>.
 IS_X86 = platform.machine() == "x86_64"
 FLAGS = {"invalid": 1, "division by zero": 4 if IS_X86 else 2, "overflow": 8 if IS_X86 else 4}
+
+
+def keeps_to_own_flags(gen_flags: Sequence[str], compiler_flags: Sequence[str]) -> bool:
+    """A GPU has no flags, and -ffast-math tells the compiler that nobody looks at them."""
+    is_cuda = any(flag.endswith("cuda") for flag in gen_flags)
+    return not is_cuda and not {"-ffast-math", "-Ofast"} & set(compiler_flags)
 
 
 def with_flags(work: Callable[[], T]) -> tuple[T, set[str]]:
@@ -39,11 +47,15 @@ def check_flags(run: Callable[[], list[Array]], model: Path, inputs: Sequence[Ar
 
 
 def own_flags(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:
-    """Those of ONNX Runtime, node by node. Where it cannot run the model, any, if a value is not finite."""
+    """Those of ONNX Runtime, node by node. Where it cannot run the model, any, if some value is not finite."""
     feed = {value.name: array for value, array in zip(graph_inputs(model), inputs, strict=True)}
-    try:
+    with contextlib.suppress(Exception):  # Its exceptions have no other base class.
         session = onnx_runtime_session(model)
         return with_flags(lambda: session.run(None, feed))[1]
-    except Exception:  # Its exceptions have no other base class.
-        floats = (array for array in (*inputs, *outputs) if isinstance(array, np.ndarray) and array.dtype.kind in "fV")
-        return set() if all(np.isfinite(array).all() for array in floats) else set(FLAGS)
+
+    values = [*inputs, *outputs]
+    with contextlib.suppress(Exception), np.errstate(all="ignore"):
+        by_name = ReferenceEvaluator(model).run(None, feed, intermediate=True)
+        values += by_name.values() if isinstance(by_name, dict) else by_name
+    floats = (array for array in values if isinstance(array, np.ndarray) and array.dtype.kind in "fV")
+    return set() if all(np.isfinite(array).all() for array in floats) else set(FLAGS)

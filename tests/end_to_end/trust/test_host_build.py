@@ -88,11 +88,11 @@ BLIND_QUERY = Model(
 )
 
 
-def build(folder, command, *, checks_flags):
+def build(folder, command):
     """The runners of AWKWARD and BLIND_QUERY."""
     name, *flags = command.split()
     jobs = [
-        Job(model.save(folder / f"{index}.onnx"), Signature.declared(model.proto), checks_flags=checks_flags)
+        Job(model.save(folder / f"{index}.onnx"), Signature.declared(model.proto))
         for index, model in enumerate((AWKWARD, BLIND_QUERY))
     ]
     return compile_together(jobs, Compiler(name, (*flags, "-march=native")), folder)
@@ -113,7 +113,7 @@ BLIND_INPUTS = [normal(1, 5, 4), normal(1, 4, 5), normal(1, 5, 4, seed=1), np.tr
 def test_clang_raises_no_flag_on_the_way(tmp_path, monkeypatch):
     # ONNX Runtime does raise some here, so it is no yardstick.
     monkeypatch.setattr(float_flags, "own_flags", lambda *_: set())
-    awkward, blind = build(tmp_path, "clang++ -O2", checks_flags=True)
+    awkward, blind = build(tmp_path, "clang++ -O2")
     check_awkward(awkward)
     with closing(blind), pytest.raises(Failure, match="raises invalid"):
         blind.run(BLIND_INPUTS)
@@ -121,7 +121,7 @@ def test_clang_raises_no_flag_on_the_way(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("command", ["g++ -O2 -ffast-math", "clang++ -O2 -ffast-math"])
 def test_fast_math_gives_right_results(tmp_path, command):
-    awkward, blind = build(tmp_path, command, checks_flags=False)
+    awkward, blind = build(tmp_path, command)
     check_awkward(awkward)
     with closing(blind):
         BuiltModel(BLIND_QUERY, {"tuned": blind}).check(*BLIND_INPUTS)
