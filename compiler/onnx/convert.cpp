@@ -26,12 +26,14 @@ Value power_of_two(Value x, int nudge = 0) {
 
 Value round_to(Value x, const FloatFormat& format, bool saturate) {
   const double limit = saturate ? format.largest : 2 * format.largest;
-  x = clamp(x, -limit, limit);
+  // A conversion raises no flag for a NaN, but the comparisons would.
+  const Value given = x, is_nan = apply(Fn::is_nan, {x});
+  x = clamp(where(is_nan, 0, x), -limit, limit);
   const Value spacing =
       at_least(power_of_two(x), std::ldexp(1.0, format.lowest_exponent)) * std::ldexp(1.0, -format.fraction_bits);
   Value y = round_even(x / spacing) * spacing;
-  if (!saturate) y = where(greater(abs(y), format.largest), y * format.overflow, y);
-  return format.has_negative_zero ? y : where(equal(y, 0), 0, y);
+  if (!saturate) y = y * where(greater(abs(y), format.largest), full_like(y, format.overflow), 1);
+  return where(is_nan, given, format.has_negative_zero ? y : where(equal(y, 0), 0, y));
 }
 
 /// For the formats below 8 bits, which have no NaN and no infinity.
@@ -45,10 +47,12 @@ Value round_to_power_of_two(Value x, CastRounding rounding) {
   const int nudge = rounding.mode == CastRounding::Mode::up        ? fraction_mask
                     : rounding.mode == CastRounding::Mode::nearest ? fraction_mask / 2 + 1
                                                                    : 0;
+  const Value is_nan = apply(Fn::is_nan, {x});
+  x = where(is_nan, 0, x);
   // The smallest value is a subnormal float, which the bits of the exponent cannot express.
   const Value y = where(less_equal(abs(x), smallest), smallest, clamp(power_of_two(x, nudge), smallest, largest));
   const Value in_range = greater_equal(abs(x), smallest) & less_equal(abs(x), largest);
-  return where(rounding.saturate ? ~apply(Fn::is_nan, {x}) : in_range, y, nan);
+  return where(rounding.saturate ? ~is_nan : in_range, y, nan);
 }
 
 Value to_narrow_integer(Value x, ElementType type) {

@@ -245,13 +245,16 @@ SOFIE_INLINE T shift_right(const T& x, const T& count) {
   return static_cast<T>(wrapping(count) < 8 * sizeof(T) ? x >> count : x >> (8 * sizeof(T) - 1) >> 1);
 }
 
+/// A model may choose in order to avoid a flag, as in 1 / where(x == 0, 1, x), so the choice must come first.
 template <class Truth, class T>
 SOFIE_INLINE T select(const Truth& condition, const T& yes, const T& no) {
   using sofie_runtime::select;
-  if constexpr (std::is_integral_v<Truth>) {
+  if constexpr (is_vector<T>) {
+    return speculates ? pinned(select(condition, yes, no)) : select(condition, yes, no);
+  } else if constexpr (std::is_floating_point_v<T> && speculates) {
+    return opaque(condition ? yes : no);
+  } else if constexpr (std::is_integral_v<Truth>) {
     return condition ? yes : no;
-  } else if constexpr (is_vector<T>) {
-    return select(condition, yes, no);
   } else {
     return fn::either(fn::both(condition, yes), fn::both(!condition, no));
   }

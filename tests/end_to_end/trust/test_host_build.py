@@ -28,6 +28,9 @@ TEXT = """
       ratio = Div(inverse, size)
 
       rounded = Round(x)
+      is_zero = Equal(rounded, zero)
+      guarded = Where(is_zero, three, rounded)
+      share = Div(half, guarded)
       tripled = Mul(rounded, three)
       third = Div(tripled, three)
       whole = Floor(third)
@@ -38,7 +41,7 @@ TEXT = """
       area = Asinh(huge)
       angle = Atan(rounded)
       sine = Sin(x)
-      powers = Sum(power, logarithm, area, angle, sine)
+      powers = Sum(power, logarithm, area, angle, sine, share)
 
       hundreds = Mul(x, hundred)
       units = Elu(hundreds)
