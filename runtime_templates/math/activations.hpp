@@ -46,7 +46,7 @@ SOFIE_INLINE V softplus(const V& x) {
 template <class V>
 SOFIE_INLINE V gelu(const V& x) {
   // x Phi(x) = max(x, 0) - |x| Phi(-|x|), and the fourth root of Phi is nearly a polynomial: no exp, no division.
-  const V a = quietly_at_most(abs(x), V(5.625F));
+  const V a = bits_lesser(abs(x), V(5.625F));  // A NaN gets through in max(x, 0).
   const V root = (5.625F - a) * math_detail::polynomial(a, 0.1494927F, -0.0032427786F, -0.009501332F, -0.0008606199F,
                                                         0.000519629F, 8.740459e-05F, -3.952636e-05F, 3.4249986e-06F);
   const V square = root * root;

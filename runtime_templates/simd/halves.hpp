@@ -29,7 +29,7 @@ SOFIE_INLINE V magnitude_pattern(const V& a) {
     // The last place of 0.5 is that of a subnormal float16.
     const V subnormal = bits_sub(a + 0.5F, V(0.5F));
     return select(bits_less(a, V(0x1p-14F)), subnormal,
-                  shortened<13>(bits_sub(select(bits_less(a, V(0x1p16F)), a, V(0x1p16F)), V::from_bits(rebias))));
+                  shortened<13>(bits_sub(bits_lesser(a, V(0x1p16F)), V::from_bits(rebias))));
   }
 }
 

@@ -195,6 +195,7 @@ SOFIE_PORTABLE inline Scalar bits_shift_right(Scalar a, int n) {
 SOFIE_PORTABLE inline bool bits_less(Scalar a, Scalar b) {
   return bit_cast<std::int32_t>(a.raw) < bit_cast<std::int32_t>(b.raw);
 }
+SOFIE_PORTABLE inline Scalar bits_lesser(Scalar a, Scalar b) { return pinned(bits_less(a, b) ? a : b); }
 SOFIE_PORTABLE inline Scalar bits_to_number(Scalar a) { return static_cast<float>(bit_cast<std::int32_t>(a.raw)); }
 
 }  // namespace sofie_runtime

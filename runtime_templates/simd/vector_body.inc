@@ -110,6 +110,10 @@ SOFIE_TARGET inline Vec bits_shift_right(const Vec& a, int n) {
 SOFIE_TARGET inline Mask bits_less(const Vec& a, const Vec& b) {
   return Mask(reinterpret_cast<Signed>(a.raw) < reinterpret_cast<Signed>(b.raw));
 }
+SOFIE_TARGET inline Vec bits_lesser(const Vec& a, const Vec& b) {
+  const auto x = reinterpret_cast<Signed>(a.raw), y = reinterpret_cast<Signed>(b.raw);
+  return Vec(reinterpret_cast<Raw>(x < y ? x : y));
+}
 /// The bit pattern, read as a signed integer.
 SOFIE_TARGET inline Vec bits_to_number(const Vec& a) {
   return Vec(__builtin_convertvector(reinterpret_cast<Signed>(a.raw), Raw));
