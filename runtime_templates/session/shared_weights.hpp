@@ -22,14 +22,17 @@ class SharedWeights {
   static Pointer load(const std::string& path, const char* fingerprint, int device = 0) {
     SharedWeights& all = instance();
     const std::lock_guard<std::mutex> lock(all.mutex_);
-    const FileStamp before(path);
-    if (Pointer known = all.find(device, [&](const Loaded& entry) { return entry.stamp.vouches_for(before); }))
-      return known;
-    File file(path);
-    const Read read = all.read(file, fingerprint, device);
-    const FileStamp after(path);
-    if (before.is_rewritten_in(after)) fail(place_of(path) + ": it changed while it was being read");
-    return all.keep(read, device, before.vouches_for(after) ? before : FileStamp());
+    constexpr int most_attempts = 3;
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      const FileStamp stamp(path);
+      const auto is_unchanged = [&](const Loaded& entry) { return entry.stamp.is_settled() && entry.stamp == stamp; };
+      if (Pointer known = all.find(device, is_unchanged)) return known;
+      File file(path);
+      const Read read = all.read(file, fingerprint, device);
+      // Otherwise the weights may be half old and half new.
+      if (FileStamp(path) == stamp) return all.keep(read, device, stamp);
+    }
+    fail(place_of(path) + ": it keeps changing while it is being read");
   }
 
   static Pointer load(Blob bytes, const char* fingerprint, int device = 0) {

@@ -1,13 +1,14 @@
-// Tells without reading a file that it is still the same, on systems that say when a file last changed.
+// Tells, without reading all of a file, that it is still the same.
 #pragma once
 
 #include <cstdint>
+#include <fstream>
 #include <string>
 
-#if defined(__linux__) || defined(__APPLE__)
-#include <sys/stat.h>
-
-#include <ctime>
+// Before gcc 9, <filesystem> needs a library of its own.
+#if !defined(_GLIBCXX_RELEASE) || _GLIBCXX_RELEASE >= 9
+#include <chrono>
+#include <filesystem>
 #endif
 
 namespace sofie_runtime {
@@ -16,44 +17,45 @@ class FileStamp {
  public:
   FileStamp() = default;
   explicit FileStamp([[maybe_unused]] const std::string& path) {
-#if defined(__linux__) || defined(__APPLE__)
-    struct timespec now {};
-    struct stat status {};
-    if (clock_gettime(CLOCK_REALTIME, &now) != 0 || stat(path.c_str(), &status) != 0) return;
-#if defined(__APPLE__)
-    const struct timespec written = status.st_mtimespec, changed = status.st_ctimespec;
-#else
-    const struct timespec written = status.st_mtim, changed = status.st_ctim;
-#endif
-    constexpr std::uint64_t second = 1000000000;
-    const auto count = [](const struct timespec& moment) {
-      return static_cast<std::uint64_t>(moment.tv_sec) * second + static_cast<std::uint64_t>(moment.tv_nsec);
-    };
-    device_ = static_cast<std::uint64_t>(status.st_dev);
-    node_ = static_cast<std::uint64_t>(status.st_ino);
-    size_ = static_cast<std::uint64_t>(status.st_size);
-    written_ = count(written);
-    changed_ = count(changed);
-    // A second change within one tick of the file system's clock would leave the times as they are.
-    const std::uint64_t tick = changed.tv_nsec == 0 ? 2 * second : second / 100;
-    is_settled_ = changed_ + tick < count(now);
+#if !defined(_GLIBCXX_RELEASE) || _GLIBCXX_RELEASE >= 9
+    namespace fs = std::filesystem;
+    std::error_code no_name, no_size, no_time;
+    const auto now = fs::file_time_type::clock::now();
+    const fs::path name = fs::canonical(path, no_name);
+    const std::uintmax_t size = fs::file_size(name, no_size);
+    const fs::file_time_type written = fs::last_write_time(name, no_time);
+    if (no_name || no_size || no_time) return;
+
+    // A second change within one tick of the file system's clock would leave the time as it is.
+    const auto time = written.time_since_epoch();
+    const bool has_whole_seconds = (time % std::chrono::seconds(1)).count() == 0;
+    is_settled_ = written < now - std::chrono::milliseconds(has_whole_seconds ? 2000 : 10);
+    facts_.append(reinterpret_cast<const char*>(name.c_str()), name.native().size() * sizeof(fs::path::value_type));
+    facts_ += ' ' + std::to_string(size) + ' ' + std::to_string(static_cast<std::int64_t>(time.count()));
+    add_samples(path, size);
 #endif
   }
 
+  /// Whether an equal stamp, taken later, shows that the file has not changed.
   bool is_settled() const { return is_settled_; }
-  /// Whether the file of a `later` stamp is sure to have the bytes that this one had.
-  bool vouches_for(const FileStamp& later) const {
-    return is_settled_ && is_same_file(later) && !is_rewritten_in(later) && changed_ == later.changed_;
-  }
-  /// Replacing a file by another does not count, since whoever has it open reads on in the old one.
-  bool is_rewritten_in(const FileStamp& later) const {
-    return is_same_file(later) && (size_ != later.size_ || written_ != later.written_);
-  }
+  bool operator==(const FileStamp& other) const { return facts_ == other.facts_; }
 
  private:
-  bool is_same_file(const FileStamp& other) const { return device_ == other.device_ && node_ == other.node_; }
+  /// Archives and copies may give a retrained model's file the old one's time, but it differs nearly everywhere.
+  void add_samples(const std::string& path, std::uintmax_t size) {
+    constexpr std::uintmax_t count = 16, bytes = 256;
+    std::ifstream file;
+    file.rdbuf()->pubsetbuf(nullptr, 0);
+    file.open(path, std::ios::binary);
+    for (std::uintmax_t i = 0; i < count; ++i) {
+      char sample[bytes];
+      const std::uintmax_t offset = size <= count * bytes ? i * bytes : (size - bytes) * i / (count - 1);
+      file.seekg(static_cast<std::streamoff>(offset)).read(sample, bytes);
+      facts_.append(sample, static_cast<std::size_t>(file.gcount()));
+    }
+  }
 
-  std::uint64_t device_ = 0, node_ = 0, size_ = 0, written_ = 0, changed_ = 0;
+  std::string facts_;
   bool is_settled_ = false;
 };
 

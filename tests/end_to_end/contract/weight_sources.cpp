@@ -1,5 +1,6 @@
 // Where a Session's weights come from, and what loading them costs. test_weight_sources.py writes the files.
 #include <chrono>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <thread>
@@ -70,12 +71,23 @@ TEST(a_rewritten_file_is_read_again) {
   }
 }
 
+TEST(so_is_one_that_has_kept_its_size_and_its_time) {
+  namespace fs = std::filesystem;
+  std::vector<Net> sessions;
+  for (const char* file : {"three.safetensors", "four.safetensors"}) {
+    fs::copy_file(file, "unpacked.safetensors", fs::copy_options::overwrite_existing);
+    fs::last_write_time("unpacked.safetensors", fs::last_write_time("net.safetensors") - std::chrono::hours(1));
+    sessions.emplace_back("unpacked.safetensors");
+  }
+  CHECK(weight_of(sessions[0]) == 3 && weight_of(sessions[1]) == 4);
+}
+
 TEST(an_unchanged_file_is_not_read_again) {
   let_the_clock_tick();
   const SOFIE_large::Session first;
   const long long before = figure("/proc/self/io", "rchar:");
   const SOFIE_large::Session second;
-  CHECK(figure("/proc/self/io", "rchar:") - before < 1000);
+  CHECK(figure("/proc/self/io", "rchar:") - before < 5000);  // A sample, of 12 MB.
 }
 
 TEST(loading_takes_little_more_than_the_weights) {
