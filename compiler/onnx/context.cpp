@@ -82,16 +82,14 @@ Items NodeContext::import_operator(const Operator& op) {
       outputs.push_back(finish_output(i, values[i]));
     else
       break;
-    if (const auto text = output_texts_.find(i); text != output_texts_.end()) {
-      outputs.back().type = ElementType::string;
-      outputs.back().text = text->second;
-    }
+    if (const auto text = output_texts_.find(i); text != output_texts_.end()) outputs.back().text = text->second;
   }
   if (labels_ && !outputs.empty()) outputs[0].labels = labels_;
   return outputs;
 }
 
 Item NodeContext::finish_output(int i, Value value) const {
+  if (output_texts_.contains(i)) return {ElementType::string, value};
   if (const auto type = output_types_.find(i); type != output_types_.end())
     return {type->second, convert(value, type->second)};
   if (halves_ == Halves::kept && !item(0).holds_strings()) {

@@ -117,6 +117,11 @@ StringTensor concatenated(StringTensor a, StringTensor b) {
   return {places, call(places.graph(), kernel, places.size(), inputs, {text})[0]};
 }
 
+Value ranks_of(const StringTensor& x) {
+  return call(x.text.graph(), portable_kernel("rank_strings", strings_header, sofie_runtime::rank_strings), 1,
+              {x.handles, x.text}, {x.handles.type(), x.handles.type()}, {x.handles.size()})[0];
+}
+
 Value positions_among(const StringTensor& x, const StringList& keys) {
   sofie::Graph& graph = x.text.graph();
   std::map<std::string, std::int64_t> positions;

@@ -45,6 +45,8 @@ Item compacted(const Item& strings);
 std::pair<Value, Type> laid_out(Value sizes);
 /// Each string of `a`, followed by that of `b`. They broadcast.
 StringTensor concatenated(StringTensor a, StringTensor b);
+/// Integers that compare as the strings do.
+Value ranks_of(const StringTensor& x);
 /// The position of each string among the keys, the last if there are several, or their count if it is not there.
 Value positions_among(const StringTensor& x, const StringList& keys);
 

@@ -1,6 +1,7 @@
 // Kernels that take strings as bytes. Unless it says otherwise, a kernel's items are its strings.
 #pragma once
 
+#include "runtime_templates/kernels/heap.hpp"
 #include "runtime_templates/text/handle.hpp"
 
 namespace sofie_runtime {
@@ -30,6 +31,17 @@ SOFIE_PORTABLE inline void look_up_strings(Range items, const Index* x, const st
       if (order > 0) low = middle + 1;
     }
   }
+}
+
+/// One item. Gives `count` numbers that compare as the strings do. `order` is scratch.
+SOFIE_PORTABLE inline void rank_strings(Range /*items*/, const Index* x, const std::uint8_t* text, Index* ranks,
+                                        Index* order, Index count) {
+  const auto precedes = [=](Index a, Index b) { return compare_strings(x[a], text, x[b], text) < 0; };
+  for (Index i = 0; i < count; ++i) order[i] = i;
+  build_heap(order, count, precedes);
+  heap_to_sorted(order, count, precedes);
+  for (Index i = 0; i < count; ++i)
+    ranks[order[i]] = i > 0 && !precedes(order[i - 1], order[i]) ? ranks[order[i - 1]] : i;
 }
 
 /// One item. Gives handles to `count` strings of these sizes that follow each other, and the size of their text.

@@ -6,6 +6,7 @@
 #include "compiler/ir/visit_dtype.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/registry.hpp"
+#include "compiler/onnx/strings.hpp"
 #include "runtime_templates/kernels/true_positions.hpp"
 #include "runtime_templates/kernels/unique_rows.hpp"
 
@@ -55,13 +56,15 @@ PortableKernel unique_rows_kernel(DType type) {
 
 Values import_unique(Node& n) {
   const auto [x, axis] = input_along_axis(n);
-  const Value rows = merge_axes(move_axis(x, axis, 0), 1, x.rank());
+  const Value keys = n.input_type(0) == ElementType::string ? reshape(ranks_of(n.strings(0)), x.shape()) : x;
+  const Value rows = merge_axes(move_axis(keys, axis, 0), 1, x.rank());
   const Type list{DType::i64, {rows.dim(0)}};
   const Values found =
       call(n.graph(), unique_rows_kernel(x.dtype()), 1, {rows}, {list, list, list, {DType::i64, {}}, list},
            {rows.dim(0), rows.dim(1), n.flag("sorted", true)});
   const Dim count = read_count(found[3], rows.dim(0));
   const Value firsts = slice(found[0], 0, 0, count);
+  if (n.input_type(0) == ElementType::string) n.set_output_text(0, n.strings(0).text);
   return {gather(x, firsts, axis), firsts, found[1], slice(found[2], 0, 0, count)};
 }
 
@@ -89,6 +92,7 @@ void add_selection(Registry& registry) {
   registry.add("Compress", import_compress, Halves::kept,
                "The part of a condition beyond the axis is ignored, as in ONNX Runtime.");
   registry.add("Unique", import_unique, Halves::widened, "All NaNs count as one value, which sorts last.");
+  registry.take_strings("Unique");
   registry.add("TopK", import_top_k, Halves::widened, "The results are always sorted, with NaN as the largest value.");
 }
 

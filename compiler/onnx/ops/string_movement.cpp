@@ -58,6 +58,7 @@ void add_string_movement(Registry& registry) {
     registry.take_strings(name, moving({0, 2}));
   for (const char* name : {"SequenceInsert", "TensorScatter"}) registry.take_strings(name, moving({0, 1}));
   for (const char* name : {"Concat", "SequenceConstruct"}) registry.take_strings(name, moving({}));
+  registry.take_strings("OneHot", moving({2}));
   registry.take_strings("Where", moving({1, 2}));
 
   // These pass on whole Items, or read no elements.

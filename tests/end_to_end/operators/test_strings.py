@@ -72,6 +72,15 @@ def test_strings_are_mapped_and_scanned(model):
     model.check([], [], expected=[[], ">"])
 
 
+@with_model("""g (string[N] x) => (string[] y, int64[] firsts, int64[] codes, int64[] counts, string[] hot)
+    <int64 depth = {3}, string[2] marks = {"-", "×"}> {
+    y, firsts, codes, counts = Unique(x)
+    hot = OneHot(codes, depth, marks)
+}""")
+def test_unique_strings(model):
+    model.check([*WORDS[::-1], *WORDS[2:6]])
+
+
 SPLITS = ["", 'delimiter = ""', 'delimiter = "-"', 'delimiter = "--"', "maxsplit = 0", "maxsplit = 1"]
 SPLITS += ['delimiter = "-", maxsplit = 2']
 
