@@ -8,6 +8,7 @@
 
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/load.hpp"
+#include "emitters/interface.hpp"
 #include "tools/cli/command_line.hpp"
 #include "tools/cli/depfile.hpp"
 #include "tools/cli/operator_list.hpp"
@@ -37,10 +38,10 @@ void print_summary(const GenerateHeader& command, const Generated& generated, co
   if (generated.weight_file) weights = "weights in " + weight_path.string();
   if (generated.weight_file && command.options.weights == WeightStorage::automatic)
     weights += fmt::format(", which the Session reads, since they are over {} MiB", embedding_limit >> 20);
+  const Interface interface(*generated.graph);
   fmt::print(stderr, "wrote {} ({}): SOFIE_{}::Session with {} and {}; {}\n", command.header.string(),
              amount(static_cast<double>(generated.header.size()), "B"), command.options.name,
-             counted(generated.graph->input_names.size(), "input"),
-             counted(generated.graph->output_names.size(), "output"), weights);
+             counted(interface.inputs.size(), "input"), counted(interface.outputs.size(), "output"), weights);
 }
 
 void check_replaceable(const fs::path& path, const std::string& mark) {
