@@ -97,7 +97,7 @@ def copy_output(tensor: CTensor, port: Port) -> Any:
     shape = tensor.shape[: tensor.rank]
     if port.dtype.kind == "O":
         texts = (ctypes.c_char_p * math.prod(shape)).from_address(tensor.data or 0)
-        return np.array([str(text, errors="surrogateescape") for text in texts[:]], np.object_).reshape(shape)
+        return np.array([(text or b"").decode(errors="surrogateescape") for text in texts], np.object_).reshape(shape)
     if 0 < port._bits < 8:
         count = math.prod(shape) * port._bits
         packed = np.frombuffer(ctypes.string_at(tensor.data or 0, math.ceil(count / 8)), np.uint8)
