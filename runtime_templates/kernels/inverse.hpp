@@ -1,6 +1,7 @@
 // Inverses of matrices, by Gauss-Jordan elimination with partial pivoting.
 #pragma once
 
+#include "runtime_templates/core/nan_bits.hpp"
 #include "runtime_templates/kernels/determinant.hpp"
 
 namespace sofie_runtime {
@@ -15,11 +16,15 @@ SOFIE_PORTABLE inline void raise_row(double* a, Index n, Index k, Index best, do
   }
 }
 
-/// Turns `a` into the identity, and does the same to the rows of `b`.
+/// Turns `a` into the identity, and does the same to the rows of `b`. If `a` is singular, `b` becomes all NaN.
 SOFIE_PORTABLE inline void solve(double* a, double* b, Index n) {
   for (Index k = 0; k < n; ++k) {
     const Index best = determinant_detail::pivot_row(a, n, k);
     const double pivot = a[best * n + k];
+    if (pivot == 0) {
+      for (Index i = 0; i < n * n; ++i) b[i] = NanBits<double>::standard();
+      return;
+    }
     raise_row(a, n, k, best, pivot);
     raise_row(b, n, k, best, pivot);
     for (Index i = 0; i < n; ++i) {

@@ -48,7 +48,7 @@ void add_microsoft_algebra(Registry& registry) {
   registry.add("com.microsoft.CDist", import_distances, Halves::widened,
                "As in ONNX Runtime, the metrics are `euclidean` and `sqeuclidean`.");
   registry.add("com.microsoft.Inverse", import_inverse, Halves::widened,
-               "Computed in double, with partial pivoting. A pivot of 0 gives infinities or NaN.");
+               "Computed in double, with partial pivoting. A pivot of 0 gives a matrix of NaN.");
   registry.add("com.microsoft.MurmurHash3", import_murmur_hash, Halves::widened, "Only of strings.");
   registry.take_strings("com.microsoft.MurmurHash3");
   for (const std::string name : {"GatherND", "GridSample", "Trilu"}) {

@@ -117,7 +117,7 @@ def test_distances_and_inverses(model):
     x, z, m = [[1e4, 1e4, 1e4]], [[1e4, 1e4 + 3, 1e4 + 4], [1e4, 1e4, 1e4]], [[[0, 2], [4, 0]]]
     model.check(x, z, m, expected=[[[25, 0]], [[5, 0]], [[[0, 0.25], [0.5, 0]]]], rtol=0)
     for outputs in model.run(x, z, np.ones((1, 2, 2))).values():
-        assert not np.isfinite(outputs[2]).any()
+        assert np.isnan(outputs[2]).all()
 
 
 @with_models(
