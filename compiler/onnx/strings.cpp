@@ -142,7 +142,7 @@ Value positions_among(const StringTensor& x, const StringList& keys) {
 }
 
 Tensor hashes_of(const StringList& strings, const Ints& shape) {
-  const Tensor hashes(DType::u64, shape);
+  const Tensor hashes(DType::i64, shape);
   std::ranges::transform(strings, hashes.as<std::uint64_t>().begin(),
                          [](const std::string& text) { return Hash().add(text).value(); });
   return hashes;

@@ -1,5 +1,8 @@
 """Strings, sequences, optionals and packed numbers in each of the Session's calls, and from Python through C."""
 
+import re
+import subprocess
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ import pytest
 from tests.end_to_end.contract import programs
 from tests.end_to_end.support import Model
 from tools import sofie_gen
+from tools.harness.cases import DataSet, write_case
 from tools.harness.commands import QUICK_FLAGS, SOFIE_GEN, Compiler, call
 
 pytestmark = pytest.mark.compiled
@@ -73,5 +77,11 @@ def test_python(tmp_path, monkeypatch):
 
 
 def test_verify_compares_labels(tmp_path):
-    file = Model(f"g (float[N,2] x) => (string[N] label) {{ {CLASSIFY} }}").save(tmp_path / "labels.onnx")
-    assert " ok" in call("verify", [SOFIE_GEN, "verify", file, "--cxxflags=-O0", "--at", "N=9"])
+    model = Model(f"g (float[N,2] x) => (string[N] label) {{ {CLASSIFY} }}")
+    rows = np.float32([[0, 1], [1, 0]])
+    data = [DataSet([rows], [np.array(labels, object)]) for labels in (["muon", "electron"], ["muon", "muon"])]
+    case = write_case(tmp_path / "case", model.proto, data)
+    verify = [SOFIE_GEN, "verify", case.file, "--cxxflags=-O0"]
+    assert " ok" in call("verify", verify)
+    done = subprocess.run([*verify, "--data", case.folder], capture_output=True, text=True)
+    assert (done.returncode, re.findall(r" ok|WRONG", done.stdout)) == (1, [" ok", "WRONG"])

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from tests.end_to_end.support import Model, with_model, with_models
+from tools import sofie_gen
+from tools.harness.arrays import Tolerance, compare
+from tools.harness.commands import QUICK_FLAGS, SOFIE_GEN, call
 from tools.harness.oracle import onnx_runtime_session
 
 pytestmark = pytest.mark.compiled
@@ -114,6 +117,23 @@ def test_preparing_features_with_missing_values(model):
 )
 def test_ngrams_of_strings(model):
     model.check([["a", "é", "?", "é", "", "a"], ["?"] * 6])
+
+
+def test_a_weight_file_replaces_their_numbers(tmp_path, monkeypatch):
+    def trained(a, b):
+        nodes = [
+            ("float", f"Scaler<offset = [{a}.0], scale = [{b}.0]>(x)"),
+            ("float", f"Imputer<imputed_value_floats = [{a}.0], replaced_value_float = nan>(x)"),
+            ("int64", f"LabelEncoder<keys_floats = [{a}.0, {b}.0], values_int64s = [{b}, 9]>(x)"),
+            ("float", f"OneHotEncoder<cats_int64s = [{a}, {b}]>(x)"),
+        ]
+        return side_by_side(nodes, "float[N] x")
+
+    monkeypatch.setenv("SOFIE_GEN", str(SOFIE_GEN))
+    old = sofie_gen.compile(trained(1, 2).proto, weights="safetensors", compiler_flags=QUICK_FLAGS, cache=tmp_path)
+    new, x = trained(4, 3), [1, 2, 3, 4, nan]
+    call("refused", [SOFIE_GEN, "weights", new.save(tmp_path / "new.onnx"), "-o", tmp_path / "new.safetensors"])
+    compare(old.with_weights(tmp_path / "new.safetensors")(x), new.onnx_runtime(x), Tolerance(0))
 
 
 CASTS = [
