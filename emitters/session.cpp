@@ -1,5 +1,7 @@
 #include "emitters/session.hpp"
 
+#include <algorithm>
+
 #include "emitters/ports.hpp"
 #include "emitters/weights.hpp"
 
@@ -40,6 +42,8 @@ void write_labels(CodeWriter& out, const Interface& interface) {
 
 /// Templates, so that they cost no compile time unless they are used.
 void write_visitors(CodeWriter& out, const Interface& interface) {
+  // Their users would give each number a byte of its own.
+  if (std::ranges::any_of(interface.inputs, [](const Port& input) { return input.encoding.is_packed(); })) return;
   Strings inputs, outputs;
   for (const Port& input : interface.inputs)
     inputs.push_back(fmt::format("{}(nullptr, {})", input_type(input), input.fixed_extents()));
