@@ -6,7 +6,7 @@ string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_top_level)
 
 option(SOFIE_GEN_TESTS "Build the C++ tests, which need Catch2" ${is_top_level})
 option(SOFIE_GEN_BY_FOLDER "Compile the sources of a folder together, which halves a full build" ON)
-option(SOFIE_GEN_FUZZERS "Build the libFuzzer programs, as tools/fuzz does" OFF)
+option(SOFIE_GEN_FUZZERS "Build the libFuzzer programs, as tools/dev/fuzz does" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
@@ -36,7 +36,7 @@ compile_by_folder(sofie)
 
 # The commands without their main function, and the public interface to them.
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(sofie_library STATIC ${cli_sources} tools/library/generate.cpp)
+add_library(sofie_library STATIC ${cli_sources} ${PROJECT_SOURCE_DIR}/tools/library/generate.cpp)
 target_compile_features(sofie_library INTERFACE cxx_std_17)
 target_include_directories(sofie_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library>)
 target_link_libraries(sofie_library PRIVATE sofie CLI11::CLI11 nlohmann_json::nlohmann_json ${LIBZIP_LIBRARY}
@@ -58,7 +58,7 @@ set_target_properties(sofie_rdataframe PROPERTIES EXPORT_NAME rdataframe)
 add_executable(SofieGen::sofie-gen ALIAS sofie-gen)
 add_library(SofieGen::library ALIAS sofie_library)
 add_library(SofieGen::rdataframe ALIAS sofie_rdataframe)
-include(cmake/add_model.cmake)
+include(tools/cmake/add_model.cmake)
 
 if(is_top_level)
   include(cmake/install.cmake)

@@ -12,7 +12,7 @@ install(TARGETS sofie-gen sofie_rdataframe EXPORT program_targets
 install(FILES tools/library/sofie_gen/rdataframe.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sofie_gen COMPONENT program)
 install(EXPORT program_targets NAMESPACE SofieGen:: DESTINATION ${package_dir} COMPONENT program)
 write_basic_package_version_file(SofieGenConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-install(FILES cmake/SofieGenConfig.cmake cmake/add_model.cmake ${PROJECT_BINARY_DIR}/SofieGenConfigVersion.cmake
+install(FILES tools/cmake/SofieGenConfig.cmake tools/cmake/add_model.cmake ${PROJECT_BINARY_DIR}/SofieGenConfigVersion.cmake
         DESTINATION ${package_dir} COMPONENT program)
 
 install(TARGETS sofie_library sofie EXPORT library_targets

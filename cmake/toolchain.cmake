@@ -34,13 +34,14 @@ foreach(linker mold lld gold)
 endforeach()
 
 # Most of a file's compile time goes into library templates, which files that are compiled together share. The price is
-# that the private names of one folder must differ.
+# that private names must differ within a group: emitters/, compiler/onnx/ops/, or any other folder of compiler/.
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${SOFIE_GEN_BY_FOLDER} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+    string(REGEX MATCH "^(compiler/onnx/ops|(compiler|tools)/[a-z]+|emitters)/|[a-z_]+\\.cpp$" group ${path})
+    string(MAKE_C_IDENTIFIER ${group} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "compiler/driver/target.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/passes/target.hpp"
 
 namespace sofie {
 

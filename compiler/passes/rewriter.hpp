@@ -9,11 +9,11 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/driver/target.hpp"
 #include "compiler/eval/known.hpp"
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/graph.hpp"
 #include "compiler/passes/rounding.hpp"
-#include "compiler/passes/target.hpp"
 
 namespace sofie {
 

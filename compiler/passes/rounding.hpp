@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/driver/target.hpp"
 #include "compiler/eval/known.hpp"
 #include "compiler/passes/amplifiers.hpp"
-#include "compiler/passes/target.hpp"
 
 namespace sofie {
 

@@ -1,7 +1,7 @@
 // Writes routines for the CPU, where kernels have a fixed number of axes and regions run a block of rows at a time.
 #pragma once
 
-#include "emitters/routine_writer.hpp"
+#include "emitters/routine/routine_writer.hpp"
 
 namespace sofie {
 

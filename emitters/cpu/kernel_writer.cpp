@@ -1,7 +1,7 @@
 // The sources, the checks and the portable kernels.
 #include "emitters/cpu/kernel_writer.hpp"
 
-#include "emitters/weights.hpp"
+#include "emitters/weights/weights.hpp"
 
 namespace sofie {
 

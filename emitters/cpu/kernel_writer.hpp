@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emitters/cpu/cpu_routine_writer.hpp"
-#include "emitters/step_writer.hpp"
+#include "emitters/routine/step_writer.hpp"
 
 namespace sofie {
 
@@ -23,7 +23,7 @@ class KernelWriter : StepWriter {
   void write(const op::Iota& op);
   void write(const op::RandomKey& op);
   void write(const op::Kernel& op);
-  /// See compiler/onnx/custom_operator.hpp.
+  /// See compiler/onnx/import/custom_operator.hpp.
   void write_custom(const op::Kernel& op);
   void write(const op::ReadDims& op);
   void write(const op::Require& op) { write_requirement(op); }

@@ -2,7 +2,7 @@
 
 #include "emitters/cuda/launch_writer.hpp"
 #include "emitters/cuda/read_backs.hpp"
-#include "emitters/describe.hpp"
+#include "emitters/header/describe.hpp"
 
 namespace sofie {
 

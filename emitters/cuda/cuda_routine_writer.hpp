@@ -1,7 +1,7 @@
 // Writes routines for CUDA: host code that works out sizes and launches kernels on the worker's stream.
 #pragma once
 
-#include "emitters/routine_writer.hpp"
+#include "emitters/routine/routine_writer.hpp"
 
 namespace sofie {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "compiler/ir/error.hpp"
-#include "emitters/weights.hpp"
+#include "emitters/weights/weights.hpp"
 
 namespace sofie {
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "emitters/cuda/cuda_routine_writer.hpp"
-#include "emitters/step_writer.hpp"
+#include "emitters/routine/step_writer.hpp"
 
 namespace sofie {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "emitters/steps/program.hpp"
+#include "compiler/plan/program.hpp"
 
 namespace sofie {
 

@@ -1,7 +1,7 @@
 // A loop that `fuse_recurrences` has made into a region. Each step of its body becomes a stage.
+#include "compiler/plan/plan.hpp"
 #include "emitters/cuda/launch_writer.hpp"
-#include "emitters/describe.hpp"
-#include "emitters/steps/plan.hpp"
+#include "emitters/header/describe.hpp"
 
 namespace sofie {
 

@@ -1,10 +1,10 @@
-"""Small models as today's frameworks export them, with the frameworks' own outputs. tools/test-exporters runs this."""
+"""Small models as today's frameworks export them, with the frameworks' own outputs. tools/dev/test-exporters runs this."""
 
 from collections.abc import Iterator
 
 import onnx
 
-from tools.harness.cases import DataSet
+from tests.harness.cases import DataSet
 
 Exports = Iterator[tuple[str, onnx.ModelProto, list[DataSet]]]
 """Names, models and what they must compute."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 
 from models.exporters import from_keras, from_pytorch, from_scikit_learn
-from tools.harness.cases import write_case
+from tests.harness.cases import write_case
 
 
 def strip_provenance(graph: onnx.GraphProto) -> None:

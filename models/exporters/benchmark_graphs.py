@@ -1,6 +1,6 @@
-"""Exports the benchmark's graphs into tools/benchmark/graphs. Run it only to add or change one.
+"""Exports the benchmark's graphs into models/benchmark/graphs. Run it only to add or change one.
 
-Large weights are stripped to their mean and spread, so that the files stay small; tools/benchmark/workloads.py draws
+Large weights are stripped to their mean and spread, so that the files stay small; models/benchmark/workloads.py draws
 them again from a seed. It needs torchvision besides the packages of requirements.txt.
 """
 
@@ -13,9 +13,9 @@ from onnx import numpy_helper
 from skl2onnx import to_onnx
 from sklearn.ensemble import GradientBoostingRegressor
 
-from tools.benchmark.networks import NETWORKS
+from models.benchmark.networks import NETWORKS
 
-GRAPHS = Path(__file__).resolve().parents[2] / "tools/benchmark/graphs"
+GRAPHS = Path(__file__).resolve().parents[2] / "models/benchmark/graphs"
 KEEP_BELOW = 512  # elements
 
 

@@ -9,7 +9,7 @@ import onnx
 from keras import layers
 
 from models.exporters import Exports
-from tools.harness.cases import DataSet
+from tests.harness.cases import DataSet
 
 
 def image_classifier() -> keras.Model:

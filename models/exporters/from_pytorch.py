@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from models.exporters import Exports
-from tools.harness.cases import DataSet
+from tests.harness.cases import DataSet
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from models.exporters import Exports
-from tools.harness.arrays import Array
-from tools.harness.cases import DataSet
+from tests.harness.arrays import Array
+from tests.harness.cases import DataSet
 
 
 def export(estimator: BaseEstimator, x: Array, y: Array) -> tuple[onnx.ModelProto, list[DataSet]]:

@@ -1,4 +1,4 @@
-// Horner's rule for float vectors. All coefficients in this folder come from tools/fit_polynomials.py.
+// Horner's rule for float vectors. All coefficients in this folder come from tools/dev/fit_polynomials.py.
 #pragma once
 
 #include "runtime_templates/simd/scalar.hpp"

@@ -1,4 +1,4 @@
-#include "emitters/runtime_files.hpp"
+#include "emitters/text/runtime_files.hpp"
 
 #include "tests/support/catch.hpp"
 

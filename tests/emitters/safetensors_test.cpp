@@ -1,4 +1,4 @@
-#include "emitters/safetensors.hpp"
+#include "emitters/weights/safetensors.hpp"
 
 #include "compiler/ir/error.hpp"
 #include "runtime_templates/weights/safetensors.hpp"

@@ -33,11 +33,11 @@ import numpy as np
 import pytest
 
 from tests.end_to_end.support import BuiltModel, Model, assert_failure
-from tools.harness.backends import Compiled, Evaluated, Job, compile_together
-from tools.harness.commands import QUICK_FLAGS, Compiler, Failure, generate
-from tools.harness.cuda import EMULATOR
-from tools.harness.instruction_sets import IS_X86, compile_for_neon, native_sets
-from tools.harness.shim import Signature, element_type, graph_inputs
+from tests.harness.backends import Compiled, Evaluated, Job, compile_together
+from tests.harness.commands import QUICK_FLAGS, Compiler, Failure, generate
+from tests.harness.cuda import EMULATOR
+from tests.harness.instruction_sets import IS_X86, compile_for_neon, native_sets
+from tests.harness.shim import Signature, element_type, graph_inputs
 
 # The flags of each path.
 PATHS = {"tuned": (), "reference": ("--reference",), "blas": ("--blas",)}

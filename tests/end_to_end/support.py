@@ -7,10 +7,10 @@ import numpy as np
 import onnx
 import pytest
 
-from tools.harness.arrays import Tolerance, compare, same_bits
-from tools.harness.commands import Failure
-from tools.harness.oracle import run_onnx_reference, run_onnx_runtime
-from tools.harness.shim import containers, element_type, graph_inputs, passed_as
+from tests.harness.arrays import Tolerance, compare, same_bits
+from tests.harness.commands import Failure
+from tests.harness.oracle import run_onnx_reference, run_onnx_runtime
+from tests.harness.shim import containers, element_type, graph_inputs, passed_as
 
 # The newest that both the onnx package and ONNX Runtime read.
 IR_VERSION = 11

@@ -4,15 +4,15 @@ import sys
 
 import pytest
 
-from tools.benchmark.arithmetic import count_operations
-from tools.benchmark.workloads import WORKLOADS
-from tools.harness.commands import ROOT, call
+from models.benchmark.arithmetic import count_operations
+from models.benchmark.workloads import WORKLOADS
+from tests.harness.commands import ROOT, call
 
 
 @pytest.mark.compiled
 def test_the_table_has_every_column_and_the_profile_follows():
     options = ["mlp32_b1$", "--blas", "--reference", "--memory", "--profile", "--cxxflags=-O0 -march=native"]
-    report = call("benchmark", [sys.executable, "-m", "tools.benchmark", *options], ROOT)
+    report = call("benchmark", [sys.executable, "-m", "models.benchmark", *options], ROOT)
     head, _, row = (line.split(" | ") for line in report.splitlines()[3:6])
     assert row[:2] == ["| mlp32_b1", "event"] and len(row) == len(head) == 12
     assert "### mlp32_b1" in report

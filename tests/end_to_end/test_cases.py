@@ -1,15 +1,15 @@
 """The stored cases, on every kernel path.
 
 Each in tests/reported stands for a kind of bug, which its README gives. Those in tests/exported come from
-tools/test-exporters --update, and expect what their framework computed.
+tools/dev/test-exporters --update, and expect what their framework computed.
 """
 
 import pytest
 
-from tools.conformance import check_case, compile_cases
-from tools.harness.backends import Evaluated
-from tools.harness.cases import cases_in
-from tools.harness.commands import QUICK_FLAGS, ROOT, Compiler
+from tests.conformance import check_case, compile_cases
+from tests.harness.backends import Evaluated
+from tests.harness.cases import cases_in
+from tests.harness.commands import QUICK_FLAGS, ROOT, Compiler
 
 CASES = cases_in(ROOT / "tests/reported") + cases_in(ROOT / "tests/exported")
 

@@ -5,12 +5,12 @@ import sys
 import numpy as np
 import pytest
 
+from tests import conformance
 from tests.end_to_end.support import Model
-from tools import conformance
-from tools.harness import cases
-from tools.harness.arrays import Tolerance, compare
-from tools.harness.cases import DataSet, write_case
-from tools.harness.commands import Failure
+from tests.harness import cases
+from tests.harness.arrays import Tolerance, compare
+from tests.harness.cases import DataSet, write_case
+from tests.harness.commands import Failure
 
 X = np.array([1, -2], np.float32)
 

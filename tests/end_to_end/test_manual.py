@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.harness.commands import BUILD, QUICK_FLAGS, ROOT
+from tests.harness.commands import BUILD, QUICK_FLAGS, ROOT
 
 pytestmark = pytest.mark.compiled
 

@@ -1,4 +1,4 @@
-# The libFuzzer programs. tools/fuzz configures them, with clang and the sanitizers, in a build folder of their own.
+# The libFuzzer programs. tools/dev/fuzz configures them, with clang and the sanitizers, in a build folder of their own.
 
 foreach(name model weights)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)

@@ -1,7 +1,7 @@
-// Any bytes, as a model, give a header or are refused as invalid or unsupported. tools/fuzz runs this.
+// Any bytes, as a model, give a header or are refused as invalid or unsupported. tools/dev/fuzz runs this.
+#include "compiler/driver/generate.hpp"
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/load.hpp"
-#include "emitters/generate.hpp"
+#include "compiler/onnx/file/load.hpp"
 #include "tests/fuzz/input_file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from tools.harness.commands import ROOT
-from tools.harness.suite import SUITE, written
-from tools.random_graphs.generate import random_graph
+from tests.harness.commands import ROOT
+from tests.harness.suite import SUITE, written
+from tests.random_graphs.generate import random_graph
 
 LARGEST_MODEL = 4096
 

@@ -1,4 +1,4 @@
-// Any bytes, as a header's weight file, are read or refused with an Error. tools/fuzz runs this.
+// Any bytes, as a header's weight file, are read or refused with an Error. tools/dev/fuzz runs this.
 #include <vector>
 
 #include "runtime_templates/weights/dat.hpp"

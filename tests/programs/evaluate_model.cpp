@@ -12,10 +12,10 @@
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/print.hpp"
 #include "compiler/ir/verify.hpp"
-#include "compiler/onnx/import.hpp"
-#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/file/load.hpp"
+#include "compiler/onnx/import/import.hpp"
 #include "compiler/passes/optimise.hpp"
-#include "emitters/safetensors.hpp"
+#include "emitters/weights/safetensors.hpp"
 
 namespace {
 

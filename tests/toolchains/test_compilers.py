@@ -1,6 +1,6 @@
 """Headers compile without a warning, and give the right numbers, with each of $SOFIE_GEN_COMPILERS (one a line).
 
-tools/test-toolchains installs the compilers, and runs this.
+tools/dev/test-toolchains installs the compilers, and runs this.
 """
 
 import os
@@ -13,7 +13,7 @@ import pytest
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import MIXED_INPUTS, dense, mixed
 from tests.end_to_end.support import normal
-from tools.harness.commands import Compiler
+from tests.harness.commands import Compiler
 
 COMPILERS = os.environ.get("SOFIE_GEN_COMPILERS", "c++").splitlines()
 X = normal(9, 67)

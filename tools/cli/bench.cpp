@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/file/load.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/subcommands.hpp"

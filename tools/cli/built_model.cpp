@@ -12,8 +12,8 @@
 #include <system_error>
 
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/strings.hpp"
-#include "compiler/onnx/tensor_bytes.hpp"
+#include "compiler/onnx/file/tensor_bytes.hpp"
+#include "compiler/onnx/import/strings.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/staged_file.hpp"
 

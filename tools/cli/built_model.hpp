@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "emitters/generate.hpp"
+#include "compiler/driver/generate.hpp"
 #include "runtime_templates/c/tensor.inc"
 
 namespace sofie::cli {

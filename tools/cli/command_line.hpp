@@ -6,7 +6,7 @@
 #include <string>
 #include <variant>
 
-#include "emitters/generate.hpp"
+#include "compiler/driver/generate.hpp"
 #include "tools/cli/subcommands.hpp"
 #include "tools/cli/weight_files.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "emitters/describe.hpp"
+#include "emitters/header/describe.hpp"
 #include "runtime_templates/session/row_blocks.hpp"
 
 namespace sofie::cli {

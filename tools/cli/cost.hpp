@@ -1,7 +1,7 @@
 // What a run of a program takes, at given sizes, worked out without running it.
 #pragma once
 
-#include "emitters/steps/program.hpp"
+#include "compiler/plan/program.hpp"
 #include "tools/cli/samples.hpp"
 
 namespace sofie::cli {

@@ -1,6 +1,6 @@
 #include "tools/cli/depfile.hpp"
 
-#include "compiler/onnx/external_files.hpp"
+#include "compiler/onnx/file/external_files.hpp"
 
 namespace sofie::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/onnx/sort_nodes.hpp"
-#include "emitters/text.hpp"
+#include "compiler/onnx/file/sort_nodes.hpp"
+#include "emitters/text/text.hpp"
 #include "tools/cli/difference.hpp"
 
 namespace sofie::cli {

@@ -1,7 +1,7 @@
 // A picture of a model's main graph, in Graphviz's language.
 #pragma once
 
-#include "compiler/onnx/survey.hpp"
+#include "compiler/onnx/import/survey.hpp"
 
 namespace sofie::cli {
 

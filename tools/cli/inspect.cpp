@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/load.hpp"
-#include "compiler/onnx/signature.hpp"
-#include "compiler/onnx/sort_nodes.hpp"
-#include "emitters/c_interface.hpp"
+#include "compiler/onnx/file/load.hpp"
+#include "compiler/onnx/file/sort_nodes.hpp"
+#include "compiler/onnx/import/signature.hpp"
+#include "emitters/bindings/c_interface.hpp"
 #include "tools/cli/cost.hpp"
 #include "tools/cli/dot.hpp"
 #include "tools/cli/progress.hpp"

@@ -7,8 +7,8 @@
 #include <system_error>
 
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/load.hpp"
-#include "emitters/interface.hpp"
+#include "compiler/onnx/file/load.hpp"
+#include "emitters/header/interface.hpp"
 #include "tools/cli/command_line.hpp"
 #include "tools/cli/depfile.hpp"
 #include "tools/cli/operator_list.hpp"

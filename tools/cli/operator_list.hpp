@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/onnx/registry.hpp"
+#include "compiler/onnx/import/registry.hpp"
 
 namespace sofie::cli {
 

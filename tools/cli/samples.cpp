@@ -6,7 +6,7 @@
 
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/spelling.hpp"
-#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/file/load.hpp"
 #include "tools/cli/npy.hpp"
 
 namespace sofie::cli {

@@ -1,7 +1,7 @@
 // `inspect`, `verify` and `bench`. Each prints its report, and throws if the model or a check fails.
 #pragma once
 
-#include "emitters/generate.hpp"
+#include "compiler/driver/generate.hpp"
 #include "tools/cli/built_model.hpp"
 #include "tools/cli/difference.hpp"
 #include "tools/cli/samples.hpp"

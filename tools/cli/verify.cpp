@@ -4,9 +4,9 @@
 
 #include "compiler/eval/evaluate.hpp"
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/load.hpp"
-#include "compiler/onnx/sort_nodes.hpp"
-#include "compiler/onnx/strings.hpp"
+#include "compiler/onnx/file/load.hpp"
+#include "compiler/onnx/file/sort_nodes.hpp"
+#include "compiler/onnx/import/strings.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/subcommands.hpp"

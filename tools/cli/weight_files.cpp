@@ -5,8 +5,8 @@
 #include <iterator>
 
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/load.hpp"
-#include "emitters/weight_file.hpp"
+#include "compiler/onnx/file/load.hpp"
+#include "emitters/weights/weight_file.hpp"
 #include "tools/cli/command_line.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/staged_file.hpp"

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "emitters/generate.hpp"
+#include "compiler/driver/generate.hpp"
 
 namespace sofie::cli {
 

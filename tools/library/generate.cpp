@@ -1,7 +1,7 @@
 #include "tools/library/sofie_gen/generate.hpp"
 
 #include "compiler/ir/error.hpp"
-#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/file/load.hpp"
 #include "tools/cli/command_line.hpp"
 
 namespace sofie_gen {

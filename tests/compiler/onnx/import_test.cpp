@@ -1,8 +1,8 @@
-#include "compiler/onnx/import.hpp"
+#include "compiler/onnx/import/import.hpp"
 
 #include "compiler/eval/evaluate.hpp"
 #include "compiler/ir/verify.hpp"
-#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/file/load.hpp"
 #include "tests/support/catch.hpp"
 
 namespace sofie::onnx {

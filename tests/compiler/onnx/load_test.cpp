@@ -1,4 +1,4 @@
-#include "compiler/onnx/load.hpp"
+#include "compiler/onnx/file/load.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

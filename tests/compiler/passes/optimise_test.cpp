@@ -6,7 +6,7 @@
 
 #include "compiler/eval/evaluate.hpp"
 #include "compiler/ir/build.hpp"
-#include "emitters/steps/plan.hpp"
+#include "compiler/plan/plan.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace sofie;

@@ -6,7 +6,7 @@ import pytest
 
 from tests.end_to_end.contract import programs
 from tests.end_to_end.support import Model
-from tools.harness.commands import Compiler, call
+from tests.harness.commands import Compiler, call
 
 pytestmark = pytest.mark.compiled
 

@@ -10,7 +10,7 @@ import pytest
 from tests.end_to_end.contract.examples import AFFINE
 from tests.end_to_end.support import Model, normal, with_model
 from tests.end_to_end.tools.running import sofie_gen
-from tools.harness.commands import ROOT
+from tests.harness.commands import ROOT
 
 pytestmark = pytest.mark.compiled
 

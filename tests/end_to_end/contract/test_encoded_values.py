@@ -9,9 +9,9 @@ import pytest
 
 from tests.end_to_end.contract import programs
 from tests.end_to_end.support import Model
+from tests.harness.cases import DataSet, write_case
+from tests.harness.commands import QUICK_FLAGS, SOFIE_GEN, Compiler, call
 from tools import sofie_gen
-from tools.harness.cases import DataSet, write_case
-from tools.harness.commands import QUICK_FLAGS, SOFIE_GEN, Compiler, call
 
 pytestmark = pytest.mark.compiled
 

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import AFFINE, dense, mixed
 from tests.end_to_end.support import Model
-from tools.harness.commands import QUICK_FLAGS, call
+from tests.harness.commands import QUICK_FLAGS, call
 
 pytestmark = pytest.mark.compiled
 

@@ -5,7 +5,7 @@ import pytest
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import dense, mixed
 from tests.end_to_end.support import Model
-from tools.harness.commands import call
+from tests.harness.commands import call
 
 pytestmark = pytest.mark.compiled
 

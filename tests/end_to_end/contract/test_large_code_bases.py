@@ -8,8 +8,8 @@ import pytest
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import AFFINE, mixed
 from tests.end_to_end.support import Model
-from tools.harness.commands import SOFIE_GEN, Failure, call, generate
-from tools.harness.cuda import build_with_emulator
+from tests.harness.commands import SOFIE_GEN, Failure, call, generate
+from tests.harness.cuda import build_with_emulator
 
 pytestmark = pytest.mark.compiled
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names the instruction sets of x86-64")

@@ -8,8 +8,8 @@ import pytest
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import AFFINE
 from tests.end_to_end.support import Model
+from tests.harness.commands import SOFIE_GEN, call
 from tools import sofie_gen
-from tools.harness.commands import SOFIE_GEN, call
 
 pytestmark = pytest.mark.compiled
 

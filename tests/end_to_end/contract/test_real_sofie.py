@@ -1,6 +1,6 @@
 """One program, and one .dat file, serve a header of ROOT's SOFIE and one of ours.
 
-tools/root tools/python -m pytest tests/end_to_end/contract/test_real_sofie.py
+tools/dev/root tools/python -m pytest tests/end_to_end/contract/test_real_sofie.py
 """
 
 import shutil
@@ -9,9 +9,12 @@ import pytest
 
 from tests.end_to_end.contract import programs
 from tests.end_to_end.support import Model
-from tools.harness.commands import call
+from tests.harness.commands import call
 
-pytestmark = [pytest.mark.compiled, pytest.mark.skipif(not shutil.which("root"), reason="needs ROOT; see tools/root")]
+pytestmark = [
+    pytest.mark.compiled,
+    pytest.mark.skipif(not shutil.which("root"), reason="needs ROOT; see tools/dev/root"),
+]
 
 # conda-forge's ROOT has no ONNX parser, so SOFIE is given the model operator by operator.
 MACRO = """

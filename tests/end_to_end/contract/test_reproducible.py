@@ -6,8 +6,8 @@ import pytest
 
 from tests.end_to_end.contract.examples import MIXED_INPUTS, dense, mixed
 from tests.end_to_end.support import normal
-from tools.harness.cases import DataSet, write_case
-from tools.reproducibility import BUILDS, HASWELL, NATIVE, NEHALEM, check_together
+from tests.harness.cases import DataSet, write_case
+from tests.reproducibility import BUILDS, HASWELL, NATIVE, NEHALEM, check_together
 
 pytestmark = pytest.mark.compiled
 

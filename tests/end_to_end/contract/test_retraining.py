@@ -7,15 +7,15 @@ import pytest
 import safetensors.numpy
 from onnx import helper
 
+from tests import retraining
 from tests.end_to_end.operators.test_trees import all_three, first, grow, in_turn, rows
 from tests.end_to_end.support import Model, integers, normal, with_model
-from tools import retraining
-from tools.harness.arrays import Tolerance, compare
-from tools.harness.backends import Job, compile_together
-from tools.harness.cases import DataSet, write_case
-from tools.harness.commands import QUICK_FLAGS, ROOT, SOFIE_GEN, Compiler, Failure, call
-from tools.harness.cuda import EMULATOR
-from tools.harness.shim import Signature
+from tests.harness.arrays import Tolerance, compare
+from tests.harness.backends import Job, compile_together
+from tests.harness.cases import DataSet, write_case
+from tests.harness.commands import QUICK_FLAGS, ROOT, SOFIE_GEN, Compiler, Failure, call
+from tests.harness.cuda import EMULATOR
+from tests.harness.shim import Signature
 
 pytestmark = pytest.mark.compiled
 

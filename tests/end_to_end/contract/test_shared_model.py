@@ -5,7 +5,7 @@ import pytest
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import dense
 from tests.end_to_end.support import Model
-from tools.harness.commands import QUICK_FLAGS
+from tests.harness.commands import QUICK_FLAGS
 
 pytestmark = pytest.mark.compiled
 

@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 from tests.end_to_end.contract import programs
 from tests.end_to_end.support import Model
-from tools.harness.commands import ROOT, SOFIE_GEN
+from tests.harness.commands import ROOT, SOFIE_GEN
 
 pytestmark = pytest.mark.compiled
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tools.harness.cuda import HOT_KERNELS, NVCC, device_architecture
+from tests.harness.cuda import HOT_KERNELS, NVCC, device_architecture
 
 DEVICE = device_architecture()
 ARCHITECTURES = sorted({75, 90, DEVICE or 90})

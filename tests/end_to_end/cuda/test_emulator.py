@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.harness.commands import ROOT, call
+from tests.harness.commands import ROOT, call
 
 INVALIDATED = "cudaErrorStreamCaptureInvalidated"
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import zipfile
 
-from tools.harness.commands import ROOT
+from tests.harness.commands import ROOT
 
 
 def run_module(name, *arguments, path=()):
@@ -15,7 +15,7 @@ def run_module(name, *arguments, path=()):
 
 def test_report_has_times_and_names_a_wrong_result(tmp_path):
     bundle, spoilt = tmp_path / "bundle.zip", tmp_path / "spoilt.zip"
-    prepared = run_module("tools.gpu_check.prepare", "--match", "^mlp32_b1$", "--bundle", bundle)
+    prepared = run_module("tools.dev.gpu_check.prepare", "--match", "^mlp32_b1$", "--bundle", bundle)
     assert prepared.returncode == 0, prepared.stderr
     with zipfile.ZipFile(bundle) as source, zipfile.ZipFile(spoilt, "w") as target:
         for name in source.namelist():
@@ -25,7 +25,7 @@ def test_report_has_times_and_names_a_wrong_result(tmp_path):
 
     # The machine with the GPU may have no protobuf.
     (tmp_path / "onnx.py").write_text("raise ImportError")
-    done = run_module("tools.gpu_check", "--emulate", "--jobs=1", "--bundle", spoilt, path=[tmp_path])
+    done = run_module("tools.dev.gpu_check", "--emulate", "--jobs=1", "--bundle", spoilt, path=[tmp_path])
     assert done.returncode == 1, done.stderr
     assert "- Workloads: 1 failed, 1 passed" in done.stdout
     assert "| 40 x 64 x 48 |" in done.stdout

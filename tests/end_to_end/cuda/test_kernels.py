@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.end_to_end.cuda.markers import ARCHITECTURES, assert_no_hot_spills, needs_gpu, needs_nvcc
-from tools.harness.commands import call
-from tools.harness.cuda import KERNEL_TESTS, build_with_emulator, build_with_nvcc, lines_on_the_cpu
+from tests.harness.commands import call
+from tests.harness.cuda import KERNEL_TESTS, build_with_emulator, build_with_nvcc, lines_on_the_cpu
 
 FOR_CUDA = ("-DSOFIE_GEN_CUDA=1", "-lcublas")
 

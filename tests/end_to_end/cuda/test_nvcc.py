@@ -3,11 +3,11 @@
 import pytest
 
 from tests.end_to_end.cuda.markers import ARCHITECTURES, DEVICE, assert_no_hot_spills, needs_gpu, needs_nvcc
-from tools.gpu_check.machine import Machine
-from tools.gpu_check.prepare import Subject, write_programs
-from tools.harness.cases import cases_in
-from tools.harness.commands import ROOT, Failure, call, generate
-from tools.harness.cuda import build_with_nvcc
+from tests.harness.cases import cases_in
+from tests.harness.commands import ROOT, Failure, call, generate
+from tests.harness.cuda import build_with_nvcc
+from tools.dev.gpu_check.machine import Machine
+from tools.dev.gpu_check.prepare import Subject, write_programs
 
 # Between them: products, convolutions, attention, loops, trees, top-k, gathers and scatters.
 SPREAD = {

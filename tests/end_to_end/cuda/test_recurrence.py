@@ -3,7 +3,7 @@
 import pytest
 
 from tests.end_to_end.support import Model, normal, with_model, with_models
-from tools.harness.commands import generate
+from tests.harness.commands import generate
 
 pytestmark = [pytest.mark.compiled, pytest.mark.cuda]
 

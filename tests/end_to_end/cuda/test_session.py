@@ -8,8 +8,8 @@ import pytest
 from tests.end_to_end.contract.programs import write_headers
 from tests.end_to_end.cuda.markers import DEVICE, needs_gpu
 from tests.end_to_end.support import Model, normal
-from tools.harness.commands import SOFIE_GEN, Failure, call
-from tools.harness.cuda import build_with_emulator, build_with_nvcc
+from tests.harness.commands import SOFIE_GEN, Failure, call
+from tests.harness.cuda import build_with_emulator, build_with_nvcc
 
 pytestmark = pytest.mark.compiled
 

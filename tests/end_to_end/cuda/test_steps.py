@@ -5,10 +5,10 @@ import pytest
 
 from tests.end_to_end.operators.test_trees import grow, regressor, rows
 from tests.end_to_end.support import Model, integers, normal, with_model, with_models
-from tools.harness.backends import Job, compile_together
-from tools.harness.commands import Compiler
-from tools.harness.cuda import EMULATOR
-from tools.harness.shim import Signature
+from tests.harness.backends import Job, compile_together
+from tests.harness.commands import Compiler
+from tests.harness.cuda import EMULATOR
+from tests.harness.shim import Signature
 
 pytestmark = [pytest.mark.compiled, pytest.mark.cuda]
 

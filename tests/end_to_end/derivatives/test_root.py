@@ -1,4 +1,4 @@
-"""Clad and RooFit, in a real ROOT: tools/root tools/python -m pytest tests/end_to_end/derivatives/test_root.py"""
+"""Clad and RooFit, in a real ROOT: tools/dev/root tools/python -m pytest tests/end_to_end/derivatives/test_root.py"""
 
 import re
 import shutil
@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.end_to_end.support import Model
-from tools.harness.commands import ROOT, call, generate
+from tests.harness.commands import ROOT, call, generate
 
-pytestmark = [pytest.mark.compiled, pytest.mark.skipif(not shutil.which("root"), reason="needs ROOT; see tools/root")]
+pytestmark = [
+    pytest.mark.compiled,
+    pytest.mark.skipif(not shutil.which("root"), reason="needs ROOT; see tools/dev/root"),
+]
 
 
 def run_macro(macro, folder):
@@ -28,8 +31,8 @@ def test_clad_uses_the_generated_derivatives(tmp_path):
 
 
 def test_the_roofit_example_finds_the_parameters_in_fewer_calls(tmp_path):
-    generate(ROOT / "examples/roofit/likelihood_ratio.onnx", tmp_path / "likelihood_ratio.hxx", ["--grad"])
-    printed = run_macro(ROOT / "examples/roofit/fit.C", tmp_path)
+    generate(ROOT / "models/examples/roofit/likelihood_ratio.onnx", tmp_path / "likelihood_ratio.hxx", ["--grad"])
+    printed = run_macro(ROOT / "models/examples/roofit/fit.C", tmp_path)
     pattern = r"status 0, (\d+) likelihood calls: mean (\S+) \+- \S+, width (\S+)"
     numerical, exact = ([float(number) for number in row] for row in re.findall(pattern, printed))
     assert exact[0] < numerical[0]

@@ -5,8 +5,8 @@ import pytest
 
 from tests.end_to_end.derivatives.examples import EXAMPLES, real, seeds_for
 from tests.end_to_end.support import Model
-from tools.harness.arrays import Tolerance, compare
-from tools.harness.backends import Evaluated
+from tests.harness.arrays import Tolerance, compare
+from tests.harness.backends import Evaluated
 
 STEP = 1e-6
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from tests.end_to_end.derivatives.examples import EXAMPLES, Example, real, seeds_for
-from tools.harness.arrays import Tolerance, compare, same_bits
-from tools.harness.backends import Evaluated
-from tools.harness.commands import QUICK_FLAGS, Compiler, Failure, generate, libraries
-from tools.harness.cuda import EMULATOR
-from tools.harness.derivatives import Methods, method_entry_points, signatures
-from tools.harness.shim import build_library, source_text
+from tests.harness.arrays import Tolerance, compare, same_bits
+from tests.harness.backends import Evaluated
+from tests.harness.commands import QUICK_FLAGS, Compiler, Failure, generate, libraries
+from tests.harness.cuda import EMULATOR
+from tests.harness.derivatives import Methods, method_entry_points, signatures
+from tests.harness.shim import build_library, source_text
 
 pytestmark = pytest.mark.compiled
 

@@ -5,9 +5,9 @@ import pytest
 
 from tests.end_to_end.operators.variants import variants
 from tests.end_to_end.support import integers, normal, with_model
-from tools.harness.arrays import same_bits
-from tools.harness.commands import generate
-from tools.harness.instruction_sets import native_sets
+from tests.harness.arrays import same_bits
+from tests.harness.commands import generate
+from tests.harness.instruction_sets import native_sets
 
 pytestmark = pytest.mark.compiled
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.end_to_end.support import Model, normal, with_model, with_models
-from tools.harness.commands import BUILD, call
+from tests.harness.commands import BUILD, call
 
 SQUEEZE_IF_ONE = """
     g (float[N,M] x) => (float[{declared}] y) <int64[1] one = {{1}}> {{

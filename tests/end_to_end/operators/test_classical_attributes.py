@@ -14,9 +14,9 @@ from onnx import helper, numpy_helper
 
 from tests.end_to_end.operators.test_trees import all_three, first, grow, in_turn, rows
 from tests.end_to_end.support import Model, normal
-from tools.harness.arrays import Tolerance, compare
-from tools.harness.backends import Evaluated
-from tools.harness.commands import SOFIE_GEN, Failure
+from tests.harness.arrays import Tolerance, compare
+from tests.harness.backends import Evaluated
+from tests.harness.commands import SOFIE_GEN, Failure
 
 TRANSFORMS = ["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"]
 CODES_OF_ONNX_RUNTIME = [

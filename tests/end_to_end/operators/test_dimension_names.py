@@ -3,7 +3,7 @@
 import pytest
 
 from tests.end_to_end.support import Model, normal, with_model
-from tools.harness.commands import SOFIE_GEN, call
+from tests.harness.commands import SOFIE_GEN, call
 
 
 @with_model("g (float[None,None,3] x) => (float[] y) { y = ReduceMax<axes = [1]>(x) }", opset=13)

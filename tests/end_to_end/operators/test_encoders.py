@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from tests.end_to_end.support import Model, with_model, with_models
+from tests.harness.arrays import Tolerance, compare
+from tests.harness.commands import QUICK_FLAGS, SOFIE_GEN, call
+from tests.harness.oracle import onnx_runtime_session
 from tools import sofie_gen
-from tools.harness.arrays import Tolerance, compare
-from tools.harness.commands import QUICK_FLAGS, SOFIE_GEN, call
-from tools.harness.oracle import onnx_runtime_session
 
 pytestmark = pytest.mark.compiled
 

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from tests.end_to_end.packages.users_project import DATA, MODEL, Project, run, scale
-from tools.harness.commands import BUILD, SOFIE_GEN
+from tests.harness.commands import BUILD, SOFIE_GEN
 
 pytestmark = pytest.mark.compiled
 

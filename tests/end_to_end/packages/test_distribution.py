@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from tests.end_to_end.packages.users_project import Project, run
-from tools.harness.commands import BUILD, ROOT
+from tests.harness.commands import BUILD, ROOT
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("SOFIE_GEN_TEST_PACKAGES"), reason="builds sofie-gen anew: run tools/test-packages"
@@ -67,7 +67,7 @@ def test_wheel(tmp_path, wheel):
 def test_pytorch_and_keras(tmp_path, wheel):
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", wheel)
     settings = {"SOFIE_GEN_REQUIREMENTS": ROOT / "models/exporters/requirements.txt", "PYTHONPATH": tmp_path / "site"}
-    output = run(ROOT / "tools/python", ROOT / "models/from_frameworks.py", env=os.environ | settings)
+    output = run(ROOT / "tools/python", ROOT / "models/examples/from_frameworks.py", env=os.environ | settings)
     print(output)
     assert "PyTorch agrees" in output and "Keras agrees" in output
 

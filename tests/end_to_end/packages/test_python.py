@@ -10,8 +10,8 @@ import safetensors.numpy
 
 from tests.end_to_end.packages.users_project import run, scale
 from tests.end_to_end.support import Model, normal
+from tests.harness.commands import QUICK_FLAGS, ROOT, SOFIE_GEN
 from tools import sofie_gen
-from tools.harness.commands import QUICK_FLAGS, ROOT, SOFIE_GEN
 
 pytestmark = pytest.mark.compiled
 
@@ -42,7 +42,7 @@ def pick(cache):
 
 
 def test_generate_writes_what_the_command_writes(tmp_path):
-    model = ROOT / "models/track_tagger.onnx"
+    model = ROOT / "models/examples/track_tagger.onnx"
     header = sofie_gen.generate(model, tmp_path / "my-tagger.hxx", reproducible=True, dims={"n": 4})
     run(SOFIE_GEN, model, "--name", "my_tagger", "--reproducible", "--dim", "n=4", cwd=tmp_path)
     assert header.read_text() == (tmp_path / "my_tagger.hxx").read_text()

@@ -14,14 +14,14 @@ import pytest
 
 from tests.end_to_end.packages.users_project import run
 from tests.end_to_end.support import Model, normal
-from tools.harness.commands import ROOT, generate
+from tests.harness.commands import ROOT, generate
 
 pytestmark = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, ("cppyy", "distributed"))), reason="needs ROOT: run tools/test-root"
 )
 
 INCLUDES = ROOT / "tools/library"
-JET_TAGGER, TRACK_TAGGER = ROOT / "models/jet_tagger.onnx", ROOT / "models/track_tagger.onnx"
+JET_TAGGER, TRACK_TAGGER = ROOT / "models/jet_tagger.onnx", ROOT / "models/examples/track_tagger.onnx"
 
 
 @pytest.fixture(autouse=True)
@@ -92,7 +92,10 @@ def test_threads_and_dask_workers_give_the_histogram_of_onnx_runtime():
 
     generate(TRACK_TAGGER, Path("track_tagger.hxx"))
     output = run(
-        sys.executable, ROOT / "models/root/analysis.py", "track_tagger.hxx", INCLUDES / "sofie_gen/rdataframe.hpp"
+        sys.executable,
+        ROOT / "models/examples/root/analysis.py",
+        "track_tagger.hxx",
+        INCLUDES / "sofie_gen/rdataframe.hpp",
     )
     print(output)
 

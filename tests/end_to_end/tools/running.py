@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tools.harness.commands import QUICK_FLAGS, SOFIE_GEN
+from tests.harness.commands import QUICK_FLAGS, SOFIE_GEN
 
 QUICK = "--cxxflags=" + " ".join(QUICK_FLAGS)
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.end_to_end.contract.examples import AFFINE
 from tests.end_to_end.tools.running import sofie_gen
-from tools.harness.commands import SOFIE_GEN
+from tests.harness.commands import SOFIE_GEN
 
 pytestmark = pytest.mark.compiled
 

@@ -10,9 +10,9 @@ import numpy as np
 from onnx import TensorProto
 
 from tests.end_to_end.support import Model
-from tools.harness.backends import Job, compile_together
-from tools.harness.commands import QUICK_FLAGS, Compiler
-from tools.harness.shim import Signature
+from tests.harness.backends import Job, compile_together
+from tests.harness.commands import QUICK_FLAGS, Compiler
+from tests.harness.shim import Signature
 
 ROWS, LAST_ROW = 2**27 + 1000, np.array([1, 2, 3, 4], np.float32)
 

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper
 
 from tests.end_to_end.contract.examples import AFFINE
 from tests.end_to_end.support import Model, normal
-from tools.harness.commands import SOFIE_GEN
+from tests.harness.commands import SOFIE_GEN
 
 pytestmark = pytest.mark.compiled
 

@@ -7,10 +7,10 @@ import pytest
 
 from tests.end_to_end.contract.examples import weights
 from tests.end_to_end.support import BuiltModel, Model, normal
-from tools.harness import float_flags
-from tools.harness.backends import Job, compile_together
-from tools.harness.commands import Compiler, Failure
-from tools.harness.shim import Signature
+from tests.harness import float_flags
+from tests.harness.backends import Job, compile_together
+from tests.harness.commands import Compiler, Failure
+from tests.harness.shim import Signature
 
 pytestmark = pytest.mark.compiled
 

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tests.end_to_end.contract import programs
 from tests.end_to_end.support import normal
-from tools.harness.commands import SOFIE_GEN, generate
+from tests.harness.commands import SOFIE_GEN, generate
 
 pytestmark = pytest.mark.compiled
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.end_to_end.contract.examples import mixed
 from tests.end_to_end.support import Model, integers, normal, with_model, with_models
-from tools.harness.arrays import same_bits
+from tests.harness.arrays import same_bits
 
 SMALLEST_NORMAL = np.finfo(np.float32).tiny
 STATISTICS = {"scale": normal(19, seed=1), "bias": normal(19, seed=2), "mean": 100 * normal(19, seed=3)}

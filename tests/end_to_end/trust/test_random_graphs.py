@@ -1,12 +1,12 @@
-"""A quick run of tools.random_graphs, and a check that it can see a fault."""
+"""A quick run of tests.random_graphs, and a check that it can see a fault."""
 
 import pytest
 
-from tools.harness.commands import QUICK_FLAGS, Compiler
-from tools.random_graphs.check import failures, shrink
-from tools.random_graphs.draft import Draft
-from tools.random_graphs.generate import exact_graph, random_graph
-from tools.random_graphs.graph import Graph
+from tests.harness.commands import QUICK_FLAGS, Compiler
+from tests.random_graphs.check import failures, shrink
+from tests.random_graphs.draft import Draft
+from tests.random_graphs.generate import exact_graph, random_graph
+from tests.random_graphs.graph import Graph
 
 pytestmark = pytest.mark.compiled
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.end_to_end.support import Model, integers, normal, with_models
-from tools.harness.commands import SOFIE_GEN, call
+from tests.harness.commands import SOFIE_GEN, call
 
 pytestmark = pytest.mark.compiled
 

@@ -1,10 +1,10 @@
-"""Long graphs generate, and their headers grow no faster than they do. tools/benchmark/chains.py times them."""
+"""Long graphs generate, and their headers grow no faster than they do. models/benchmark/chains.py times them."""
 
 import onnx
 import pytest
 
-from tools.benchmark.chains import CHAINS, chain
-from tools.harness.commands import generate
+from models.benchmark.chains import CHAINS, chain
+from tests.harness.commands import generate
 
 pytestmark = pytest.mark.compiled
 

@@ -1,0 +1,98 @@
+#include "compiler/driver/generate.hpp"
+
+#include <deque>
+#include <limits>
+
+#include "compiler/ir/error.hpp"
+#include "compiler/ir/print.hpp"
+#include "compiler/passes/optimise.hpp"
+#include "compiler/plan/plan.hpp"
+#include "emitters/bindings/c_interface.hpp"
+#include "emitters/header/header.hpp"
+#include "emitters/weights/weight_file.hpp"
+
+namespace sofie {
+
+namespace {
+
+bool needs_weight_file(const WeightFile& weights, WeightStorage storage) {
+  return storage == WeightStorage::automatic ? weights.tensor_bytes() > embedding_limit
+                                             : storage != WeightStorage::embed;
+}
+
+/// Makes constants, which passes may read and fold, of the parameters with up to this many elements.
+void embed_parameters(const Graph& graph, std::int64_t most_elements = std::numeric_limits<std::int64_t>::max()) {
+  for_each_node(graph.main, [&](Node& node) {
+    if (const auto* parameter = node.as<op::Parameter>(); parameter && parameter->value.size() <= most_elements)
+      node.op = op::Constant{parameter->value};
+  });
+}
+
+/// The model, or one of its derivatives, ready to be written.
+struct Function {
+  std::unique_ptr<Graph> graph;
+  Program program{};
+
+  /// Returns why rewrites declined.
+  std::vector<std::string> compile(const Options& options, bool embeds, std::optional<Derivative> derivative = {}) {
+    const Target target{.tuned_products = options.kernels == Kernels::tuned,
+                        .plain_loops = options.kernels == Kernels::reference,
+                        .reproducible = options.reproducible,
+                        .threads = options.threads,
+                        .gpu = options.device == Device::cuda,
+                        .as_written = options.as_written};
+    // Folding a large weight would put a second, transposed or scaled copy of it into a header with derivatives.
+    constexpr std::int64_t small = 64;
+    if (embeds) options.derivatives ? embed_parameters(*graph, small) : embed_parameters(*graph);
+    if (derivative) differentiate(*graph, *derivative, target);
+    std::vector<std::string> declined = optimise(*graph, target);
+    if (embeds) embed_parameters(*graph);
+    program = plan(*graph, target);
+    declined.insert(declined.end(), program.declined.begin(), program.declined.end());
+    return declined;
+  }
+};
+
+}  // namespace
+
+Generated generate(const onnx::Model& model, const Options& options) {
+  if (options.reproducible && options.kernels == Kernels::blas)
+    throw unsupported("results cannot be reproducible with BLAS, which sums in an order of its own");
+  if (options.device == Device::cuda && !options.import.custom_operators.empty())
+    throw unsupported("custom operators run on the CPU, so they cannot be used with --target cuda");
+  Function run{onnx::import_model(model, options.import)};
+  const Graph* const graph = run.graph.get();
+  if (graph->main.results.empty()) throw invalid("the graph has no outputs");
+
+  Generated generated;
+  std::string fingerprint;
+  if (WeightFile weights(*graph); needs_weight_file(weights, options.weights)) {
+    fingerprint = weights.fingerprint;
+    generated.weight_file_name = options.weight_file_name();
+    generated.weight_file = weights.bytes(options.weights, options.header_name());
+    generated.weights = std::make_shared<const WeightFile>(std::move(weights));
+  }
+
+  generated.declined = run.compile(options, fingerprint.empty());
+  generated.ir = to_string(*graph);
+  Unit unit(*graph, run.program, options, fingerprint);
+  std::deque<Function> derivatives;
+  for (const Derivative derivative : all_derivatives) {
+    if (!options.derivatives) break;
+    Function& function = derivatives.emplace_back(Function{onnx::import_model(model, options.import)});
+    function.compile(options, fingerprint.empty(), derivative);
+    share_memory(run.program, function.program);
+    unit.derivatives[derivative] = std::make_unique<Unit>(*function.graph, function.program, unit);
+    generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(*function.graph));
+  }
+  if (unit.has_weight_file()) plan_loading(run.program, unit.is_cuda());
+  Code code = write_code(unit);
+  generated.header = std::move(code.header);
+  if (options.c_interface) generated.companions = write_c_interface(unit.interface, graph->metadata, options);
+  if (code.source) generated.companions.push_back(std::move(*code.source));
+  generated.program = std::make_shared<const Program>(std::move(run.program));
+  generated.graph = std::move(run.graph);
+  return generated;
+}
+
+}  // namespace sofie

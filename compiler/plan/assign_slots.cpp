@@ -1,0 +1,68 @@
+// Numbers the buffers, and works out when each is alive. The arena turns that into addresses, once sizes are known.
+#include <algorithm>
+
+#include "compiler/plan/plan.hpp"
+
+namespace sofie {
+
+namespace {
+
+class Timeline {
+ public:
+  Timeline(Program& program, Routine& routine) : program_(program), routine_(routine) {}
+
+  void visit(const Steps& steps) {
+    for (const Step& step : steps) {
+      const int start = ++now_;
+      for_each_view(step, [&](const View& view, bool) { touch(view.buffer, {now_, now_}); });
+      for (const Steps& block : step.blocks) visit(block);
+      // What a loop or region shares with the steps around it is in use from its start to its end.
+      const bool is_region = step.does<action::Region>() != nullptr;
+      if (!is_region && !step.computes<op::Loop>()) continue;
+      const auto extend = [&](const View& view, bool) {
+        const Buffer& buffer = program_.buffers[view.buffer];
+        if (buffer.kind == Buffer::Kind::scratch && (is_region || routine_.scratch[buffer.slot].first <= start))
+          touch(view.buffer, {start, now_});
+      };
+      for_each_view(step, extend);
+      for_each_step(step.blocks[0], [&](const Step& inner) { for_each_view(inner, extend); });
+    }
+  }
+
+ private:
+  void touch(int index, Lifetime span) {
+    Buffer& buffer = program_.buffers[index];
+    if (buffer.kind != Buffer::Kind::scratch && buffer.kind != Buffer::Kind::block) return;
+    std::vector<Lifetime>& lifetimes = buffer.kind == Buffer::Kind::block ? routine_.blocks : routine_.scratch;
+    if (buffer.slot < 0) {
+      buffer.slot = static_cast<int>(lifetimes.size());
+      lifetimes.push_back(span);
+    }
+    Lifetime& lifetime = lifetimes[buffer.slot];
+    lifetime = {std::min(lifetime.first, span.first), std::max(lifetime.last, span.last)};
+  }
+
+  Program& program_;
+  Routine& routine_;
+  int now_ = 0;
+};
+
+}  // namespace
+
+void assign_slots(Program& program, Routine& routine) {
+  routine.scratch.clear();
+  for_each_step(routine.steps, [&](const Step& step) {
+    for (const View& view : step.outputs)
+      if (Buffer& buffer = program.buffers[view.buffer]; buffer.kind == Buffer::Kind::scratch) buffer.slot = -1;
+  });
+  Timeline(program, routine).visit(routine.steps);
+}
+
+void assign_slots(Program& program) {
+  for (Routine* routine : {&program.prepare, &program.run}) assign_slots(program, *routine);
+  int weights = 0;
+  for (Buffer& buffer : program.buffers)
+    if (buffer.kind == Buffer::Kind::weight) buffer.slot = weights++;
+}
+
+}  // namespace sofie

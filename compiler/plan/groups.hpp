@@ -1,0 +1,22 @@
+// Finds the steps that can run together a block of rows at a time, reordering independent steps to that end.
+#pragma once
+
+#include <optional>
+
+#include "compiler/driver/target.hpp"
+#include "compiler/plan/program.hpp"
+
+namespace sofie {
+
+struct Group {
+  Steps steps;
+  std::optional<Dim> rows;  ///< Divides the rows of each step. A group without rows has one step.
+};
+
+/// Whether each row of the view stays within a stretch of the buffer of its own, and those stretches fill the buffer.
+/// Two such views of one buffer agree on what a block of rows is.
+bool follows_rows(const Program& program, const View& view);
+
+std::vector<Group> group_steps(const Program& program, Steps steps, const Target& target);
+
+}  // namespace sofie

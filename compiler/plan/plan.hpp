@@ -1,0 +1,42 @@
+// From an optimised graph to a program that is ready to be written out.
+#pragma once
+
+#include "compiler/driver/target.hpp"
+#include "compiler/plan/program.hpp"
+
+namespace sofie {
+
+/// The program points into the graph.
+Program plan(const Graph& graph, const Target& target);
+/// Moves the guest's `prepare` into the host's, but for what that makes already, and gives the guest's tensors slots
+/// in the host's workspace. Only one of the two may run at a time.
+void share_memory(Program& host, Program& guest);
+/// Last of all, for a program that reads a weight file: keeps the scratch memory of `prepare` small.
+void plan_loading(Program& program, bool is_for_gpu);
+
+// The stages of `plan`, in order.
+
+/// Gives each node its steps and each result its layout. What depends on weights alone goes into `prepare`.
+Program lower(const Graph& graph, const Target& target);
+/// Lets producers write straight into concatenations and outputs.
+void remove_copies(Program& program, Steps& steps);
+/// Lets a step overwrite an input that nothing else needs.
+void work_in_place(Program& program, Steps& steps);
+/// Merges outer axes wherever all of a step's views allow it.
+void merge_axes(Step& step);
+void form_regions(Program& program, Steps& steps, const Target& target);
+/// For a GPU, in place of `form_regions`.
+void fit_launches(Program& program, Steps& steps);
+void fuse_recurrences(const Program& program, Steps& steps);
+void chain_layers(Program& program, Steps& steps);
+void assign_slots(Program& program);
+/// Numbers the scratch tensors of one routine, afresh if it has changed.
+void assign_slots(Program& program, Routine& routine);
+
+/// A region that a GPU does in one launch.
+Step one_launch(const Dim& rows, Steps steps);
+/// The value of a Dim at one of the loop's turns, and what a turn adds to it.
+Dim at_turn(const Dim& dim, const op::Loop& loop, std::int64_t turn);
+Dim per_turn(const Dim& dim, const op::Loop& loop);
+
+}  // namespace sofie

@@ -1,0 +1,46 @@
+#include "compiler/plan/program.hpp"
+
+#include <algorithm>
+
+namespace sofie {
+
+bool Step::slides_window() const {
+  return computes<op::Conv>() || computes<op::Pool>() || computes<op::Unfold>() || computes<op::Fold>();
+}
+
+Dims Step::defines() const {
+  if (const auto* assign = does<action::Assign>()) return assign->symbols;
+  return does<action::Compute>() ? node->defines : Dims{};
+}
+
+Step padded(Step step, int outer) {
+  for (; step.outer < outer; ++step.outer)
+    for_each_view(step, [](View& view, bool) { view = view.with_axis(0, 1, 0); });
+  return step;
+}
+
+Step with_product_rows(Step step) {
+  // If the right side changes along the last outer axis, each product has one row.
+  if (step.outer > 0 && step.inputs[1].strides[step.outer - 1] == 0) return step;
+  for_each_view(step, [&](View& view, bool) { view = view.with_axis(step.outer, 1, 0); });
+  ++step.outer;
+  return step;
+}
+
+Dim operations(const Step& step) {
+  if (!step.does<action::Compute>() || step.outputs.empty() || step.inputs.empty()) return 0;
+  const Dim read = product(step.inputs[0].shape), written = product(step.outputs[0].shape);
+  if (step.computes<op::MatMul>()) return 2 * written * step.inputs[0].shape.back();
+  if (step.computes<op::Attention>()) return 2 * (read + written) * step.inputs[1].shape.back();
+  if (const auto* conv = step.computes<op::Conv>())
+    return 2 * written * tap_count(conv->window) * step.node->inputs[1].dim(-2);
+  if (const auto* pool = step.computes<op::Pool>()) return written * tap_count(pool->window);
+  if (const auto* map = step.computes<op::Map>())
+    return written * std::count_if(map->expr.terms.begin(), map->expr.terms.end(),
+                                   [](const Expr::Term& term) { return !term.args.empty(); });
+  if (step.computes<op::Softmax>() || step.computes<op::Normalize>()) return 5 * read;
+  if (step.computes<op::Reduce>() || step.computes<op::TopK>() || step.computes<op::Fold>()) return read;
+  return 0;
+}
+
+}  // namespace sofie

@@ -1,0 +1,150 @@
+// A model as lists of steps on buffers: what lies between the graph and the text.
+#pragma once
+
+#include <functional>
+#include <variant>
+#include <vector>
+
+#include "compiler/ir/graph.hpp"
+#include "compiler/plan/conv_method.hpp"
+#include "compiler/plan/view.hpp"
+
+namespace sofie {
+
+struct Buffer {
+  enum class Kind {
+    input,
+    output,
+    weight,   ///< Written while the weights are prepared, and kept.
+    scratch,  ///< Of preparing, or of a run.
+    block     ///< Holds one block of a region's rows.
+  };
+
+  Kind kind;
+  DType dtype;
+  Dim size;
+  int slot = -1;  ///< Its number among the inputs, outputs or weights, or in its arena.
+};
+
+namespace action {
+
+/// The operator of the step's node.
+struct Compute {
+  ConvMethod method = ConvMethod::direct;  ///< Of a convolution.
+};
+
+struct Copy {
+  bool is_removable = false;  ///< Whether the source could as well be written at the destination in the first place.
+};
+
+/// Puts matrices into the layout of runtime_templates/product/pack.hpp.
+struct Pack {
+  int winograd_tile = 0;  ///< If it is not 0, the layout is that of runtime_templates/window/winograd.hpp.
+};
+
+/// Reads the next elements of the node's parameter from the weight file.
+struct ReadPart {
+  bool is_first;
+};
+
+/// As Pack, where the input is the part of a [depth, columns] matrix that starts at that place.
+struct PackPart {
+  Dim depth, columns, first_row, first_column;
+};
+
+/// Gives the symbols their values, all at once.
+struct Assign {
+  Dims symbols, values;
+};
+
+/// Runs its steps on the rows [first, first + count) of `rows`, a block at a time. No block has more than `most`.
+struct Region {
+  Dim rows, first, count, most;
+  // As in runtime_templates/session/row_blocks.hpp.
+  std::int64_t block_rows, multiple;
+  Dim row_cost;
+};
+
+}  // namespace action
+
+struct Step;
+using Steps = std::vector<Step>;
+
+/// The first `outer` axes of all its views have the same extents, and the step does the same work at each place along
+/// them. The other axes are the kernel's own. The first outer axis is the step's rows.
+struct Step {
+  std::variant<action::Compute, action::Copy, action::Pack, action::ReadPart, action::PackPart, action::Assign,
+               action::Region>
+      action;
+  const Node* node = nullptr;  ///< The one that it is for.
+  std::vector<View> inputs{}, outputs{};
+  int outer = 0;
+  Dim first_row = 0;  ///< In a region, for a kernel that has to know which rows it is given.
+  std::vector<Steps> blocks{};
+
+  template <class O>
+  const O* computes() const {
+    return std::holds_alternative<action::Compute>(action) ? node->as<O>() : nullptr;
+  }
+  template <class A>
+  const A* does() const {
+    return std::get_if<A>(&action);
+  }
+  /// Whether its rows are the lines of runtime_templates/window/geometry.hpp, or whole images.
+  bool slides_window() const;
+  /// The symbols that it sets.
+  Dims defines() const;
+};
+
+struct Lifetime {
+  int first, last;
+};
+
+struct Routine {
+  Steps steps;
+  std::vector<Lifetime> scratch, blocks;  ///< By slot.
+};
+
+struct Program {
+  std::vector<Buffer> buffers;
+  Routine prepare, run;
+  std::vector<int> outputs;           ///< Buffers.
+  int guest_outputs = 0;              ///< Of the programs that share its memory.
+  std::vector<std::string> declined;  ///< Why faster kernels were not chosen.
+
+  int output_slots() const { return static_cast<int>(outputs.size()) + guest_outputs; }
+
+  int add(Buffer buffer) {
+    buffers.push_back(std::move(buffer));
+    return static_cast<int>(buffers.size()) - 1;
+  }
+  Dim bytes(int buffer) const {
+    return buffers[buffer].size * static_cast<std::int64_t>(size_of(buffers[buffer].dtype));
+  }
+};
+
+/// Visits each step before those of its blocks.
+template <class StepList, class F>
+void for_each_step(StepList& steps, const F& visit) {
+  for (auto& step : steps) {
+    visit(step);
+    for (auto& block : step.blocks) for_each_step(block, visit);
+  }
+}
+
+/// Calls `visit(view, is_written)`.
+template <class AnyStep, class F>
+void for_each_view(AnyStep& step, const F& visit) {
+  for (auto& view : step.inputs) visit(view, false);
+  for (auto& view : step.outputs) visit(view, true);
+}
+
+/// With at least that many outer axes. The new ones come first, and have the extent 1.
+Step padded(Step step, int outer);
+/// A product whose last outer axis is the rows of its matrices, and whose other outer axes are a batch.
+Step with_product_rows(Step step);
+
+/// Floating-point operations, counting a multiply-add as two and a function of an element as one.
+Dim operations(const Step& step);
+
+}  // namespace sofie

@@ -1,0 +1,102 @@
+// A step that reads each element just where it writes it may share one buffer with an input that dies there.
+#include <algorithm>
+#include <map>
+
+#include "compiler/plan/plan.hpp"
+
+namespace sofie {
+
+namespace {
+
+/// A partial vector that is loaded just after its neighbour was stored waits for that store to reach the cache.
+bool has_whole_vectors(Step map) {
+  merge_axes(map);
+  return map.outer <= 1 || exact_div(map.outputs[0].shape.back(), 16);
+}
+
+bool may_overwrite(const Step& step, std::size_t input) {
+  const auto is_addend = [&](const auto* product) {
+    return product && product->finish.has_addend && input + 1 == step.inputs.size();
+  };
+  return step.does<action::Copy>() || (step.computes<op::Map>() && has_whole_vectors(step)) ||
+         is_addend(step.computes<op::MatMul>()) || is_addend(step.computes<op::Conv>()) ||
+         (input == 0 && (step.computes<op::Softmax>() || step.computes<op::Normalize>()));
+}
+
+class Sharing {
+ public:
+  Sharing(const Program& program, const Steps& steps) : program_(program) { record(steps); }
+
+  void visit(Steps& steps) {
+    for (Step& step : steps) {
+      for (Steps& block : step.blocks) visit(block);
+      for (const View& input : step.inputs)
+        if (can_share(step, steps, input.buffer)) {
+          successor_[input.buffer] = step.outputs[0].buffer;
+          break;
+        }
+    }
+  }
+
+  int final_name(int buffer) {
+    int last = buffer;
+    while (successor_.contains(last)) last = successor_[last];
+    while (buffer != last) buffer = std::exchange(successor_[buffer], last);
+    return last;
+  }
+
+ private:
+  struct Uses {
+    const Steps* home;
+    const Step *first, *last;
+  };
+
+  void record(const Steps& steps) {
+    for (const Step& step : steps) {
+      for_each_view(step, [&](const View& view, bool) {
+        uses_.try_emplace(view.buffer, Uses{&steps, &step, &step}).first->second.last = &step;
+      });
+      for (const Steps& block : step.blocks) record(block);
+    }
+  }
+
+  bool can_share(const Step& step, const Steps& block, int buffer) const {
+    if (step.outputs.size() != 1) return false;
+    const View& output = step.outputs[0];
+    const Buffer &from = program_.buffers[buffer], &to = program_.buffers[output.buffer];
+    if (from.kind != Buffer::Kind::scratch || from.dtype != to.dtype || from.size != to.size ||
+        product(output.shape) != to.size)
+      return false;
+    if (uses_.at(buffer).home != &block || uses_.at(buffer).last != &step || uses_.at(output.buffer).first != &step)
+      return false;
+    for (std::size_t i = 0; i < step.inputs.size(); ++i)
+      if (step.inputs[i].buffer == buffer && !(may_overwrite(step, i) && step.inputs[i].same_places(output)))
+        return false;
+    return true;
+  }
+
+  const Program& program_;
+  std::map<int, Uses> uses_;
+  std::map<int, int> successor_;
+};
+
+void rename(Steps& steps, Sharing& sharing) {
+  for (Step& step : steps) {
+    for_each_view(step, [&](View& view, bool) { view.buffer = sharing.final_name(view.buffer); });
+    for (Steps& block : step.blocks) rename(block, sharing);
+  }
+  std::erase_if(steps, [](const Step& step) {
+    return step.does<action::Copy>() && step.inputs[0].buffer == step.outputs[0].buffer &&
+           step.inputs[0].same_places(step.outputs[0]);
+  });
+}
+
+}  // namespace
+
+void work_in_place(Program& program, Steps& steps) {
+  Sharing sharing(program, steps);
+  sharing.visit(steps);
+  rename(steps, sharing);
+}
+
+}  // namespace sofie

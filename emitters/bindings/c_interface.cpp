@@ -1,0 +1,182 @@
+#include "emitters/bindings/c_interface.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "compiler/ir/error.hpp"
+#include "emitters/header/ports.hpp"
+#include "emitters/text/code_writer.hpp"
+#include "emitters/text/runtime_files.hpp"
+
+namespace sofie {
+
+namespace {
+
+using Port = Interface::Port;
+
+constexpr std::size_t max_rank = 16;  // As SOFIE_MAX_RANK.
+
+struct CFunction {
+  std::string comment, result, name, parameters;
+  Strings body;
+};
+
+std::string type_constant(const Port& port) {
+  std::string name = port.element_name();
+  std::transform(name.begin(), name.end(), name.begin(), [](char c) { return c >= 'a' ? c - 'a' + 'A' : c; });
+  return "SOFIE_" + name;
+}
+
+std::string argument_from(const std::string& tensor, const Port& input) {
+  const std::string arguments = fmt::format(R"(<{0}>({1}, {{{2}, {3}, "{3}"}}))", owned_element(input), tensor,
+                                            string_literal(input.name), type_constant(input));
+  const std::string content = (input.encoding.is_sequence ? "sequence_argument" : "Argument") + arguments;
+  if (input.encoding.is_optional)
+    return fmt::format("{}.type == SOFIE_NONE ? std::nullopt : std::optional({})", tensor, content);
+  return input.encoding.is_sequence ? content : fmt::format("{}.as<{}>()", content, input_type(input));
+}
+
+std::string tensor_from(const std::string& result, const Port& output) {
+  const bool is_optional = output.encoding.is_optional;
+  const std::string content =
+      fmt::format("session->results.{}({}{}, {})", output.encoding.is_sequence ? "sequence" : "tensor",
+                  is_optional ? "*" : "", result, type_constant(output));
+  return is_optional ? fmt::format("{} ? {} : sofie_tensor{{}}", result, content) : content;
+}
+
+Strings run_body(const Interface& interface) {
+  Strings lines{"return status_of([&] {", "  const auto result = not_null(session, \"the session\")->model.run("};
+  for (std::size_t i = 0; i < interface.inputs.size(); ++i) {
+    lines.back() += i == 0 ? "" : ",";
+    lines.push_back("      " + argument_from(fmt::format(R"(not_null(inputs, "inputs")[{}])", i), interface.inputs[i]));
+  }
+  lines.back() += ");";
+  if (interface.inputs.empty()) lines.emplace_back("  static_cast<void>(inputs);");
+  // By position, since the members' names may be macros here.
+  Strings results;
+  for (std::size_t i = 0; i < interface.outputs.size(); ++i) results.push_back(fmt::format("y{}", i));
+  const std::string list = braced(results);
+  lines.push_back(fmt::format("  const auto& [{}] = result;", list.substr(1, list.size() - 2)));
+  lines.emplace_back("  session->results.clear();");
+  for (std::size_t i = 0; i < results.size(); ++i)
+    lines.push_back(
+        fmt::format(R"(  not_null(outputs, "outputs")[{}] = {};)", i, tensor_from(results[i], interface.outputs[i])));
+  lines.emplace_back("});");
+  return lines;
+}
+
+std::vector<CFunction> functions_of(const Interface& interface, const Options& options, const std::string& handle) {
+  const std::string session = handle + "* session";
+  std::vector<CFunction> functions{
+      {"A null weight_file is the default one. The result is null on failure. Use one session per thread.",
+       handle + "*",
+       "create",
+       "const char* weight_file",
+       {handle + "* session = nullptr;",
+        fmt::format("status_of([&] {{ session = new {}{{weight_file ? Session(weight_file) : Session()}}; }});",
+                    handle),
+        "return session;"}},
+      {"From the bytes of a weight file, which are not needed afterwards. The result is null on failure.",
+       handle + "*",
+       "create_from_memory",
+       "const void* bytes, size_t size",
+       {handle + "* session = nullptr;",
+        fmt::format("status_of([&] {{ session = new {}{{Session::from_memory(bytes, size), {{}}}}; }});", handle),
+        "return session;"}},
+      {"A null session is ignored.", "void", "destroy", session, {"delete session;"}},
+      {fmt::format("Reads inputs[{}] and fills in outputs[{}], whose data is valid until the next run. 0 is success.",
+                   interface.inputs.size(), interface.outputs.size()),
+       "int", "run", session + ", const sofie_tensor* inputs, sofie_tensor* outputs", run_body(interface)},
+      {"Why this thread's last failed call failed.", "const char*", "error", "void", {"return last_error.c_str();"}},
+      {"The names, types and shapes of the inputs and outputs, and any metadata, as JSON.",
+       "const char*",
+       "signature",
+       "void",
+       {"return signature;"}},
+      {"That entry of the model's metadata_props, or null.",
+       "const char*",
+       "metadata",
+       "const char* key",
+       {fmt::format("const auto text = key ? SOFIE_{}::metadata(key) : std::nullopt;", options.name),
+        "return text ? text->data() : nullptr;"}}};
+  if (options.threads)
+    functions.push_back({"The count includes the caller's thread. 0 is success.",
+                         "int",
+                         "set_threads",
+                         session + ", int count",
+                         {"return status_of([&] { not_null(session, \"the session\")->model.set_threads(count); });"}});
+  if (options.profile)
+    functions.push_back({"A table of each step's time since the last such call, valid until the next.",
+                         "const char*",
+                         "profile",
+                         session,
+                         {"session->report = session->model.profile_report();", "session->model.reset_profile();",
+                          "return session->report.c_str();"}});
+  return functions;
+}
+
+void define_port_array(CodeWriter& out, std::string_view array, const std::vector<Port>& ports) {
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].type.shape.size() > max_rank)
+      throw unsupported("'{}' has rank {}, but the C interface holds at most {}", ports[i].name,
+                        ports[i].type.shape.size(), max_rank);
+    out.line("//   {}[{}] is {}: {}", array, i, ports[i].identifier, comment_text(ports[i].type_text()));
+  }
+}
+
+}  // namespace
+
+std::string signature_json(const Interface& interface, const Metadata& metadata) {
+  using Json = nlohmann::ordered_json;
+  const auto describe = [](const std::vector<Port>& ports) {
+    Json list = Json::array();
+    for (const Port& port : ports) {
+      Json shape = Json::array();
+      for (const Dim& extent : port.type.shape)
+        shape.push_back(extent.is_constant() ? Json(*extent.constant()) : Json(to_string(extent)));
+      list.push_back({{"name", port.name}, {"type", port.element_name()}, {"shape", shape}});
+      if (port.encoding.is_sequence) list.back()["sequence"] = true;
+      if (port.encoding.is_optional) list.back()["optional"] = true;
+      if (port.labels)
+        list.back()["labels"] = port.labels->strings.empty() ? Json(port.labels->numbers) : Json(port.labels->strings);
+    }
+    return list;
+  };
+  Json signature{{"inputs", describe(interface.inputs)}, {"outputs", describe(interface.outputs)}};
+  if (!metadata.empty()) signature["metadata"] = metadata;
+  return signature.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+std::vector<File> write_c_interface(const Interface& interface, const Metadata& metadata, const Options& options) {
+  const std::string prefix = "sofie_" + options.name + "_", handle = prefix + "session";
+  const std::string header_name = options.name + "_c.h", source_name = options.name + "_c" + options.source_suffix();
+
+  CodeWriter header, source;
+  header.line("// The C interface of {}, written by sofie-gen. Compile {} as C++17, and link it.",
+              comment_text(options.model_file), source_name);
+  define_port_array(header, "inputs", interface.inputs);
+  define_port_array(header, "outputs", interface.outputs);
+  header.line("#ifndef SOFIE_C_{0}\n#define SOFIE_C_{0}\n", options.name);
+  header.paste(runtime_files().at("runtime_templates/c/tensor.inc"));
+  header.line("\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
+  header.line("typedef struct {0} {0};\n", handle);
+
+  source.line("#include \"{}\"\n#include \"{}\"\n", header_name, options.header_name());
+  source.paste(runtime_files().at("runtime_templates/c/calls.inc"));
+  source.line("\nnamespace rt = SOFIE_{0}::rt;\nusing SOFIE_{0}::Session;\n", options.name);
+  source.line("struct {} {{\n  Session model;\n  std::string report{{}};\n  Results results{{}};\n}};\n", handle);
+  define_text(source, "signature", signature_json(interface, metadata));
+
+  for (const CFunction& function : functions_of(interface, options, handle)) {
+    const std::string head = fmt::format("{} {}{}({})", function.result, prefix, function.name, function.parameters);
+    header.line("// {}\n{};", function.comment, head);
+    source.blank();
+    source.open("{}", head);
+    for (const std::string& line : function.body) source.line("{}", line);
+    source.close();
+  }
+  header.line("\n#ifdef __cplusplus\n}}\n#endif\n#endif");
+  return {{header_name, header.text()}, {source_name, source.text()}};
+}
+
+}  // namespace sofie

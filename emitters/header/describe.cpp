@@ -1,0 +1,130 @@
+#include "emitters/header/describe.hpp"
+
+#include <fmt/ranges.h>
+
+#include "emitters/cuda/read_backs.hpp"
+
+namespace sofie {
+
+namespace {
+
+std::string type_text(const Type& type) { return comment_text(to_string(type)); }
+
+void list_ports(CodeWriter& out, const std::string& title, const std::vector<Interface::Port>& ports) {
+  out.comment("", ports.empty() ? title + " none" : title);
+  for (const Interface::Port& port : ports)
+    out.comment(
+        "  ",
+        fmt::format("{}: {}{}", port.identifier, comment_text(port.type_text()),
+                    port.name == port.identifier ? "" : fmt::format(", '{}' in the model", comment_text(port.name))));
+}
+
+void list_steps(CodeWriter& out, const Steps& steps, const std::string& indent) {
+  for (const Step& step : steps) {
+    if (step.does<action::Assign>() || step.computes<op::Require>()) continue;
+    out.comment(indent + "- ", describe(step));
+    for (const Steps& block : step.blocks) {
+      if (&block != &step.blocks.front()) out.comment(indent + "- ", "otherwise");
+      list_steps(out, block, indent + "    ");
+    }
+  }
+}
+
+void write_example(CodeWriter& out, const Interface& interface, const Options& options) {
+  Strings arguments, results;
+  for (const Interface::Port& input : interface.inputs) {
+    Strings extents;
+    for (const Dim& extent : input.type.shape) extents.push_back(interface.identifier_of(extent));
+    arguments.push_back(input.encoding.is_tensor() ? braced({input.identifier, braced(extents)}) : input.identifier);
+  }
+  for (const Interface::Port& output : interface.outputs) results.push_back(output.identifier);
+  out.comment("", "Usage:");
+  out.comment("  ", fmt::format("SOFIE_{}::Session session;", options.name));
+  out.comment("  ", fmt::format("auto [{}] = session.run({});", fmt::join(results, ", "), fmt::join(arguments, ", ")));
+  out.comment("",
+              "Each input is a pointer to dense, row-major data, and its shape. Each result has data(), size(), "
+              "shape() and [], and is valid until the next call. Threads may share a const Session, and call it as "
+              "session(...), whose results own their memory.");
+  if (!interface.is_direct())
+    out.comment("",
+                "Strings go in as std::string and come out as std::string_view. Numbers below a byte are packed. A "
+                "sequence goes in as {tensors, count} and comes out as a range. An optional may be std::nullopt.");
+}
+
+void list_read_backs(CodeWriter& out, const Steps& steps) {
+  Strings places;
+  for_each_step(steps, [&](const Step& step) {
+    if (reads_back(step)) places.push_back(describe(step));
+  });
+  out.comment("", "");
+  out.comment("", std::string("session.run_device(stream, ...) does the same in device memory. ") +
+                      (places.empty() ? "It does not wait for the GPU, so a CUDA graph can capture it."
+                                      : "No CUDA graph can capture it, since it waits for a size or a condition at:"));
+  for (const std::string& place : places) out.comment("  - ", place);
+}
+
+std::string needs_of(const Options& options) {
+  const bool has_blas = options.kernels == Kernels::blas;
+  if (options.device == Device::cuda) return has_blas ? "the CUDA runtime and cuBLAS" : "the CUDA runtime";
+  return has_blas ? "a BLAS library" : "nothing else";
+}
+
+std::string flags_of(const Options& options) {
+  std::string flags = options.kernels == Kernels::reference ? " --reference"
+                      : options.kernels == Kernels::blas    ? " --blas"
+                                                            : "";
+  if (options.device == Device::cuda) flags.insert(0, " --target cuda");
+  for (const auto& [is_on, flag] : {std::pair{options.reproducible, " --reproducible"},
+                                    {options.as_written, " --as-written"},
+                                    {options.tf32, " --tf32"},
+                                    {options.threads, " --threads"},
+                                    {options.profile, " --profile"}})
+    if (is_on) flags += flag;
+  if (!options.isas.empty()) flags += fmt::format(" --isa {}", fmt::join(options.isas, ","));
+  return flags;
+}
+
+}  // namespace
+
+std::string describe(const Step& step) {
+  if (const auto* region = step.does<action::Region>())
+    return comment_text(fmt::format("for each block of the {} rows", region->rows));
+  const Node& node = *step.node;
+  const bool packs = step.does<action::Pack>() || step.does<action::PackPart>();
+  std::string text(step.does<action::Copy>() ? "copy" : packs ? "pack" : name_of(node.op));
+  if (const auto* kernel = step.computes<op::Kernel>()) text = kernel->function.name;
+  if (!node.types.empty()) text += (step.does<action::Compute>() ? " -> " : " for ") + type_text(node.types[0]);
+  for (const int& origin : node.origins) {
+    const Source& source = node.graph->sources[origin];
+    text += fmt::format("{} {} '{}'", &origin == &node.origins.front() ? ":" : ",", comment_text(source.op_type),
+                        comment_text(source.name));
+  }
+  return text;
+}
+
+void write_introduction(CodeWriter& out, const Interface& interface, const Program& program, const Options& options,
+                        bool has_weight_file) {
+  out.comment("", fmt::format("SOFIE_{}: {}, compiled by sofie-gen {}{}. Generate it again rather than editing it.",
+                              options.name, comment_text(options.model_file), SOFIE_GEN_VERSION, flags_of(options)));
+  out.comment("", "It needs C++17 and " + needs_of(options) + ".");
+  if (options.split)
+    out.comment("", fmt::format("Compile {}{} once, and link it.", options.name, options.source_suffix()));
+  if (has_weight_file)
+    out.comment("", fmt::format("A Session reads its weights from {}, or from the file that it is given.",
+                                options.weight_file_name()));
+  out.comment("", "");
+  list_ports(out, "Inputs:", interface.inputs);
+  list_ports(out, "Outputs:", interface.outputs);
+  out.comment("", "");
+  write_example(out, interface, options);
+  if (options.device == Device::cuda && interface.is_direct()) list_read_backs(out, program.run.steps);
+  out.comment("", "");
+  out.comment("", "Steps, with the ONNX nodes that each comes from:");
+  list_steps(out, program.run.steps, "  ");
+  if (options.split) return;
+  out.comment("", "");
+  out.comment(
+      "", fmt::format("The kernels come first. The model's own code starts at \"namespace SOFIE_{}\".", options.name));
+}
+
+}  // namespace sofie

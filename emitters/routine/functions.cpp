@@ -1,0 +1,137 @@
+#include "emitters/routine/functions.hpp"
+
+#include <fmt/ranges.h>
+
+#include "emitters/text/text.hpp"
+
+namespace sofie {
+
+namespace {
+
+using Term = Expr::Term;
+
+std::string header_for(Fn fn, DType type) {
+  if (fn == Fn::pow || fn == Fn::remainder || fn == Fn::modulo) return "power";
+  if (fn >= Fn::sin && fn <= Fn::atanh) return "trigonometry";
+  if (fn >= Fn::exp && fn <= Fn::gelu) return type == DType::f64 ? "double_activations" : "activations";
+  return "arithmetic";
+}
+
+/// A bool is a mask, and every other value a vector of floats.
+struct VectorSpelling {
+  static std::string from_stored(const std::string& x, DType type) {
+    return type == DType::boolean ? "(" + x + " != V(0.0F))" : x;
+  }
+  static std::string to_stored(const std::string& x, DType type) {
+    return type == DType::boolean ? "fn::to_number<V>(" + x + ")" : x;
+  }
+  static std::string constant(const Term& term) {
+    return from_stored(
+        "V(" + float_literal(term.type == DType::f32 ? term.value().as<float>()[0] : static_cast<float>(term.payload)) +
+            ")",
+        term.type);
+  }
+  static std::string convert(const Term& term, const std::string& x, const Term& from) {
+    // A 16-bit float that is neither loaded nor stored is rounded when it is read.
+    if (is_half(from.type) && from.fn != Fn::operand)
+      return fmt::format("rt::rounded_to<{}>({})", cpp_type(from.type), x);
+    return from_stored(to_stored(x, from.type), term.type);
+  }
+};
+
+/// A bool is a bool, and a float a Scalar.
+struct ElementSpelling {
+  static std::string from_stored(const std::string& x, DType type) {
+    return type == DType::boolean ? "(" + x + " != 0)" : type == DType::f32 ? "rt::Scalar(" + x + ")" : x;
+  }
+  static std::string to_stored(const std::string& x, DType type) {
+    return type == DType::boolean ? "std::uint8_t{" + x + "}" : type == DType::f32 ? x + ".raw" : x;
+  }
+  static std::string constant(const Term& term) {
+    if (term.type == DType::boolean) return term.payload != 0 ? "true" : "false";
+    return from_stored(literal(term.value()), term.type);
+  }
+  static std::string convert(const Term& term, const std::string& x, const Term& from) {
+    if (term.type == DType::boolean) return fmt::format("rt::convert<bool>({})", to_stored(x, from.type));
+    return from_stored(fmt::format("rt::{}<{}>({})", term.fn == Fn::cast ? "convert" : "bit_cast", cpp_type(term.type),
+                                   to_stored(x, from.type)),
+                       term.type);
+  }
+};
+
+template <class Spelling>
+void write_body(CodeWriter& out, const Expr& expr) {
+  constexpr std::size_t longest_unnamed = 36;
+  std::vector<int> uses(expr.terms.size());
+  for (const Term& term : expr.terms)
+    for (const int arg : term.args) ++uses[arg];
+
+  Strings texts;
+  int named = 0;
+  for (const Term& term : expr.terms) {
+    Strings args;
+    for (const int arg : term.args) args.push_back(texts[arg]);
+    std::string text;
+    if (term.fn == Fn::operand) {
+      text = Spelling::from_stored(fmt::format("x{}", term.payload), term.type);
+    } else if (term.fn == Fn::constant) {
+      text = Spelling::constant(term);
+    } else if (term.fn == Fn::cast || term.fn == Fn::bit_cast) {
+      text = Spelling::convert(term, args[0], expr.terms[term.args[0]]);
+    } else {
+      text = fmt::format("fn::{}({})", name_of(term.fn), fmt::join(args, ", "));
+    }
+    if (&term != &expr.root() && !args.empty() && (uses[texts.size()] > 1 || text.size() > longest_unnamed)) {
+      out.line("const auto v{} = {};", ++named, text);
+      text = fmt::format("v{}", named);
+    }
+    texts.push_back(std::move(text));
+  }
+  out.line("return {};", Spelling::to_stored(texts.back(), expr.root().type));
+}
+
+}  // namespace
+
+const std::string& Functions::of(const Expr& expr, const std::vector<DType>& operands, Form form) {
+  const auto [entry, is_new] = names_.try_emplace({expr, operands, form}, fmt::format("Function{}", names_.size() + 1));
+  if (is_new) define(entry->second, expr, operands, form);
+  return entry->second;
+}
+
+const std::string& Functions::calling(const PortableKernel& kernel) {
+  const auto [entry, is_new] = callers_.try_emplace(kernel.name, fmt::format("Kernel{}", callers_.size() + 1));
+  if (!is_new) return entry->second;
+  runtime_.require("elementwise/arithmetic.hpp");  // Whatever defines functions names their namespace.
+  runtime_.require(kernel.header);
+  out_.open("struct {}", entry->second);
+  out_.line("template <class... Arguments>");
+  out_.line("SOFIE_INLINE static void apply(Arguments... arguments) {{ rt::{}(arguments...); }}", kernel.name);
+  out_.close("};");
+  out_.blank();
+  return entry->second;
+}
+
+void Functions::define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Form form) {
+  runtime_.require("core/convert.hpp");
+  if (form == Form::vectors) runtime_.require("simd/halves.hpp");
+  for (const Term& term : expr.terms) runtime_.require("elementwise/" + header_for(term.fn, term.type) + ".hpp");
+
+  Strings parameters;
+  for (const DType type : operands)
+    parameters.push_back(fmt::format("{} x{}", form == Form::vectors ? "const V&" : cpp_type(type), parameters.size()));
+  out_.open("struct {}", name);
+  if (form == Form::vectors) out_.line("template <class V>");
+  out_.list(fmt::format("SOFIE_INLINE static {} apply(", form == Form::vectors ? "V" : cpp_type(expr.root().type)),
+            parameters, ") {");
+  out_.indent();
+  if (form == Form::vectors) {
+    write_body<VectorSpelling>(out_, expr);
+  } else {
+    write_body<ElementSpelling>(out_, expr);
+  }
+  out_.close();
+  out_.close("};");
+  out_.blank();
+}
+
+}  // namespace sofie

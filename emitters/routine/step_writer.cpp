@@ -1,0 +1,71 @@
+#include "emitters/routine/step_writer.hpp"
+
+#include <cmath>
+
+#include "compiler/ir/error.hpp"
+
+namespace sofie {
+
+void StepWriter::refuse() const { throw internal_error("there is no kernel for {}", name_of(step_.node->op)); }
+
+std::string StepWriter::strided(const View& view, int count) {
+  Strings fields{pointer(view)};
+  for (int axis = 0; axis < count; ++axis) fields.push_back(dim(view.strides[axis]));
+  return braced(fields);
+}
+
+std::string StepWriter::reduction_name(Reduction reduction) const {
+  if (reduction == Reduction::minimum && step_.node->types[0].dtype == DType::boolean) return "rt::All";
+  if (reduction == Reduction::product && step_.node->types[0].dtype == DType::boolean) return "rt::All";
+  constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
+  return "rt::" + std::string(names[static_cast<int>(reduction)]);
+}
+
+std::string StepWriter::finish(const op::Finish& finish, const Step& step, int row_axis) {
+  const auto limit = [](float value) {
+    return std::isinf(value) ? (value < 0 ? "-rt::no_limit" : "rt::no_limit") : float_literal(value);
+  };
+  const View& addend = step.inputs.back();
+  Strings fields{finish.has_bias ? pointer(step.inputs[2]) : "nullptr",
+                 finish.has_addend ? braced({pointer(addend), dim(addend.strides[row_axis])}) : "{}", limit(finish.low),
+                 limit(finish.high)};
+  fields.resize(finish.clamps() ? 4 : finish.has_addend ? 2 : finish.has_bias ? 1 : 0);
+  return braced(fields);
+}
+
+std::string StepWriter::geometry(const Window& window, const View& image) {
+  const int first = image.rank() - 1 - static_cast<int>(window.size());
+  Strings fields = writer_.dims({image.strides[first - 1], image.shape.back(), image.strides.back()}), axes;
+  for (const WindowAxis& a : window) {
+    const std::size_t axis = first + axes.size();
+    axes.push_back(braced(writer_.dims(
+        {image.shape[axis], image.strides[axis], a.positions, a.taps, a.stride, a.dilation, a.pad_before})));
+  }
+  fields.push_back(braced(axes));
+  return braced(fields);
+}
+
+std::string StepWriter::lines(const Window& window) {
+  const Dim& rows = step_.outputs[0].shape[0];
+  const bool rows_are_images = step_.inputs[0].rank() == std::ssize(window) + 2;
+  return braced(writer_.dims(rows_are_images ? Dims{0, rows * window[0].positions}
+                                             : Dims{step_.first_row, step_.first_row + rows}));
+}
+
+std::string StepWriter::ranking(const op::TopK& op, const Step& step) {
+  const View &x = step.inputs[0], &values = step.outputs[0];
+  return braced({dim(x.shape[1]), dim(values.shape[1]), op.largest ? "true" : "false", rows(values),
+                 rows(step.outputs[1]), rows(x)});
+}
+
+std::string StepWriter::bad_index_message() const {
+  return string_literal(place_of(*step_.node) + ": the index {} is out of range for an axis of {} elements");
+}
+
+void StepWriter::write_requirement(const op::Require& op) {
+  const Strings arguments{dim(op.condition), string_literal(place_of(*step_.node) + ": " + op.message),
+                          braced(writer_.dims(op.facts))};
+  call("core/base.hpp", "require", arguments);
+}
+
+}  // namespace sofie

@@ -1,0 +1,77 @@
+"""The two compilers of CUDA code, nvcc and tools/cuda-on-cpu, and whether there is a GPU."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.harness.commands import ROOT, Failure, Words, call
+
+EMULATOR = ROOT / "tools/cuda-on-cpu"
+NVCC = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+HOT_KERNELS = re.compile(r"\b(product|chain|recurrence|attention|row|chunks|picking)_kernel")
+
+KERNEL_TESTS = [ROOT / "tests/end_to_end/cuda" / name for name in ("products.cu", "rows.cu")]
+"""Programs that print the same lines whichever target they are built for."""
+
+
+@dataclass(frozen=True, order=True)
+class Kernel:
+    """What ptxas says of one."""
+
+    name: str
+    architecture: int
+    registers: int
+    shared_bytes: int
+    spilled_bytes: int
+
+
+def device_architecture() -> int | None:
+    """That of the first GPU, such as 90, or None if there is no GPU or no driver."""
+    try:
+        listed = call("query", ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"])
+    except Failure:
+        return None
+    version = re.match(r"(\d+)\.(\d)", listed)
+    return int(version[1] + version[2]) if version else None
+
+
+def build_with_nvcc(source: Path, result: Path, architectures: Sequence[int], *flags: str) -> list[Kernel]:
+    """Any warning is a failure."""
+    assert NVCC
+    targets = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in architectures]
+    libraries = Path(NVCC).resolve().parents[1] / "lib64"
+    warnings = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", "-Xptxas=-v"]
+    command: Words = [NVCC, "-std=c++17", f"-I{ROOT}", *targets, *warnings, source, "-o", result, *flags]
+    done = subprocess.run([*command, f"-Xlinker=-rpath={libraries}"], capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise Failure("compile", re.sub(r"(?m)^(ptxas info|.* bytes stack frame).*\n", "", done.stderr))
+    return _kernels(done.stderr)
+
+
+def build_with_emulator(source: Path, result: Path, *flags: str) -> None:
+    """A misaligned vector access, which a GPU refuses, ends the program."""
+    alignment = ["-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"]
+    warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    call("compile", [EMULATOR, "-std=c++17", f"-I{ROOT}", *warnings, *alignment, source, "-o", result, *flags])
+
+
+def lines_on_the_cpu(kernel_test: Path, folder: Path) -> str:
+    """What one of KERNEL_TESTS prints with the CPU's tuned, reproducible kernels."""
+    program = folder / f"{kernel_test.stem}_on_cpu"
+    flags = ["-std=c++17", "-march=native", f"-I{ROOT}", "-DSOFIE_GEN_REPRODUCIBLE=1"]
+    call("compile", ["g++", *flags, "-x", "c++", kernel_test, "-o", program])
+    return call("threw", [program])
+
+
+def _kernels(log: str) -> list[Kernel]:
+    readable = subprocess.run(["c++filt", "--no-params"], input=log, capture_output=True, text=True, check=True).stdout
+    kernels = []
+    for entry in readable.split("Compiling entry function '")[1:]:
+        name = re.sub(r"\w+::| (?=>)", "", entry.partition("'")[0])
+        patterns = ("for 'sm_(\\d+)", r"Used (\d+) registers", r"(\d+) bytes smem", r"(\d+) bytes spill stores")
+        matches = (re.search(pattern, entry) for pattern in patterns)
+        kernels.append(Kernel(name, *(int(match[1]) if match else 0 for match in matches)))
+    return sorted(kernels)

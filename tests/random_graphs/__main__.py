@@ -1,0 +1,70 @@
+"""Compares generated code with ONNX Runtime on random graphs.
+
+A seed always gives the same graph. One that fails is shrunk, printed, and saved as a case for tests.conformance.
+"""
+
+import argparse
+import json
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from onnx import helper, printer
+
+from tests.harness.cases import write_case
+from tests.harness.commands import BUILD, QUICK_FLAGS, Compiler, Failure
+from tests.random_graphs.check import failures, shrink
+from tests.random_graphs.generate import exact_graph, random_graph
+from tests.random_graphs.graph import Graph
+
+GRAPHS_PER_SOURCE = 125
+# Batches take turns with these. Headers with equal options share most of their compile time.
+TUNED = ["", "--threads", "--weights safetensors", "--reproducible --threads --weights safetensors"]
+
+
+def report(graph: Graph, failure: Failure, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    write_case(folder, graph.model(), graph.data_sets())
+    (folder / "data.json").write_text(json.dumps({"rtol": graph.tolerance().rtol}))
+    print(f"  saved in {folder}: {str(failure)[:500]}")
+    for x in graph.sources:
+        shown = x.values[0].tolist() if x.is_constant and x.size <= 6 else ""
+        print(f"    {x.name}: {x.dtype}{[list(dict.fromkeys(extent)) for extent in x.shape]} {shown}")
+    outputs = [y.declaration() for y in graph.outputs]
+    print(printer.to_text(helper.make_graph([step.node for step in graph.steps], "", [], outputs)), flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tools/python -m tests.random_graphs", description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=200, help="the number of seeds")
+    parser.add_argument("--exact", action="store_true", help="small whole numbers and steps, with no tolerance")
+    parser.add_argument(
+        "--gen-flags", action="append", help="one way to generate; may be repeated (default: tuned and --reference)"
+    )
+    parser.add_argument("--compiler", type=shlex.split, default=["g++", *QUICK_FLAGS], help="with its flags")
+    parser.add_argument("--no-shrinking", action="store_true")
+    parser.add_argument("--save", type=Path, default=BUILD / "random-graphs", help="the folder for failing cases")
+    options = parser.parse_args()
+    compiler = Compiler(options.compiler[0], tuple(options.compiler[1:]), cached=False)
+
+    failed, end = set(), options.first + options.count
+    for first in range(options.first, end, GRAPHS_PER_SOURCE):
+        seeds = range(first, min(first + GRAPHS_PER_SOURCE, end))
+        graphs = [(exact_graph if options.exact else random_graph)(seed) for seed in seeds]
+        for way in options.gen_flags or [TUNED[first // GRAPHS_PER_SOURCE % len(TUNED)], "--reference"]:
+            flags = tuple(way.split())
+            for seed, graph, failure in zip(seeds, graphs, failures(graphs, flags, compiler), strict=True):
+                if not failure:
+                    continue
+                print(f"seed {seed} with --gen-flags='{way}': {str(failure)[:500]}", flush=True)
+                if seed not in failed and not options.no_shrinking:
+                    report(*shrink(graph, failure, flags, compiler), options.save / f"seed_{seed}")
+                failed.add(seed)
+    print(f"{options.count - len(failed)} of {options.count} graphs pass, from seed {options.first}")
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,79 @@
+"""Compiles graphs and compares their outputs, and shrinks a graph that fails."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+
+from tests.harness.arrays import Array, compare, same_bits
+from tests.harness.backends import Job, compile_together
+from tests.harness.commands import Compiler, Failure
+from tests.harness.cuda import EMULATOR
+from tests.harness.shim import Signature
+from tests.random_graphs.graph import Graph
+
+CANDIDATES_PER_SOURCE = 12
+
+
+def outputs_of(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compiler) -> Iterator[list[Array] | Failure]:
+    """For each graph, those of all its data sets, if they are right."""
+    with tempfile.TemporaryDirectory() as folder:
+        jobs = []
+        for index, graph in enumerate(graphs):
+            onnx.save(model := graph.model(), file := Path(folder, f"{index}.onnx"))
+            jobs.append(Job(file, Signature.declared(model), flags, threads=3 if "--threads" in flags else 0))
+        for graph, runner in zip(graphs, compile_together(jobs, compiler, Path(folder)), strict=True):
+            try:
+                arrays = []
+                for data in graph.data_sets():
+                    compare(outputs := runner.run(data.inputs), data.outputs, graph.tolerance())
+                    arrays += outputs
+                yield arrays
+            except Failure as failure:
+                yield failure
+            finally:
+                runner.close()
+
+
+def failures(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compiler) -> list[Failure | None]:
+    """CUDA is emulated, and with --reproducible it must also give the CPU's bits."""
+    is_cuda = "cuda" in flags
+    results = list(outputs_of(graphs, flags, replace(compiler, command=str(EMULATOR)) if is_cuda else compiler))
+    if is_cuda and "--reproducible" in flags:
+        cpu_flags = tuple("cpu" if word == "cuda" else word for word in flags)
+        for index, on_cpu in enumerate(outputs_of(graphs, cpu_flags, compiler)):
+            on_gpu = results[index]
+            if isinstance(on_cpu, Failure):
+                results[index] = on_cpu
+            elif not isinstance(on_gpu, Failure) and not same_bits(on_gpu, on_cpu):
+                results[index] = Failure("bits", "CUDA and the CPU differ")
+    return [result if isinstance(result, Failure) else None for result in results]
+
+
+def parts_of(graph: Graph) -> Iterator[Graph]:
+    """With an output less, ending at an earlier step, or with a step's results as inputs."""
+    for dropped in graph.outputs if len(graph.outputs) > 1 else ():
+        yield Graph(graph.steps, [y for y in graph.outputs if y is not dropped])
+    # Shapes stay computed, or the compiler would know less about them.
+    for step in (step for step in graph.steps if step.outputs[0].dtype.kind == "f"):
+        if step.outputs != graph.outputs:
+            yield Graph(graph.steps, step.outputs)
+        if not set(step.outputs) & set(graph.outputs):
+            yield Graph([other for other in graph.steps if other is not step], graph.outputs)
+
+
+def shrink(graph: Graph, failure: Failure, flags: tuple[str, ...], compiler: Compiler) -> tuple[Graph, Failure]:
+    """The smallest part that is found to fail at the same stage."""
+
+    def size(part: Graph) -> tuple[int, int]:
+        return len(part.steps), len(part.outputs)
+
+    parts = sorted((part for part in parts_of(graph) if size(part) < size(graph)), key=size)
+    for first in range(0, len(parts), CANDIDATES_PER_SOURCE):
+        batch = parts[first : first + CANDIDATES_PER_SOURCE]
+        for part, found in zip(batch, failures(batch, flags, compiler), strict=True):
+            if found and found.stage == failure.stage:
+                return shrink(part, found, flags, compiler)
+    return graph, failure
