@@ -35,12 +35,7 @@ struct Function {
 
   /// Returns why rewrites declined.
   std::vector<std::string> compile(const Options& options, bool embeds, std::optional<Derivative> derivative = {}) {
-    const Target target{.tuned_products = options.kernels == Kernels::tuned,
-                        .plain_loops = options.kernels == Kernels::reference,
-                        .reproducible = options.reproducible,
-                        .threads = options.threads,
-                        .gpu = options.device == Device::cuda,
-                        .as_written = options.as_written};
+    const Target& target = options.target;
     // Folding a large weight would put a second, transposed or scaled copy of it into a header with derivatives.
     constexpr std::int64_t small = 64;
     if (embeds) options.derivatives ? embed_parameters(*graph, small) : embed_parameters(*graph);
@@ -56,9 +51,9 @@ struct Function {
 }  // namespace
 
 Generated generate(const onnx::Model& model, const Options& options) {
-  if (options.reproducible && options.kernels == Kernels::blas)
+  if (options.target.reproducible && options.target.kernels == Kernels::blas)
     throw unsupported("results cannot be reproducible with BLAS, which sums in an order of its own");
-  if (options.device == Device::cuda && !options.import.custom_operators.empty())
+  if (options.target.is_gpu() && !options.import.custom_operators.empty())
     throw unsupported("custom operators run on the CPU, so they cannot be used with --target cuda");
   Function run{onnx::import_model(model, options.import)};
   const Graph* const graph = run.graph.get();

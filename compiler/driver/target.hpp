@@ -1,16 +1,30 @@
-// What the passes and the planner may assume about the code that will run the model.
+// The code that will run the model: all that the passes and the plan may ask about it.
 #pragma once
+
+#include <set>
+#include <string>
 
 namespace sofie {
 
+enum class Device { cpu, cuda };
+enum class Kernels { tuned, reference, blas };
+
 struct Target {
-  bool tuned_products = true;  ///< Otherwise products are gemm and axpy, and convolutions are im2col and a product.
-  bool plain_loops = false;    ///< Nothing is done for speed that would make the steps harder to follow.
-  bool reproducible = false;   ///< No algorithm may be used that another target would not share.
+  Device device = Device::cpu;
+  Kernels kernels = Kernels::tuned;
+  std::set<std::string> isas{};  ///< The only instruction sets to have kernels for. If empty, all.
   bool threads = false;
-  bool gpu = false;              ///< Its kernels read weights as they are, and each step is one launch.
-  bool spares_finishes = false;  ///< Fusion leaves alone the sums and clamps that a product may yet take over.
-  bool as_written = false;       ///< No rewrite may change the order or the rounding of the arithmetic.
+  bool reproducible = false;  ///< No algorithm may be used that another target would not share.
+  bool as_written = false;    ///< No rewrite may change the order or the rounding of the arithmetic.
+  bool tf32 = false;          ///< For cuBLAS.
+
+  /// Its kernels read weights as they are, and each step is one launch.
+  bool is_gpu() const { return device == Device::cuda; }
+  /// Otherwise products are gemm and axpy, and convolutions are im2col and a product.
+  bool has_tuned_products() const { return kernels == Kernels::tuned; }
+  /// Nothing is done for speed that would make the steps harder to follow.
+  bool has_plain_loops() const { return kernels == Kernels::reference; }
+  bool leaves_out(const std::string& isa) const { return !isas.empty() && !isas.contains(isa); }
 };
 
 }  // namespace sofie

@@ -37,7 +37,7 @@ Rewrite recognise_attention(Node& node, Context& context) {
   if (!is_batched_product(node.result()) || node.types[0].dtype != DType::f32 ||
       node.as<op::MatMul>()->finish != op::Finish{})
     return no_match();
-  if (!context.target.tuned_products) return no_match();
+  if (!context.target.has_tuned_products()) return no_match();
   const Value cleaned = without_nans(node.inputs[0], context), weights = cleaned ? cleaned : node.inputs[0];
   const auto* softmax = made_by<op::Softmax>(weights);
   if (!softmax || softmax->logarithm || !is_batched_product(source(weights))) return no_match();

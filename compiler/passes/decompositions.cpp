@@ -8,7 +8,7 @@ namespace {
 
 Rewrite convolve_by_im2col(Node& node, Context& context) {
   const auto* conv = node.as<op::Conv>();
-  if (!conv || (context.target.tuned_products && node.types[0].dtype == DType::f32)) return no_match();
+  if (!conv || (context.target.has_tuned_products() && node.types[0].dtype == DType::f32)) return no_match();
   const auto multiply = [&](Value a, Value b) {
     const Value product = matmul(a, b);
     std::get<op::MatMul>(product.node().op).finish.is_exact = conv->finish.is_exact;
@@ -46,7 +46,7 @@ Rewrite spell_out_rows_of_doubles(Node& node, Context& /*context*/) {
 Rewrite pool_as_floats(Node& node, Context& context) {
   const auto* pool = node.as<op::Pool>();
   const DType type = node.types[0].dtype;
-  if (!pool || pool->reduction != Reduction::maximum || size_of(type) > 2 || context.target.plain_loops)
+  if (!pool || pool->reduction != Reduction::maximum || size_of(type) > 2 || context.target.has_plain_loops())
     return no_match();
   const double lowest = is_unsigned(type) ? 0 : type == DType::i8 ? -128 : -32768;
   return cast(at_least(sofie::pool(cast(node.inputs[0], DType::f32), pool->window, pool->reduction), lowest), type);

@@ -108,7 +108,7 @@ Rewrite absorb_sum(Node& node, Context& context) {
     Objection objection;
     if (row && (product.bias || product.addend)) objection = to_reordering(node, product, context);
     if (row && !objection && is_unread(product.bias)) objection = "the first bias, in the weight file, may be large";
-    const bool fits_addend = fn == Fn::add && context.target.tuned_products && other && !product.addend &&
+    const bool fits_addend = fn == Fn::add && context.target.has_tuned_products() && other && !product.addend &&
                              !repeats_along(other, -1) &&
                              !(made_by<op::Conv>(found->first) && made_by<op::Broadcast>(other));
     if (row && !objection) {
@@ -126,7 +126,8 @@ Rewrite absorb_sum(Node& node, Context& context) {
 Rewrite absorb_clamp(Node& node, Context& context) {
   for (const Fn fn : {Fn::at_least, Fn::at_most}) {
     const auto found = match_product(node.result(), fn, context);
-    if (!found || found->second.value || std::isnan(found->second.number) || !context.target.tuned_products) continue;
+    if (!found || found->second.value || std::isnan(found->second.number) || !context.target.has_tuned_products())
+      continue;
     if (!context.is_private(found->first)) return used_elsewhere();
     Product product(found->first);
     float& limit = fn == Fn::at_least ? product.finish().low : product.finish().high;

@@ -22,8 +22,9 @@ bool could_finish_product(Value x) {
   return match(x, Fn::add, is_open) || match(x, Fn::at_least, is_open) || match(x, Fn::at_most, is_open);
 }
 
+template <bool spares_finishes>
 Rewrite fuse_maps(Node& node, Context& context) {
-  const auto is_spared = [&](Value x) { return context.target.spares_finishes && could_finish_product(x); };
+  const auto is_spared = [](Value x) { return spares_finishes && could_finish_product(x); };
   const auto* consumer = is_spared(node.result()) ? nullptr : node.as<op::Map>();
   for (std::size_t i = 0; consumer && i < node.inputs.size(); ++i) {
     const Value between = node.inputs[i];
@@ -59,7 +60,7 @@ Rewrite unroll_short_reduction(Node& node, Context& context) {
   constexpr std::int64_t longest = 8;
   const auto* reduce = node.as<op::Reduce>();
   // ONNX gives a reduction no order, so this one may reach a step. It is not that of --reference, though.
-  if (!reduce || node.types[0].dtype != DType::f32 || context.target.plain_loops || context.target.as_written)
+  if (!reduce || node.types[0].dtype != DType::f32 || context.target.has_plain_loops() || context.target.as_written)
     return no_match();
   const Value x = node.inputs[0];
   const std::int64_t length = x.dim(reduce->axis).constant().value_or(0);
@@ -82,6 +83,10 @@ Rewrite unroll_short_reduction(Node& node, Context& context) {
 
 }  // namespace
 
-Rules fusion() { return {{"fuse maps", fuse_maps}, {"unroll a short reduction", unroll_short_reduction}}; }
+Rules fusion() { return {{"fuse maps", fuse_maps<false>}, {"unroll a short reduction", unroll_short_reduction}}; }
+
+Rules fusion_before_finishes() {
+  return {{"fuse maps", fuse_maps<true>}, {"unroll a short reduction", unroll_short_reduction}};
+}
 
 }  // namespace sofie::rules

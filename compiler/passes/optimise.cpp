@@ -10,7 +10,7 @@ namespace {
 
 struct Passes {
   Graph& graph;
-  Target target;
+  const Target& target;
   std::set<std::string> reasons{};
 
   void operator()(std::initializer_list<Rules> families) {
@@ -39,7 +39,7 @@ void simplify(Passes& pass) {
 std::vector<std::string> optimise(Graph& graph, const Target& target) {
   Passes pass{graph, target};
   simplify(pass);
-  if (!target.plain_loops) {
+  if (!target.has_plain_loops()) {
     pass({rules::whole_floats()});
     pass({rules::integer_products()});
   }
@@ -50,9 +50,8 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
 
 void simplify_for_derivatives(Graph& graph, const Target& target) {
   Passes pass{graph, target};
-  pass.target.spares_finishes = true;
   simplify(pass);
-  pass({rules::layouts(), rules::fusion()});
+  pass({rules::layouts(), rules::fusion_before_finishes()});
   pass({rules::ranked_values()});
 }
 

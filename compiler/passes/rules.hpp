@@ -15,6 +15,8 @@ Rules shared_products();
 Rules finishes();
 Rules decompositions();
 Rules fusion();
+/// Leaves alone the sums and clamps that a product may yet take over.
+Rules fusion_before_finishes();
 // attention.cpp
 Rules scaled_scores();
 Rules attention();

@@ -49,7 +49,7 @@ bool allows_winograd(const Node& conv, const op::Conv& op) {
 ConvMethod conv_method(const Node& conv, const Target& target) {
   const op::Conv& op = *conv.as<op::Conv>();
   if (is_depthwise(conv)) return ConvMethod::depthwise;
-  if (op.groups > 1 || target.gpu) return ConvMethod::direct;
+  if (op.groups > 1 || target.is_gpu()) return ConvMethod::direct;
   if (has_few_outputs(conv, op.window)) return ConvMethod::few_outputs;
   if (target.reproducible || !allows_winograd(conv, op)) return ConvMethod::direct;
 

@@ -85,7 +85,7 @@ void Lowering::lower(const op::Map& op) {
 
   // Vectors would have to be filled lane by lane. A copy pays if it is read many times, or is a fast transposition.
   const auto innermost = std::find_if(order.rbegin(), order.rend(), [&](int axis) { return shape[axis] != 1; });
-  if (innermost != order.rend() && is_vectorisable(op.expr) && !target_.plain_loops && !target_.gpu)
+  if (innermost != order.rend() && is_vectorisable(op.expr) && !target_.has_plain_loops() && !target_.is_gpu())
     for (View& operand : operands) {
       const Dim& step = operand.strides[*innermost];
       if (step.bounds().low >= 0 && step.bounds().high <= 1) continue;

@@ -54,9 +54,9 @@ View Lowering::packed(const View& matrices) {
 
 /// In the layout that a product's kernel reads.
 View Lowering::right_side(const View& matrices, DType dtype) {
-  if (target_.gpu || target_.plain_loops) return matrices;
+  if (target_.is_gpu() || target_.has_plain_loops()) return matrices;
   if (dtype == DType::f64) return with_contiguous_rows(matrices);
-  if (dtype != DType::f32 || !target_.tuned_products) return matrices;
+  if (dtype != DType::f32 || !target_.has_tuned_products()) return matrices;
   // Packing would transpose element by element, which is good enough for what is small or is packed only once.
   const bool is_large = estimate(matrices.shape.back()) >= 16 && estimate(matrices.shape.end()[-2]) >= 16;
   return packed(is_large && !is_weight(matrices) ? with_contiguous_rows(matrices) : matrices);
@@ -85,7 +85,7 @@ void Lowering::lower(const op::Attention& /*op*/) {
 /// The step has one outer axis, of images or of lines. `others` are needed whole.
 void Lowering::slide(const Window& window, std::vector<View> others, const op::Finish& finish, ConvMethod method) {
   const bool reads_in_place = winograd_tile(method) > 0 || method == ConvMethod::depthwise || node_->is<op::Pool>();
-  const View image = reads_in_place && !target_.gpu ? with_contiguous_rows(input(0)) : input(0);
+  const View image = reads_in_place && !target_.is_gpu() ? with_contiguous_rows(input(0)) : input(0);
   const Shape& shape = node_->types[0].shape;
   const bool by_images = takes_whole_images(image.shape);
   const Dim rows = by_images ? shape[0] : shape[0] * window[0].positions;
@@ -125,7 +125,7 @@ void Lowering::lower(const op::Conv& op) {
   View weights = reshaped(input(1), {depth, outputs});
   if (method == ConvMethod::direct) {
     weights = reshaped(weights, {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});
-    if (!target_.gpu) weights = packed(weights);
+    if (!target_.is_gpu()) weights = packed(weights);
   } else if (const int tile = winograd_tile(method); tile > 0) {
     const View plain = dense(weights);
     weights = allocate({DType::f32, {winograd_size(tile, group_channels, outputs)}});

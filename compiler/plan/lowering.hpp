@@ -89,7 +89,7 @@ class Lowering {
   void slide(const Window& window, std::vector<View> others, const op::Finish& finish = {},
              ConvMethod method = ConvMethod::direct);
 
-  Target target_;
+  const Target& target_;
   RoundingGuard rounding_;
   Program program_;
   std::map<Value, View> views_;

@@ -8,13 +8,13 @@ Program plan(const Graph& graph, const Target& target) {
   work_in_place(program, program.run.steps);
   for (Routine* routine : {&program.prepare, &program.run})
     for_each_step(routine->steps, [](Step& step) { merge_axes(step); });
-  if (target.gpu) {
+  if (target.is_gpu()) {
     for (Routine* routine : {&program.prepare, &program.run}) fit_launches(program, routine->steps);
-    if (target.tuned_products) {
+    if (target.has_tuned_products()) {
       fuse_recurrences(program, program.run.steps);
       chain_layers(program, program.run.steps);
     }
-  } else if (!target.plain_loops || target.threads) {
+  } else if (!target.has_plain_loops() || target.threads) {
     form_regions(program, program.run.steps, target);
   }
   assign_slots(program);

@@ -99,7 +99,7 @@ std::vector<CFunction> functions_of(const Interface& interface, const Options& o
        "const char* key",
        {fmt::format("const auto text = key ? SOFIE_{}::metadata(key) : std::nullopt;", options.name),
         "return text ? text->data() : nullptr;"}}};
-  if (options.threads)
+  if (options.target.threads)
     functions.push_back({"The count includes the caller's thread. 0 is success.",
                          "int",
                          "set_threads",

@@ -5,7 +5,7 @@
 namespace sofie {
 
 void CpuRoutineWriter::write_workers(CodeWriter& workspace) {
-  const bool is_threaded = unit().options.threads;
+  const bool is_threaded = unit().options.target.threads;
   unit().runtime.require(is_threaded ? "session/threads.hpp" : "session/one_thread.hpp");
   const std::string blocks = write_lifetimes(workspace, "block", unit().program.run.blocks);
   workspace.line("rt::{} threads{{{}}};", is_threaded ? "Threads" : "OneThread", blocks);
@@ -13,7 +13,7 @@ void CpuRoutineWriter::write_workers(CodeWriter& workspace) {
 
 void CpuRoutineWriter::finish_run() {
   out().line("workspace.threads.settle();");
-  if (!unit().options.reproducible) return;
+  if (!unit().options.target.reproducible) return;
   for (const int output : unit().program.outputs)
     if (const Buffer& memory = unit().program.buffers[output]; is_float(memory.dtype))
       call("kernels/unify_nans.hpp", "unify_nans", {worker(), buffer(output), dim(memory.size)});

@@ -31,7 +31,7 @@ void KernelWriter::write_pack() {
 }
 
 void KernelWriter::write(const op::MatMul& op) {
-  const Kernels kernels = routine_.unit().options.kernels;
+  const Kernels kernels = routine_.unit().options.target.kernels;
   routine_.with_outer_rank(with_product_rows(step_), 1, [&](const Step& step) {
     const View &a = step.inputs[0], &b = step.inputs[1], &y = step.outputs[0];
     const std::string shape = braced(routine_.dims({y.shape[0], a.shape[1], y.shape[1]}));

@@ -21,7 +21,8 @@ void CudaRoutineWriter::finish_run() {
   for (const int output : unit().program.outputs) {
     const Buffer& memory = unit().program.buffers[output];
     const std::string data = buffer(output), size = dim(memory.size);
-    if (unit().options.reproducible && is_float(memory.dtype)) launch("unify_nans.hpp", "unify_nans", {data, size});
+    if (unit().options.target.reproducible && is_float(memory.dtype))
+      launch("unify_nans.hpp", "unify_nans", {data, size});
     out().line("{0} = worker.deliver({0}, {1});", data, size);
   }
   out().line("worker.finish();");

@@ -33,7 +33,7 @@ void LaunchWriter::write(const op::MatMul& op) {
   const View a = first_of_batch(step.inputs[0], row_axis), b = first_of_batch(step.inputs[1], step.outer),
              y = first_of_batch(step.outputs[0], row_axis);
   Strings arguments{braced(routine_.dims({y.shape[0], a.shape[1], y.shape[1]})), rows(y), grid(a), grid(b)};
-  const Kernels kernels = routine_.unit().options.kernels;
+  const Kernels kernels = routine_.unit().options.target.kernels;
   if (is_float(y) && kernels == Kernels::tuned) {
     arguments.push_back(finish(op.finish, step, row_axis));
   } else if (is_float(y)) {
@@ -46,7 +46,7 @@ void LaunchWriter::write(const op::MatMul& op) {
   if (kernels == Kernels::reference) return launch("reference.hpp", "reference_product", arguments);
   routine_.unit().runtime.require("cuda/blas.hpp");
   arguments.insert(arguments.begin(), "worker.stream");
-  const std::string library = routine_.unit().options.tf32 ? "Tf32Blas" : "Blas";
+  const std::string library = routine_.unit().options.target.tf32 ? "Tf32Blas" : "Blas";
   routine_.out().list("worker.library.get<rt::gpu::" + library + ">().product(", arguments, ");");
 }
 

@@ -64,23 +64,23 @@ void list_read_backs(CodeWriter& out, const Steps& steps) {
 }
 
 std::string needs_of(const Options& options) {
-  const bool has_blas = options.kernels == Kernels::blas;
-  if (options.device == Device::cuda) return has_blas ? "the CUDA runtime and cuBLAS" : "the CUDA runtime";
+  const bool has_blas = options.target.kernels == Kernels::blas;
+  if (options.target.is_gpu()) return has_blas ? "the CUDA runtime and cuBLAS" : "the CUDA runtime";
   return has_blas ? "a BLAS library" : "nothing else";
 }
 
 std::string flags_of(const Options& options) {
-  std::string flags = options.kernels == Kernels::reference ? " --reference"
-                      : options.kernels == Kernels::blas    ? " --blas"
-                                                            : "";
-  if (options.device == Device::cuda) flags.insert(0, " --target cuda");
-  for (const auto& [is_on, flag] : {std::pair{options.reproducible, " --reproducible"},
-                                    {options.as_written, " --as-written"},
-                                    {options.tf32, " --tf32"},
-                                    {options.threads, " --threads"},
+  std::string flags = options.target.kernels == Kernels::reference ? " --reference"
+                      : options.target.kernels == Kernels::blas    ? " --blas"
+                                                                   : "";
+  if (options.target.is_gpu()) flags.insert(0, " --target cuda");
+  for (const auto& [is_on, flag] : {std::pair{options.target.reproducible, " --reproducible"},
+                                    {options.target.as_written, " --as-written"},
+                                    {options.target.tf32, " --tf32"},
+                                    {options.target.threads, " --threads"},
                                     {options.profile, " --profile"}})
     if (is_on) flags += flag;
-  if (!options.isas.empty()) flags += fmt::format(" --isa {}", fmt::join(options.isas, ","));
+  if (!options.target.isas.empty()) flags += fmt::format(" --isa {}", fmt::join(options.target.isas, ","));
   return flags;
 }
 
@@ -117,7 +117,7 @@ void write_introduction(CodeWriter& out, const Interface& interface, const Progr
   list_ports(out, "Outputs:", interface.outputs);
   out.comment("", "");
   write_example(out, interface, options);
-  if (options.device == Device::cuda && interface.is_direct()) list_read_backs(out, program.run.steps);
+  if (options.target.is_gpu() && interface.is_direct()) list_read_backs(out, program.run.steps);
   out.comment("", "");
   out.comment("", "Steps, with the ONNX nodes that each comes from:");
   list_steps(out, program.run.steps, "  ");

@@ -68,7 +68,7 @@ void write_controls(SessionWriter& session, Unit& unit) {
                     "synchronize",
                     {{"cudaStream_t", "stream"}}},
                    context + ".workspaces.own.worker.wait_for(stream);");
-  if (unit.options.threads) {
+  if (unit.options.target.threads) {
     unit.require_for_interface("session/parallel_for.hpp");
     session.define({"Large steps are shared among this many threads, the caller's included. No result depends on it.",
                     "void",

@@ -19,13 +19,13 @@ struct Pools {
   explicit Pools(const Options& with_options) : options(with_options) {}
 
   const Options& options;
-  RuntimeText runtime{{{"REFERENCE", options.kernels == Kernels::reference},
-                       {"REPRODUCIBLE", options.reproducible},
-                       {"CUDA", options.device == Device::cuda},
-                       {"NO_AVX512", options.leaves_out("avx512")},
-                       {"NO_AVX2", options.leaves_out("avx2")},
-                       {"NO_SSE2", options.leaves_out("sse2")},
-                       {"NO_NEON", options.leaves_out("neon")}}};
+  RuntimeText runtime{{{"REFERENCE", options.target.kernels == Kernels::reference},
+                       {"REPRODUCIBLE", options.target.reproducible},
+                       {"CUDA", options.target.is_gpu()},
+                       {"NO_AVX512", options.target.leaves_out("avx512")},
+                       {"NO_AVX2", options.target.leaves_out("avx2")},
+                       {"NO_SSE2", options.target.leaves_out("sse2")},
+                       {"NO_NEON", options.target.leaves_out("neon")}}};
   RuntimeText light_runtime = runtime;  ///< What the header needs if it is split.
   std::set<std::string> standard_headers{"optional", "string_view", "tuple"};  ///< Those of the Session's interface.
   Functions functions{runtime};
@@ -46,7 +46,7 @@ struct Unit {
         pools(model.pools) {}
 
   bool has_weight_file() const { return !fingerprint.empty(); }
-  bool is_cuda() const { return options.device == Device::cuda; }
+  bool is_cuda() const { return options.target.is_gpu(); }
   /// Where the target's Memory, Arena, OutputMemory, Worker and Timer are.
   std::string_view target_namespace() const { return is_cuda() ? "rt::gpu" : "rt"; }
   void require_for_target(const std::string& file) { runtime.require((is_cuda() ? "cuda/" : "session/") + file); }

@@ -21,7 +21,7 @@ class StepWriter {
   std::string grid(const View& view) { return strided(view, 2); }
   std::string type(const View& view) const { return cpp_type(writer_.dtype(view)); }
   bool is_float(const View& view) const { return writer_.dtype(view) == DType::f32; }
-  bool is_tuned() const { return writer_.unit().options.kernels != Kernels::reference; }
+  bool is_tuned() const { return writer_.unit().options.target.kernels != Kernels::reference; }
   std::string worker() const { return writer_.worker(); }
   std::string reduction_name(Reduction reduction) const;
   void call(const std::string& file, const std::string& function, const Strings& arguments) {

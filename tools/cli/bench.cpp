@@ -34,9 +34,9 @@ std::vector<double> measure(BuiltModel& model, double seconds) {
 BuiltModel warmed_up(const onnx::Model& model, const Bench& command, const Sample& sample, bool with_timers) {
   Options options = command.options;
   options.profile = with_timers;
-  options.threads = options.threads || command.workers > 1;
+  options.target.threads = options.target.threads || command.workers > 1;
   BuiltModel built(model, options, command.toolchain);
-  if (options.threads) built.set_threads(command.workers);
+  if (options.target.threads) built.set_threads(command.workers);
   built.bind(sample.inputs);
   time_runs(built, 2);  // The memory settles in the first run, and is touched in the second.
   return built;

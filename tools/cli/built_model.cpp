@@ -47,7 +47,7 @@ void append_words(Words& words, const std::string& text) {
 
 Words compile_command(const Toolchain& toolchain, const Options& options, const fs::path& source,
                       const fs::path& library) {
-  const bool is_cuda = options.device == Device::cuda;
+  const bool is_cuda = options.target.is_gpu();
   const char* const preferred = std::getenv(is_cuda ? "CUDACXX" : "CXX");
   Words words;
   append_words(words, toolchain.compiler);
@@ -59,7 +59,7 @@ Words compile_command(const Toolchain& toolchain, const Options& options, const 
   words.insert(words.end(), {source.string(), "-o", library.string()});
   append_words(words, toolchain.flags);
   const bool names_library = std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("-l"); });
-  if (options.kernels == Kernels::blas && !names_library) words.emplace_back(is_cuda ? "-lcublas" : "-lblas");
+  if (options.target.kernels == Kernels::blas && !names_library) words.emplace_back(is_cuda ? "-lcublas" : "-lblas");
   return words;
 }
 
@@ -86,10 +86,12 @@ double seconds_for(const Work& work) {
 }  // namespace
 
 std::string path_name(const Options& options) {
-  const std::string kernels = options.kernels == Kernels::reference ? "reference"
-                              : options.kernels == Kernels::blas    ? "blas"
-                                                                    : "tuned";
-  return options.device == Device::cpu ? kernels : options.kernels == Kernels::tuned ? "cuda" : "cuda " + kernels;
+  const std::string kernels = options.target.kernels == Kernels::reference ? "reference"
+                              : options.target.kernels == Kernels::blas    ? "blas"
+                                                                           : "tuned";
+  return options.target.device == Device::cpu       ? kernels
+         : options.target.kernels == Kernels::tuned ? "cuda"
+                                                    : "cuda " + kernels;
 }
 
 BuiltModel::BuiltModel(const onnx::Model& model, Options options, const Toolchain& toolchain)

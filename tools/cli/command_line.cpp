@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <set>
 #include <span>
 #include <vector>
@@ -23,19 +24,21 @@ CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::st
 /// Which model, and what code to make of it.
 class ModelOptions {
  public:
-  explicit ModelOptions(CLI::App& app) {
-    app.add_option("model", model_, "The ONNX file")->type_name("MODEL.onnx");
+  /// Without `model`, it is among the words.
+  explicit ModelOptions(CLI::App& app, std::string model = "") : model_(std::move(model)) {
+    if (model_.empty()) app.add_option("model", model_, "The ONNX file")->type_name("MODEL.onnx");
     app.add_option("--target", target_, "Where the code runs")
         ->check(CLI::IsMember({"cpu", "cuda"}))
         ->option_text("cpu|cuda");
 
     auto* blas = app.add_flag("--blas", blas_, "Call BLAS, or cuBLAS, for matrix products");
     app.add_flag("--reference", reference_, "Plain loops in ISO C++, in place of the tuned kernels")->excludes(blas);
-    app.add_flag("--reproducible", options_.reproducible, "The same bits on every CPU, compiler and GPU")
+    app.add_flag("--reproducible", options_.target.reproducible, "The same bits on every CPU, compiler and GPU")
         ->excludes(blas);
-    app.add_flag("--as-written", options_.as_written, "No rewrite changes the order or the rounding of the arithmetic");
-    app.add_flag("--tf32", options_.tf32, "Let cuBLAS round factors to 11 bits, for its tensor cores");
-    app.add_flag("--threads", options_.threads, "Add set_threads and set_parallel_for");
+    app.add_flag("--as-written", options_.target.as_written,
+                 "No rewrite changes the order or the rounding of the arithmetic");
+    app.add_flag("--tf32", options_.target.tf32, "Let cuBLAS round factors to 11 bits, for its tensor cores");
+    app.add_flag("--threads", options_.target.threads, "Add set_threads and set_parallel_for");
     add_repeatable(app, "--isa", isas_, "avx2,avx512", "Kernels for these instruction sets only")
         ->delimiter(',')
         ->check(CLI::IsMember({"avx512", "avx2", "sse2", "neon"}));
@@ -65,13 +68,13 @@ class ModelOptions {
     options.name = "model";
     // Without its folder, so that the header does not depend on where the model lies.
     options.model_file = model().filename().string();
-    if (target_ == "cuda") options.device = Device::cuda;
-    if (target_ == "cuda" && options.threads) throw UsageError("--threads is for --target cpu");
+    if (target_ == "cuda") options.target.device = Device::cuda;
+    if (target_ == "cuda" && options.target.threads) throw UsageError("--threads is for --target cpu");
     if (target_ == "cuda" && !isas_.empty()) throw UsageError("--isa is for --target cpu");
-    options.isas.insert(isas_.begin(), isas_.end());
-    if (options.tf32 && (target_ != "cuda" || !blas_)) throw UsageError("--tf32 is for --target cuda --blas");
-    if (reference_) options.kernels = Kernels::reference;
-    if (blas_) options.kernels = Kernels::blas;
+    options.target.isas.insert(isas_.begin(), isas_.end());
+    if (options.target.tf32 && (target_ != "cuda" || !blas_)) throw UsageError("--tf32 is for --target cuda --blas");
+    if (reference_) options.target.kernels = Kernels::reference;
+    if (blas_) options.target.kernels = Kernels::blas;
     if (weights_ == "embed") options.weights = WeightStorage::embed;
     if (weights_ == "safetensors") options.weights = WeightStorage::safetensors;
     if (weights_ == "dat") options.weights = WeightStorage::dat;
@@ -90,7 +93,7 @@ class ModelOptions {
 
 class HeaderOptions {
  public:
-  explicit HeaderOptions(CLI::App& app) : model_(app) {
+  explicit HeaderOptions(CLI::App& app, std::string model = "") : model_(app, std::move(model)) {
     Options& options = model_.unparsed();
     app.add_option("-o", header_, "The header to write (default: NAME.hxx, or NAME.cuh for CUDA)")->type_name("FILE");
     name_option_ = app.add_option("--name", name_, "The namespace is SOFIE_NAME (default: from the model's file name)")
@@ -194,8 +197,7 @@ class TrialOptions {
     command.model = model_.model();
     command.options = model_.options();
     if constexpr (std::is_same_v<Command, Bench>)
-      if (command.workers > 1 && command.options.device == Device::cuda)
-        throw UsageError("--workers is for --target cpu");
+      if (command.workers > 1 && command.options.target.is_gpu()) throw UsageError("--workers is for --target cpu");
     command.samples.folder = folder_;
     command.samples.inputs = parse_assignments(inputs_, "--input", "x=x.npy", parse_file, equals_before_file);
     command.samples.outputs = parse_assignments(outputs_, "--expect", "y=y.npy", parse_file, equals_before_file);
@@ -238,6 +240,19 @@ constexpr const char* examples = R"(Examples:
 Exit status: 0 done; 1 a bad or unsupported model, a failed check or a file that cannot be written; 2 wrong usage.)";
 
 }  // namespace
+
+GenerateHeader parse_header_options(const std::filesystem::path& model, std::vector<std::string> words) {
+  CLI::App app;
+  app.set_help_flag();
+  HeaderOptions header(app, model.string());
+  std::ranges::reverse(words);  // CLI11 takes them from the back.
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  return header.command();
+}
 
 Command parse_command_line(int argc, const char* const* argv) {
   CLI::App app("Compiles an ONNX model into one C++ header that depends on nothing.", "sofie-gen");

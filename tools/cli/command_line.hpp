@@ -35,5 +35,7 @@ struct UsageError : std::runtime_error {
 };
 
 Command parse_command_line(int argc, const char* const* argv);
+/// For the library, whose options are spelt as the command's.
+GenerateHeader parse_header_options(const std::filesystem::path& model, std::vector<std::string> words);
 
 }  // namespace sofie::cli

@@ -41,13 +41,14 @@ Runner oracle(const onnx::Model& model, const Verify& command, const std::string
       return with_hashed_labels(*graph, evaluate(*graph, inputs));
     };
   Options options = command.options;
-  options.device = path == "cuda" ? Device::cuda : Device::cpu;
-  options.kernels = path == "reference" ? Kernels::reference : path == "blas" ? Kernels::blas : Kernels::tuned;
-  options.threads = options.tf32 = false;
-  options.isas.clear();
-  options.reproducible = options.reproducible && path != "blas";
+  options.target.device = path == "cuda" ? Device::cuda : Device::cpu;
+  options.target.kernels = path == "reference" ? Kernels::reference : path == "blas" ? Kernels::blas : Kernels::tuned;
+  options.target.threads = options.target.tf32 = false;
+  options.target.isas.clear();
+  options.target.reproducible = options.target.reproducible && path != "blas";
   // A compiler and its flags are for one kind of device.
-  return compiled(model, options, options.device == command.options.device ? command.toolchain : Toolchain{});
+  return compiled(model, options,
+                  options.target.device == command.options.target.device ? command.toolchain : Toolchain{});
 }
 
 std::string oracle_name(const Verify& command) {
