@@ -5,11 +5,14 @@
 
 #include <exception>
 #include <string>
+#include <string_view>
 #include <utility>
 
-#include "compiler/ir/printable.hpp"
-
 namespace sofie {
+
+/// For a terminal. Line ends, control characters and bytes that are not UTF-8 become escapes, such as \x1b. All else
+/// stays.
+std::string printable(std::string_view text);
 
 class Error : public std::exception {
  public:

@@ -43,4 +43,8 @@ struct Expr {
 /// "at_least(add($0, $1), 0)"
 std::string to_string(const Expr& expr);
 
+/// Whether it runs on float vectors: it has floats or logic, and all else in it is bool, an operand that is only
+/// converted, a rounding to 16 bits, or the converted result.
+bool is_vectorisable(const Expr& expr);
+
 }  // namespace sofie

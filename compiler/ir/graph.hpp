@@ -115,10 +115,27 @@ void for_each_node(const Block& block, const std::function<void(Node&)>& visit);
 /// "node 'fc1' (Gemm)": the first ONNX node that it comes from.
 std::string place_of(const Node& node);
 
+/// Each output channel reads only the input channel of its number.
+inline bool is_depthwise(const Node& conv) {
+  const Value weights = conv.inputs[1];
+  const std::int64_t groups = conv.as<op::Conv>()->groups;
+  return groups > 1 && weights.dim(-2) == 1 && weights.dim(-1) == groups;
+}
+
 /// The operator of the node that makes `value`, if it is an O.
 template <class O>
 const O* made_by(Value value) {
   return value.node().as<O>();
+}
+
+/// From the number of the ONNX node that is being imported, and of the symbols that it has defined so far. `pending`
+/// counts those of a node that is not in the block yet. A name reaches the header and orders the terms of sizes, so it
+/// holds no node id: those depend on the order in which the compiler that built sofie-gen evaluates arguments.
+inline std::string next_symbol_name(const Graph& graph, std::string_view kind, std::size_t pending = 0) {
+  const std::vector<Node*>& nodes = graph.cursor->nodes;
+  for (auto node = nodes.rbegin(); node != nodes.rend() && (*node)->origins == graph.origins; ++node)
+    pending += (*node)->defines.size();
+  return fmt::format("{}{}_{}", kind, graph.origins.empty() ? 0 : graph.origins.front(), pending);
 }
 
 }  // namespace sofie

@@ -12,7 +12,6 @@
 #include "compiler/ir/expr.hpp"
 #include "compiler/ir/portable_kernel.hpp"
 #include "compiler/ir/reduction.hpp"
-#include "compiler/ir/table_check.hpp"
 #include "compiler/ir/window.hpp"
 
 namespace sofie::op {

@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "compiler/ir/error.hpp"
 #include "compiler/ir/overloaded.hpp"
-#include "compiler/ir/printable.hpp"
 
 namespace sofie {
 

@@ -1,9 +1,9 @@
 // Joins maps, so that what lies between them never reaches memory.
 #include <algorithm>
 
+#include "compiler/ir/expr.hpp"
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
-#include "compiler/passes/vectorisable.hpp"
 
 namespace sofie::rules {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/passes/convolutions.hpp"
+#include "compiler/ir/graph.hpp"
 #include "compiler/passes/estimate.hpp"
 
 namespace sofie {

@@ -2,7 +2,7 @@
 // until something needs a layout of its own.
 #include <algorithm>
 
-#include "compiler/passes/vectorisable.hpp"
+#include "compiler/ir/expr.hpp"
 #include "compiler/passes/views.hpp"
 #include "compiler/plan/lowering.hpp"
 

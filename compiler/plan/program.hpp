@@ -147,4 +147,16 @@ Step with_product_rows(Step step);
 /// Floating-point operations, counting a multiply-add as two and a function of an element as one.
 Dim operations(const Step& step);
 
+/// The condition of a branch, if sizes alone decide it.
+inline std::optional<Dim> condition_from_sizes(const Step& step) {
+  const auto* values = step.computes<op::If>() ? step.node->inputs[0].node().as<op::DimValues>() : nullptr;
+  return values ? std::optional(values->values[0]) : std::nullopt;
+}
+
+/// Whether the host must wait for a GPU there, since the step turns data into a size or a decision.
+inline bool reads_back(const Step& step) {
+  if (const auto* loop = step.computes<op::Loop>()) return loop->conditional;
+  return step.computes<op::ReadDims>() || (step.computes<op::If>() && !condition_from_sizes(step));
+}
+
 }  // namespace sofie

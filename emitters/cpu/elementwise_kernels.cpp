@@ -1,8 +1,8 @@
 // Copies, maps, gathers, scatters and the kernels that work along rows.
 #include <algorithm>
 
+#include "compiler/ir/expr.hpp"
 #include "compiler/passes/estimate.hpp"
-#include "compiler/passes/vectorisable.hpp"
 #include "emitters/cpu/kernel_writer.hpp"
 
 namespace sofie {

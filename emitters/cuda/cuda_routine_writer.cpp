@@ -1,7 +1,7 @@
 #include "emitters/cuda/cuda_routine_writer.hpp"
 
+#include "compiler/plan/program.hpp"
 #include "emitters/cuda/launch_writer.hpp"
-#include "emitters/cuda/read_backs.hpp"
 #include "emitters/header/describe.hpp"
 
 namespace sofie {

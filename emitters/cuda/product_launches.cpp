@@ -1,5 +1,5 @@
 // Matrix products and sliding windows.
-#include "compiler/passes/convolutions.hpp"
+#include "compiler/ir/graph.hpp"
 #include "emitters/cuda/launch_writer.hpp"
 
 namespace sofie {

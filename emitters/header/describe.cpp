@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "emitters/cuda/read_backs.hpp"
+#include "compiler/plan/program.hpp"
 
 namespace sofie {
 

@@ -1,4 +1,4 @@
-#include "emitters/header/dimension_tables.hpp"
+#include "emitters/header/session.hpp"
 
 #include "runtime_templates/weights/sofie_name.hpp"
 

@@ -3,8 +3,6 @@
 #include "compiler/ir/hash.hpp"
 #include "emitters/bindings/clad.hpp"
 #include "emitters/header/describe.hpp"
-#include "emitters/header/dimension_tables.hpp"
-#include "emitters/header/metadata.hpp"
 #include "emitters/header/model.hpp"
 #include "emitters/header/session.hpp"
 #include "emitters/text/macro_shield.hpp"

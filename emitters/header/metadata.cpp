@@ -1,4 +1,4 @@
-#include "emitters/header/metadata.hpp"
+#include "emitters/header/session.hpp"
 
 namespace sofie {
 

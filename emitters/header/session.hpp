@@ -9,6 +9,12 @@ namespace sofie {
 /// The structs that the calls return, and the classes' labels.
 void write_result_types(CodeWriter& out, Unit& unit);
 
+/// ROOT SOFIE's tables of shapes: dim_<tensor>, inputTensorDims, outputTensorDims and hasDynamic...Tensors.
+void write_dimension_tables(CodeWriter& out, Unit& unit);
+
+/// The functions that give a program the model's metadata_props.
+void write_metadata(SessionWriter& session, const Unit& unit);
+
 /// The class Session, and the free functions.
 void write_session(SessionWriter& session, Unit& unit);
 

@@ -4,7 +4,6 @@
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/ir/symbol_names.hpp"
 
 namespace sofie {
 

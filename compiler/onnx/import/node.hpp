@@ -10,7 +10,7 @@
 
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
-#include "compiler/ir/table_check.hpp"
+#include "compiler/ir/portable_kernel.hpp"
 #include "compiler/onnx/file/model.hpp"
 
 namespace sofie::onnx {

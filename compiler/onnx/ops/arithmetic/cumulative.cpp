@@ -4,7 +4,7 @@
 #include "compiler/ir/portable_kernel.hpp"
 #include "compiler/onnx/import/registry.hpp"
 #include "compiler/onnx/ops/common/axes.hpp"
-#include "compiler/onnx/ops/common/numeric.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "runtime_templates/kernels/cumulative.hpp"
 

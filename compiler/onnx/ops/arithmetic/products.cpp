@@ -1,8 +1,8 @@
 // Gemm, MatMul and GroupedMatMul.
 #include "compiler/onnx/import/registry.hpp"
 #include "compiler/onnx/ops/arithmetic/cumulative.hpp"
-#include "compiler/onnx/ops/common/numeric.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
+#include "compiler/onnx/ops/common/checked_inputs.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 #include "compiler/onnx/ops/families.hpp"
 
 namespace sofie::onnx {

@@ -1,7 +1,7 @@
 // The Reduce operators, ArgMax and ArgMin.
 #include "compiler/onnx/import/registry.hpp"
 #include "compiler/onnx/ops/common/axes.hpp"
-#include "compiler/onnx/ops/common/numeric.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 #include "compiler/onnx/ops/families.hpp"
 
 namespace sofie::onnx {

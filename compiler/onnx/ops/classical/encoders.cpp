@@ -6,8 +6,8 @@
 #include "compiler/onnx/import/registry.hpp"
 #include "compiler/onnx/ops/classical/categories.hpp"
 #include "compiler/onnx/ops/classical/classical.hpp"
+#include "compiler/onnx/ops/common/checked_inputs.hpp"
 #include "compiler/onnx/ops/common/look_up.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "runtime_templates/kernels/lookup.hpp"
 

@@ -1,7 +1,7 @@
 // The operators that turn a map into one row of features. A map is a vector of keys and one of values, in any order.
 #include "compiler/onnx/import/context.hpp"
 #include "compiler/onnx/ops/classical/categories.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
+#include "compiler/onnx/ops/common/checked_inputs.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/strings/casts.hpp"
 

@@ -45,4 +45,10 @@ inline Value scalar_input(const Node& node, int i) {
   return squeeze(with_dim(flatten(node.input(i)), 0, 1, input_label(node, i)), 0);
 }
 
+/// As `require`, for every element of a bool tensor.
+inline void require_all(const Node& n, Value conditions, const std::string& message, const Dims& facts = {}) {
+  const Value failures = sum(cast(~flatten(conditions), DType::i64), {0});
+  require(n.graph(), equal(n.dim(failures), 0), message, facts);
+}
+
 }  // namespace sofie::onnx

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/onnx/ops/common/numeric.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 
 namespace sofie::onnx {
 namespace {

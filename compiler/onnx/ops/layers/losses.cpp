@@ -1,6 +1,6 @@
 // NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss.
 #include "compiler/onnx/import/registry.hpp"
-#include "compiler/onnx/ops/common/numeric.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 #include "compiler/onnx/ops/families.hpp"
 
 namespace sofie::onnx {

@@ -1,6 +1,6 @@
 // The normalisations. Their scales and biases may have other float types than their data.
 #include "compiler/onnx/import/registry.hpp"
-#include "compiler/onnx/ops/common/numeric.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 #include "compiler/onnx/ops/families.hpp"
 
 namespace sofie::onnx {

@@ -1,7 +1,6 @@
 #include "compiler/onnx/ops/layers/recurrent_layer.hpp"
 
 #include "compiler/onnx/ops/common/checked_inputs.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
 
 namespace sofie::onnx {
 namespace {

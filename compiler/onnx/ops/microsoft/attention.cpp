@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "compiler/onnx/import/registry.hpp"
-#include "compiler/onnx/ops/common/numeric.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/layers/attention_parts.hpp"
 #include "compiler/onnx/ops/quantization/quantized.hpp"

@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "compiler/onnx/import/registry.hpp"
-#include "compiler/onnx/ops/common/numeric.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
+#include "compiler/onnx/ops/common/checked_inputs.hpp"
+#include "compiler/onnx/ops/common/layer_parts.hpp"
 #include "compiler/onnx/ops/families.hpp"
 #include "compiler/onnx/ops/layers/attention_parts.hpp"
 

@@ -7,7 +7,6 @@
 #include "compiler/onnx/import/registry.hpp"
 #include "compiler/onnx/ops/common/axes.hpp"
 #include "compiler/onnx/ops/common/checked_inputs.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
 #include "compiler/onnx/ops/families.hpp"
 
 namespace sofie::onnx {

@@ -1,7 +1,7 @@
 #include "compiler/onnx/ops/strings/casts.hpp"
 
 #include "compiler/ir/portable_kernel.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
+#include "compiler/onnx/ops/common/checked_inputs.hpp"
 #include "runtime_templates/text/numbers.hpp"
 
 namespace sofie::onnx {

@@ -1,7 +1,7 @@
 // Operators that read or write elements by index. Several indices into neighbouring axes become one index into the
 // merged axes, so that whole rows move at once.
 #include "compiler/onnx/import/registry.hpp"
-#include "compiler/onnx/ops/common/require_all.hpp"
+#include "compiler/onnx/ops/common/checked_inputs.hpp"
 #include "compiler/onnx/ops/families.hpp"
 
 namespace sofie::onnx {

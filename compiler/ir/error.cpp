@@ -1,4 +1,4 @@
-#include "compiler/ir/printable.hpp"
+#include "compiler/ir/error.hpp"
 
 #include <fmt/format.h>
 
