@@ -1,6 +1,5 @@
 #include "compiler/driver/generate.hpp"
 
-#include <deque>
 #include <limits>
 
 #include "compiler/ir/error.hpp"
@@ -28,25 +27,17 @@ void embed_parameters(const Graph& graph, std::int64_t most_elements = std::nume
   });
 }
 
-/// The model, or one of its derivatives, ready to be written.
-struct Function {
-  std::unique_ptr<Graph> graph;
-  Program program{};
-
-  /// Returns why rewrites declined.
-  std::vector<std::string> compile(const Options& options, bool embeds, std::optional<Derivative> derivative = {}) {
-    const Target& target = options.target;
-    // Folding a large weight would put a second, transposed or scaled copy of it into a header with derivatives.
-    constexpr std::int64_t small = 64;
-    if (embeds) options.derivatives ? embed_parameters(*graph, small) : embed_parameters(*graph);
-    if (derivative) differentiate(*graph, *derivative, target);
-    std::vector<std::string> declined = optimise(*graph, target);
-    if (embeds) embed_parameters(*graph);
-    program = plan(*graph, target);
-    declined.insert(declined.end(), program.declined.begin(), program.declined.end());
-    return declined;
-  }
-};
+/// Takes the model, or one of its derivatives, through the passes. Returns why rewrites declined.
+std::vector<std::string> rewrite_for(const Options& options, Graph& graph, bool embeds,
+                                     std::optional<Derivative> derivative = {}) {
+  // Folding a large weight would put a second, transposed or scaled copy of it into a header with derivatives.
+  constexpr std::int64_t small = 64;
+  if (embeds) options.derivatives ? embed_parameters(graph, small) : embed_parameters(graph);
+  if (derivative) differentiate(graph, *derivative, options.target);
+  std::vector<std::string> declined = optimise(graph, options.target);
+  if (embeds) embed_parameters(graph);
+  return declined;
+}
 
 }  // namespace
 
@@ -55,8 +46,7 @@ Generated generate(const onnx::Model& model, const Options& options) {
     throw unsupported("results cannot be reproducible with BLAS, which sums in an order of its own");
   if (options.target.is_gpu() && !options.import.custom_operators.empty())
     throw unsupported("custom operators run on the CPU, so they cannot be used with --target cuda");
-  Function run{onnx::import_model(model, options.import)};
-  const Graph* const graph = run.graph.get();
+  const std::shared_ptr<Graph> graph = onnx::import_model(model, options.import);
   if (graph->main.results.empty()) throw invalid("the graph has no outputs");
 
   Generated generated;
@@ -68,25 +58,29 @@ Generated generate(const onnx::Model& model, const Options& options) {
     generated.weights = std::make_shared<const WeightFile>(std::move(weights));
   }
 
-  generated.declined = run.compile(options, fingerprint.empty());
+  generated.declined = rewrite_for(options, *graph, fingerprint.empty());
   generated.ir = to_string(*graph);
-  Unit unit(*graph, run.program, options, fingerprint);
-  std::deque<Function> derivatives;
+  std::vector<const Graph*> graphs{graph.get()};
+  std::vector<std::unique_ptr<Graph>> derivatives;
   for (const Derivative derivative : all_derivatives) {
     if (!options.derivatives) break;
-    Function& function = derivatives.emplace_back(Function{onnx::import_model(model, options.import)});
-    function.compile(options, fingerprint.empty(), derivative);
-    share_memory(run.program, function.program);
-    unit.derivatives[derivative] = std::make_unique<Unit>(*function.graph, function.program, unit);
-    generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(*function.graph));
+    Graph& function = *derivatives.emplace_back(onnx::import_model(model, options.import));
+    rewrite_for(options, function, fingerprint.empty(), derivative);
+    generated.ir += fmt::format("\n{}:\n{}", name_of(derivative), to_string(function));
+    graphs.push_back(&function);
   }
-  if (unit.has_weight_file()) plan_loading(run.program, unit.is_cuda());
+
+  std::vector<Program> programs = plan(graphs, options.target, !fingerprint.empty());
+  generated.declined.insert(generated.declined.end(), programs[0].declined.begin(), programs[0].declined.end());
+  Unit unit(*graph, programs[0], options, fingerprint);
+  for (std::size_t i = 0; i < derivatives.size(); ++i)
+    unit.derivatives[all_derivatives[i]] = std::make_unique<Unit>(*derivatives[i], programs[i + 1], unit);
   Code code = write_code(unit);
   generated.header = std::move(code.header);
   if (options.c_interface) generated.companions = write_c_interface(unit.interface, graph->metadata, options);
   if (code.source) generated.companions.push_back(std::move(*code.source));
-  generated.program = std::make_shared<const Program>(std::move(run.program));
-  generated.graph = std::move(run.graph);
+  generated.program = std::make_shared<const Program>(std::move(programs[0]));
+  generated.graph = graph;
   return generated;
 }
 

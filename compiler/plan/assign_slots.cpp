@@ -16,8 +16,8 @@ class Timeline {
       const int start = ++now_;
       for_each_view(step, [&](const View& view, bool) { touch(view.buffer, {now_, now_}); });
       for (const Steps& block : step.blocks) visit(block);
-      // What a loop or region shares with the steps around it is in use from its start to its end.
-      const bool is_region = step.does<action::Region>() != nullptr;
+      // What a loop, a region or a kernel's stages share with the steps around is in use from start to end.
+      const bool is_region = step.does<action::Region>() || step.does<action::Stages>();
       if (!is_region && !step.computes<op::Loop>()) continue;
       const auto extend = [&](const View& view, bool) {
         const Buffer& buffer = program_.buffers[view.buffer];

@@ -1,15 +1,15 @@
-// On a GPU, a small dense layer takes less time than its launch. Layers that only feed one another become a region,
-// which runtime_templates/cuda/dense_chain.hpp does in one launch.
+// On a GPU, a small dense layer takes less time than its launch. Layers that only feed one another become the stages
+// of one launch.
 #include <map>
 
 #include "compiler/plan/plan.hpp"
+#include "runtime_templates/cuda/limits.hpp"
 
 namespace sofie {
 
 namespace {
 
-/// The limits of that kernel.
-constexpr std::int64_t longest_chain = 8, widest_chain = 256;
+using sofie_runtime::gpu::longest_chain, sofie_runtime::gpu::widest_chain;
 
 class Chainer {
  public:
@@ -21,17 +21,17 @@ class Chainer {
   void visit(Steps& steps) {
     Steps chained;
     for (auto first = steps.begin(), last = first; first != steps.end(); first = last) {
-      if (!first->does<action::Region>())
+      if (!first->does<action::Stages>())
         for (Steps& block : first->blocks) visit(block);
       for (++last; last != steps.end() && last - first < longest_chain && continues(first, last);) ++last;
-      chained.push_back(last - first == 1 ? std::move(*first) : region_of({first, last}));
+      chained.push_back(last - first == 1 ? std::move(*first) : chain_of({first, last}));
     }
     steps = std::move(chained);
   }
 
  private:
   bool is_small_layer(const Step& step) const {
-    if (!step.computes<op::MatMul>() || program_.buffers[step.outputs[0].buffer].dtype != DType::f32) return false;
+    if (!step.kernel.is(gpu::dense)) return false;
     return with_product_rows(step).outer == 1 && step.inputs[0].shape.back().bounds().high <= widest_chain &&
            step.outputs[0].shape.back().bounds().high <= widest_chain;
   }
@@ -50,11 +50,12 @@ class Chainer {
     return true;
   }
 
-  Step region_of(Steps layers) {
+  Step chain_of(Steps layers) {
     for (std::size_t i = 0; i + 1 < layers.size(); ++i)
-      program_.buffers[layers[i].outputs[0].buffer].kind = Buffer::Kind::block;
-    const Dim rows = padded(layers[0], 1).outputs[0].shape[0];
-    return one_launch(rows, std::move(layers));
+      program_.buffers[layers[i].outputs[0].buffer].kind = Buffer::Kind::unstored;
+    for (Step& layer : layers) layer = padded(layer, 1);
+    const Dim rows = layers[0].outputs[0].shape[0];
+    return as_stages(gpu::dense_chain, rows, std::move(layers));
   }
 
   Program& program_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/plan/plan.hpp"
+#include "runtime_templates/cuda/limits.hpp"
 
 namespace sofie {
 
@@ -10,8 +11,9 @@ namespace {
 
 /// How many of the step's first axes have to become one.
 int axes_to_merge(const Step& step) {
-  if (step.computes<op::MatMul>()) return with_product_rows(step).outer - 3;
-  if (step.computes<op::Attention>()) return step.outer - 2;
+  using sofie_runtime::gpu::most_batch_axes;
+  if (step.computes<op::MatMul>()) return with_product_rows(step).outer - most_batch_axes;
+  if (step.computes<op::Attention>()) return step.outer - (most_batch_axes - 1);
   if (step.computes<op::Reduce>()) return step.outer - 1;
   return step.computes<op::Softmax>() || step.computes<op::Normalize>() || step.computes<op::TopK>() ? step.outer : 0;
 }

@@ -5,8 +5,10 @@
 #include <set>
 
 #include "compiler/passes/estimate.hpp"
+#include "compiler/plan/choices.hpp"
 #include "compiler/plan/groups.hpp"
 #include "compiler/plan/plan.hpp"
+#include "runtime_templates/product/layouts.hpp"
 
 namespace sofie {
 
@@ -17,8 +19,6 @@ namespace {
 constexpr double least_block_bytes = 32 * 1024, most_block_bytes = 640 * 1024;
 // Neighbouring blocks of a convolution both copy the lines between them.
 constexpr double least_window_block_bytes = 256 * 1024;
-// The heights of all tiles divide this.
-constexpr std::int64_t tile_rows = 24;
 
 class RegionFormer {
  public:
@@ -61,13 +61,12 @@ class RegionFormer {
                         (step.computes<op::Kernel>() ? 1000 : floor_div(operations(step), region.rows) + 2 * row_bytes);
       if (step.computes<op::MatMul>() || step.slides_window()) block_bytes = std::max(block_bytes, 2 * whole_bytes);
       if (step.slides_window()) block_bytes = std::max(block_bytes, least_window_block_bytes);
-      if (const int tile = step.does<action::Compute>() ? winograd_tile(step.does<action::Compute>()->method) : 0;
-          tile > 0 && step.inputs[0].strides[0] == 0) {
+      if (const std::int64_t tile = winograd_tile(step.kernel); tile > 0 && step.inputs[0].strides[0] == 0) {
         region.multiple = std::lcm(region.multiple, tile * step.computes<op::Conv>()->window[0].dilation);
         block_bytes = most_block_bytes;
       }
       if (share.is_constant() && !step.slides_window()) {
-        const std::int64_t unit = step.computes<op::MatMul>()                   ? tile_rows
+        const std::int64_t unit = step.computes<op::MatMul>()                   ? sofie_runtime::tile_rows
                                   : step.outer == 1 && step.computes<op::Map>() ? 16
                                                                                 : 1;
         region.multiple = std::lcm(region.multiple, unit / std::gcd(unit, share.offset()));

@@ -1,5 +1,5 @@
 // On a GPU, a turn of a recurrent cell takes less time than its launches. A loop of products, maps and copies whose
-// rows never meet becomes a region, which runtime_templates/cuda/recurrence.hpp does in one launch.
+// rows never meet becomes the stages of one launch.
 #include <algorithm>
 #include <map>
 
@@ -40,8 +40,7 @@ class Cell {
   std::optional<Step> as_product(const Step& step) const {
     Step product = with_product_rows(step);
     const View& y = product.outputs[0];
-    if (product.outer != 1 || y.shape[0] != rows_ || program_.buffers[y.buffer].dtype != DType::f32)
-      return std::nullopt;
+    if (product.outer != 1 || y.shape[0] != rows_ || !product.kernel.is(gpu::dense)) return std::nullopt;
     return product;
   }
 
@@ -113,8 +112,7 @@ void fuse_recurrences(const Program& program, Steps& steps) {
     std::optional<Steps> stages = cell.stages(step.blocks[0]);
     if (!stages) continue;
     step.blocks[0] = std::move(*stages);
-    Step region = one_launch(cell.rows(), {step});
-    step = std::move(region);
+    step = as_stages(gpu::recurrence, cell.rows(), {step});
   }
 }
 

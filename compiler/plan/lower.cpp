@@ -76,15 +76,10 @@ void Lowering::add(Step step, bool has_new_outputs) {
   (is_early ? program_.prepare.steps : *steps_).push_back(std::move(step));
 }
 
-void Lowering::compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order,
-                       action::Compute action) {
-  Step step{action, node_, std::move(inputs), std::move(outputs), static_cast<int>(order.size())};
-  for_each_view(step, [&](View& view, bool) {
-    AxisOrder axes = row_major(view.rank());
-    std::copy(order.begin(), order.end(), axes.begin());
-    view = view.permuted(axes);
-  });
-  add(std::move(step));
+void Lowering::compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order, Kernel kernel) {
+  Step step{action::Compute{}, node_, std::move(inputs), std::move(outputs), static_cast<int>(order.size())};
+  step.kernel = std::move(kernel);
+  add(reordered(std::move(step), order));
 }
 
 void Lowering::copy_into(const View& to, const View& from, bool is_removable) {
@@ -94,7 +89,7 @@ void Lowering::copy_into(const View& to, const View& from, bool is_removable) {
 }
 
 View Lowering::copied(const View& view, const AxisOrder& order) {
-  View copy = allocate({dtype(view), view.shape}, order);
+  View copy = allocate({program_.dtype(view), view.shape}, order);
   if (is_weight(view) && is_fixed(view)) program_.buffers[copy.buffer].kind = Buffer::Kind::weight;
   copy_into(copy, view, true);
   return copy;

@@ -2,20 +2,13 @@
 #include <algorithm>
 
 #include "compiler/passes/estimate.hpp"
+#include "compiler/plan/choices.hpp"
 #include "compiler/plan/lowering.hpp"
+#include "runtime_templates/product/layouts.hpp"
 
 namespace sofie {
 
 namespace {
-
-/// As `packed_size` in runtime_templates/product/pack.hpp.
-Dim packed_size(const Dim& depth, const Dim& columns) { return 16 + depth * ceil_div(columns, 16) * 16; }
-
-/// As `pack_winograd` in runtime_templates/window/winograd.hpp needs.
-Dim winograd_size(int tile, const Dim& channels, const Dim& outputs) {
-  const Dim per_point = packed_size(channels, outputs) + 16 * (ceil_div(outputs, 64) - 1);
-  return ceil_div(9 * channels * outputs, 16) * 16 + (tile + 2) * (tile + 2) * per_point;
-}
 
 /// With the axes [first, last) of `shape` inserted, along which nothing moves.
 View shared_along(View view, const Shape& shape, int first, int last) {
@@ -42,7 +35,7 @@ View Lowering::packed(const View& matrices) {
   for (int axis = 0; axis < outer; ++axis)
     if (source.repeats(axis)) source.shape[axis] = 1;
   Shape shape(source.shape.begin(), source.shape.end() - 2);
-  shape.push_back(packed_size(source.shape[outer], source.shape[outer + 1]));
+  shape.push_back(sofie_runtime::packed_size(source.shape[outer], source.shape[outer + 1]));
   View result = allocate({DType::f32, shape});
   add({action::Pack{}, node_, {source}, {result}, outer});
 
@@ -53,10 +46,9 @@ View Lowering::packed(const View& matrices) {
 }
 
 /// In the layout that a product's kernel reads.
-View Lowering::right_side(const View& matrices, DType dtype) {
-  if (target_.is_gpu() || target_.has_plain_loops()) return matrices;
-  if (dtype == DType::f64) return with_contiguous_rows(matrices);
-  if (dtype != DType::f32 || !target_.has_tuned_products()) return matrices;
+View Lowering::right_side(const View& matrices, const Kernel& kernel) {
+  if (kernel.is(cpu::product_of_doubles)) return with_contiguous_rows(matrices);
+  if (!kernel.is(cpu::dense)) return matrices;
   // Packing would transpose element by element, which is good enough for what is small or is packed only once.
   const bool is_large = estimate(matrices.shape.back()) >= 16 && estimate(matrices.shape.end()[-2]) >= 16;
   return packed(is_large && !is_weight(matrices) ? with_contiguous_rows(matrices) : matrices);
@@ -66,14 +58,15 @@ void Lowering::lower(const op::MatMul& op) {
   const View& a = input(0);
   const Type& type = node_->types[0];
   const int outer = a.rank() - 1, batch_axes = input(1).rank() - 2;
-  std::vector<View> inputs{a, shared_along(right_side(input(1), type.dtype), type.shape, batch_axes, outer)};
+  const Kernel kernel = product_kernel(type.dtype, target_);
+  std::vector<View> inputs{a, shared_along(right_side(input(1), kernel), type.shape, batch_axes, outer)};
   if (op.finish.has_bias) inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, 0, outer));
   if (op.finish.has_addend) inputs.push_back(with_contiguous_rows(input(static_cast<int>(inputs.size()))));
 
   AxisOrder order = batch_axes > 0 ? row_major(a.rank()) : with_innermost(a.order(), outer);
   const View y = result(order);
   order.pop_back();
-  compute(std::move(inputs), {y}, order);
+  compute(std::move(inputs), {y}, order, kernel);
 }
 
 void Lowering::lower(const op::Attention& /*op*/) {
@@ -83,9 +76,11 @@ void Lowering::lower(const op::Attention& /*op*/) {
 }
 
 /// The step has one outer axis, of images or of lines. `others` are needed whole.
-void Lowering::slide(const Window& window, std::vector<View> others, const op::Finish& finish, ConvMethod method) {
-  const bool reads_in_place = winograd_tile(method) > 0 || method == ConvMethod::depthwise || node_->is<op::Pool>();
-  const View image = reads_in_place && !target_.is_gpu() ? with_contiguous_rows(input(0)) : input(0);
+void Lowering::slide(const Window& window, Kernel kernel, std::vector<View> others, const op::Finish& finish) {
+  const bool reads_in_place = kernel.is(cpu::winograd_conv) || kernel.is(cpu::depthwise_conv) ||
+                              kernel.is(cpu::overlapping_depthwise_conv) ||
+                              (node_->is<op::Pool>() && !target_.is_gpu());
+  const View image = reads_in_place ? with_contiguous_rows(input(0)) : input(0);
   const Shape& shape = node_->types[0].shape;
   const bool by_images = takes_whole_images(image.shape);
   const Dim rows = by_images ? shape[0] : shape[0] * window[0].positions;
@@ -104,39 +99,41 @@ void Lowering::slide(const Window& window, std::vector<View> others, const op::F
   for (View& view : others) view = view.with_axis(0, rows, 0);
   others.insert(others.begin(), by_images ? image : image.with_axis(0, rows, 0));
   if (finish.has_addend) others.push_back(as_rows(input(static_cast<int>(node_->inputs.size()) - 1)));
-  compute(std::move(others), {as_rows(dense_result())}, {0}, {method});
+  compute(std::move(others), {as_rows(dense_result())}, {0}, std::move(kernel));
 }
 
 /// Winograd's method leaves noise where the plain sums are exactly 0, or whole.
-ConvMethod Lowering::allowed_conv_method() {
-  const ConvMethod fastest = conv_method(*node_, target_);
-  if (winograd_tile(fastest) == 0) return fastest;
+Kernel Lowering::allowed_conv_kernel() {
+  Kernel fastest = conv_kernel(*node_, target_);
+  if (!fastest.is(cpu::winograd_conv)) return fastest;
   Objection objection = rounding_.to_changing(node_->result());
   if (!objection) objection = rounding_.to_changing_weights(*node_);
   if (!objection) return fastest;
   program_.declined.push_back(explanation(*node_, "use Winograd's method", *objection));
-  return ConvMethod::direct;
+  return {&cpu::conv};
 }
 
 void Lowering::lower(const op::Conv& op) {
   const Dim group_channels = input(1).shape[input(1).rank() - 2], outputs = input(1).shape.back();
   const Dim depth = tap_count(op.window) * group_channels;
-  const ConvMethod method = allowed_conv_method();
+  const Kernel kernel = allowed_conv_kernel();
   View weights = reshaped(input(1), {depth, outputs});
-  if (method == ConvMethod::direct) {
+  if (kernel.is(cpu::conv) || kernel.is(gpu::conv))
     weights = reshaped(weights, {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});
-    if (!target_.is_gpu()) weights = packed(weights);
-  } else if (const int tile = winograd_tile(method); tile > 0) {
-    const View plain = dense(weights);
-    weights = allocate({DType::f32, {winograd_size(tile, group_channels, outputs)}});
-    add({action::Pack{tile}, node_, {plain}, {weights}});
+  if (kernel.is(cpu::conv)) weights = packed(weights);
+  if (kernel.is(cpu::winograd_conv)) {
+    Step pack{action::Pack{}, node_, {dense(weights)}};
+    weights = allocate({DType::f32, {sofie_runtime::winograd_size(winograd_tile(kernel), group_channels, outputs)}});
+    pack.outputs = {weights};
+    pack.kernel = {&cpu::pack_winograd, kernel.arguments};
+    add(std::move(pack));
   }
-  slide(op.window, {dense(weights)}, op.finish, method);
+  slide(op.window, kernel, {dense(weights)}, op.finish);
 }
 
-void Lowering::lower(const op::Pool& op) { slide(op.window, {}); }
+void Lowering::lower(const op::Pool& op) { slide(op.window, pool_kernel(*node_, target_)); }
 
-void Lowering::lower(const op::Unfold& op) { slide(op.window, {}); }
+void Lowering::lower(const op::Unfold& op) { slide(op.window); }
 
 void Lowering::lower(const op::Fold& op) {
   const Shape& patches = input(0).shape;

@@ -20,7 +20,6 @@ class Lowering {
   void lower(const Block& block);
   const View& input(int i) const { return views_.at(node_->inputs[i]); }
   void set_result(View view, int i = 0) { views_[node_->result(i)] = std::move(view); }
-  DType dtype(const View& view) const { return program_.buffers[view.buffer].dtype; }
   bool is_weight(const View& view) const { return program_.buffers[view.buffer].kind == Buffer::Kind::weight; }
 
   View allocate(const Type& type, const AxisOrder& order);
@@ -32,8 +31,7 @@ class Lowering {
   /// Appends the step to the current block, or to `prepare` if its outputs are new and depend on weights alone.
   void add(Step step, bool has_new_outputs = true);
   /// `order` arranges the outer axes, and so says how many there are.
-  void compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order,
-               action::Compute action = {});
+  void compute(std::vector<View> inputs, std::vector<View> outputs, const AxisOrder& order, Kernel kernel = {});
   void copy_into(const View& to, const View& from, bool is_removable);
   View copied(const View& view, const AxisOrder& order);
   /// A copy that keeps the view's repetition as repetition.
@@ -83,11 +81,10 @@ class Lowering {
   void lower(const op::Pool& op);
   void lower(const op::Unfold& op);
   void lower(const op::Fold& op);
-  ConvMethod allowed_conv_method();
+  Kernel allowed_conv_kernel();
   View packed(const View& matrices);
-  View right_side(const View& matrices, DType dtype);
-  void slide(const Window& window, std::vector<View> others, const op::Finish& finish = {},
-             ConvMethod method = ConvMethod::direct);
+  View right_side(const View& matrices, const Kernel& kernel);
+  void slide(const Window& window, Kernel kernel = {}, std::vector<View> others = {}, const op::Finish& finish = {});
 
   const Target& target_;
   RoundingGuard rounding_;

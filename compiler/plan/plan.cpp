@@ -1,19 +1,24 @@
 #include "compiler/plan/plan.hpp"
 
+#include "compiler/plan/verify.hpp"
+
 namespace sofie {
 
-Program plan(const Graph& graph, const Target& target) {
+namespace {
+
+Program schedule_and_place(const Graph& graph, const Target& target) {
   Program program = lower(graph, target);
+  verify(program, "lowering");
   remove_copies(program, program.run.steps);
+  verify(program, "removing copies");
   work_in_place(program, program.run.steps);
   for (Routine* routine : {&program.prepare, &program.run})
     for_each_step(routine->steps, [](Step& step) { merge_axes(step); });
+  verify(program, "working in place");
   if (target.is_gpu()) {
     for (Routine* routine : {&program.prepare, &program.run}) fit_launches(program, routine->steps);
-    if (target.has_tuned_products()) {
-      fuse_recurrences(program, program.run.steps);
-      chain_layers(program, program.run.steps);
-    }
+    fuse_recurrences(program, program.run.steps);
+    chain_layers(program, program.run.steps);
   } else if (!target.has_plain_loops() || target.threads) {
     form_regions(program, program.run.steps, target);
   }
@@ -21,10 +26,26 @@ Program plan(const Graph& graph, const Target& target) {
   return program;
 }
 
-Step one_launch(const Dim& rows, Steps steps) {
-  Step step{action::Region{rows, Dim::symbol("first"), Dim::symbol("count"), Dim::symbol("most"), 1, 1, 0},
-            steps.back().node};
+}  // namespace
+
+std::vector<Program> plan(const std::vector<const Graph*>& graphs, const Target& target, bool reads_weight_file) {
+  std::vector<Program> programs;
+  for (const Graph* graph : graphs) {
+    programs.push_back(schedule_and_place(*graph, target));
+    if (programs.size() > 1) share_memory(programs.front(), programs.back());
+  }
+  if (reads_weight_file) plan_loading(programs.front(), target);
+  for (Program& program : programs) {
+    for (Routine* routine : {&program.prepare, &program.run}) choose_kernels(program, routine->steps, target);
+    verify_finished(program, programs.front());
+  }
+  return programs;
+}
+
+Step as_stages(const KernelFunction& function, const Dim& rows, Steps steps) {
+  Step step{action::Stages{rows}, steps.back().node};
   step.blocks.push_back(std::move(steps));
+  step.kernel = {&function};
   return step;
 }
 

@@ -6,13 +6,8 @@
 
 namespace sofie {
 
-/// The program points into the graph.
-Program plan(const Graph& graph, const Target& target);
-/// Moves the guest's `prepare` into the host's, but for what that makes already, and gives the guest's tensors slots
-/// in the host's workspace. Only one of the two may run at a time.
-void share_memory(Program& host, Program& guest);
-/// Last of all, for a program that reads a weight file: keeps the scratch memory of `prepare` small.
-void plan_loading(Program& program, bool is_for_gpu);
+/// One program for each graph, which it points into. The first prepares the weights of all and has their workspace.
+std::vector<Program> plan(const std::vector<const Graph*>& graphs, const Target& target, bool reads_weight_file);
 
 // The stages of `plan`, in order.
 
@@ -32,9 +27,15 @@ void chain_layers(Program& program, Steps& steps);
 void assign_slots(Program& program);
 /// Numbers the scratch tensors of one routine, afresh if it has changed.
 void assign_slots(Program& program, Routine& routine);
+/// Moves the guest's `prepare` into the host's, but for what that makes already, and gives the guest's tensors slots
+/// in the host's workspace. Only one of the two may run at a time.
+void share_memory(Program& host, Program& guest);
+/// Keeps the scratch memory of `prepare` small.
+void plan_loading(Program& program, const Target& target);
+/// Gives a kernel to each step that has none yet, and to each step the outer axes that its kernel expects.
+void choose_kernels(const Program& program, Steps& steps, const Target& target);
 
-/// A region that a GPU does in one launch.
-Step one_launch(const Dim& rows, Steps steps);
+Step as_stages(const KernelFunction& function, const Dim& rows, Steps steps);
 /// The value of a Dim at one of the loop's turns, and what a turn adds to it.
 Dim at_turn(const Dim& dim, const op::Loop& loop, std::int64_t turn);
 Dim per_turn(const Dim& dim, const op::Loop& loop);

@@ -74,8 +74,7 @@ class Pipeline {
   std::optional<Link> link_from(int buffer, const std::vector<Step*>& users, std::int64_t line_stride) const {
     if (users.size() != 2) return std::nullopt;
     Step& step = *users[1];
-    const auto* pack = step.does<action::Pack>();
-    const bool packs_one = pack && pack->winograd_tile == 0 && step.outer == 0;
+    const bool packs_one = step.does<action::Pack>() && !step.kernel.is(cpu::pack_winograd) && step.outer == 0;
     const auto input = std::ranges::find(step.inputs, buffer, &View::buffer);
     if (!packs_one && !step.does<action::Copy>() && !step.computes<op::Map>()) return std::nullopt;
     if (input == step.inputs.end() || !is_whole(*input)) return std::nullopt;
@@ -159,8 +158,8 @@ void order_by_scratch(Program& program) {
 
 }  // namespace
 
-void plan_loading(Program& program, bool is_for_gpu) {
-  if (!is_for_gpu) cut_large_tensors(program);
+void plan_loading(Program& program, const Target& target) {
+  if (!target.is_gpu()) cut_large_tensors(program);
   order_by_scratch(program);
   assign_slots(program, program.prepare);
 }

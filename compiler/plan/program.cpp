@@ -19,6 +19,20 @@ Step padded(Step step, int outer) {
   return step;
 }
 
+Step reordered(Step step, const AxisOrder& order) {
+  for_each_view(step, [&](View& view, bool) {
+    AxisOrder axes = row_major(view.rank());
+    std::copy(order.begin(), order.end(), axes.begin());
+    view = view.permuted(axes);
+  });
+  return step;
+}
+
+int axis_with_stride(const Step& step, const View& view, const Dim& stride) {
+  const auto first = view.strides.begin();
+  return static_cast<int>(std::find(first, first + step.outer, stride) - first);
+}
+
 Step with_product_rows(Step step) {
   // If the right side changes along the last outer axis, each product has one row.
   if (step.outer > 0 && step.inputs[1].strides[step.outer - 1] == 0) return step;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.hpp"
-#include "compiler/plan/conv_method.hpp"
+#include "compiler/plan/kernel.hpp"
 #include "compiler/plan/view.hpp"
 
 namespace sofie {
@@ -17,7 +17,8 @@ struct Buffer {
     output,
     weight,   ///< Written while the weights are prepared, and kept.
     scratch,  ///< Of preparing, or of a run.
-    block     ///< Holds one block of a region's rows.
+    block,    ///< Holds one block of a region's rows.
+    unstored  ///< Passes from one stage of a kernel to the next, and has no memory.
   };
 
   Kind kind;
@@ -29,18 +30,14 @@ struct Buffer {
 namespace action {
 
 /// The operator of the step's node.
-struct Compute {
-  ConvMethod method = ConvMethod::direct;  ///< Of a convolution.
-};
+struct Compute {};
 
 struct Copy {
   bool is_removable = false;  ///< Whether the source could as well be written at the destination in the first place.
 };
 
-/// Puts matrices into the layout of runtime_templates/product/pack.hpp.
-struct Pack {
-  int winograd_tile = 0;  ///< If it is not 0, the layout is that of runtime_templates/window/winograd.hpp.
-};
+/// Puts matrices into the layout that a product's or a convolution's kernel reads.
+struct Pack {};
 
 /// Reads the next elements of the node's parameter from the weight file.
 struct ReadPart {
@@ -65,6 +62,11 @@ struct Region {
   Dim row_cost;
 };
 
+/// One kernel does all of its steps, each on that many rows.
+struct Stages {
+  Dim rows;
+};
+
 }  // namespace action
 
 struct Step;
@@ -74,13 +76,14 @@ using Steps = std::vector<Step>;
 /// them. The other axes are the kernel's own. The first outer axis is the step's rows.
 struct Step {
   std::variant<action::Compute, action::Copy, action::Pack, action::ReadPart, action::PackPart, action::Assign,
-               action::Region>
+               action::Region, action::Stages>
       action;
   const Node* node = nullptr;  ///< The one that it is for.
   std::vector<View> inputs{}, outputs{};
   int outer = 0;
   Dim first_row = 0;  ///< In a region, for a kernel that has to know which rows it is given.
   std::vector<Steps> blocks{};
+  Kernel kernel{};
 
   template <class O>
   const O* computes() const {
@@ -90,6 +93,8 @@ struct Step {
   const A* does() const {
     return std::get_if<A>(&action);
   }
+  /// Control flow and assignments have none.
+  bool needs_kernel() const { return does<action::Stages>() || (blocks.empty() && !does<action::Assign>()); }
   /// Whether its rows are the lines of runtime_templates/window/geometry.hpp, or whole images.
   bool slides_window() const;
   /// The symbols that it sets.
@@ -118,6 +123,7 @@ struct Program {
     buffers.push_back(std::move(buffer));
     return static_cast<int>(buffers.size()) - 1;
   }
+  DType dtype(const View& view) const { return buffers[view.buffer].dtype; }
   Dim bytes(int buffer) const {
     return buffers[buffer].size * static_cast<std::int64_t>(size_of(buffers[buffer].dtype));
   }
@@ -141,6 +147,10 @@ void for_each_view(AnyStep& step, const F& visit) {
 
 /// With at least that many outer axes. The new ones come first, and have the extent 1.
 Step padded(Step step, int outer);
+/// With its outer axes in that order.
+Step reordered(Step step, const AxisOrder& order);
+/// The first outer axis along which the view has that stride, or else the number of outer axes.
+int axis_with_stride(const Step& step, const View& view, const Dim& stride);
 /// A product whose last outer axis is the rows of its matrices, and whose other outer axes are a batch.
 Step with_product_rows(Step step);
 

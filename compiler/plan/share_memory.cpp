@@ -42,7 +42,8 @@ class Twins {
   }
 
   bool same(const Step& host, const Step& guest) {
-    if (host.action.index() != guest.action.index() || host.outer != guest.outer || guest.outputs.size() != 1)
+    if (host.action.index() != guest.action.index() || host.kernel != guest.kernel || host.outer != guest.outer ||
+        guest.outputs.size() != 1)
       return false;
     if (host.does<action::Compute>() && (host.node->types != guest.node->types || host.node->op != guest.node->op))
       return false;

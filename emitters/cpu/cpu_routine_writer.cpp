@@ -20,7 +20,6 @@ void CpuRoutineWriter::finish_run() {
 }
 
 void CpuRoutineWriter::with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body) {
-  step = padded(std::move(step), rank);
   if (step.outer == rank) return body(step);
 
   const Dim index = Dim::symbol("i");
@@ -38,7 +37,7 @@ void CpuRoutineWriter::with_outer_rank(Step step, int rank, const std::function<
 
 void CpuRoutineWriter::write_kernel(const Step& step) { KernelWriter(*this, step).write(); }
 
-void CpuRoutineWriter::write_region(const Step& step) {
+void CpuRoutineWriter::write_group(const Step& step) {
   const action::Region& region = *step.does<action::Region>();
   for (const Step& inner : step.blocks[0])
     for (const View& view : inner.outputs)

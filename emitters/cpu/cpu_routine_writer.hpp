@@ -18,7 +18,7 @@ class CpuRoutineWriter final : public RoutineWriter {
 
  private:
   void write_kernel(const Step& step) override;
-  void write_region(const Step& step) override;
+  void write_group(const Step& step) override;
   std::string condition(const Step& step) override { return "*(" + pointer(step.inputs[0]) + ") != 0"; }
 
   bool in_region_ = false;

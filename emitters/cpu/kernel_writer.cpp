@@ -15,8 +15,7 @@ void KernelWriter::write() {
 
 void KernelWriter::write(const op::Constant& op) {
   const std::size_t offset = routine_.unit().constants.embed(op.value);
-  call("weights/embedded.hpp", "load_bytes",
-       {pointer(step_.outputs[0]), fmt::format("weight_bytes() + {}", offset),
+  call({pointer(step_.outputs[0]), fmt::format("weight_bytes() + {}", offset),
         fmt::format("{}", op.value.bytes().size())});
 }
 
@@ -34,8 +33,7 @@ void KernelWriter::write_read_part(const action::ReadPart& read) {
 
 void KernelWriter::write_pack_part(const action::PackPart& part) {
   const View& b = step_.inputs[0];
-  call("weights/pack_part.hpp", "pack_part",
-       {worker(), dim(part.depth), dim(part.columns), pointer(step_.outputs[0]),
+  call({worker(), dim(part.depth), dim(part.columns), pointer(step_.outputs[0]),
         braced(routine_.dims({part.first_row, part.first_row + b.shape[0]})),
         braced(routine_.dims({part.first_column, part.first_column + b.shape[1]})), grid(b)});
 }
@@ -49,9 +47,7 @@ void KernelWriter::write(const op::DimValues& op) {
   }
 }
 
-void KernelWriter::write(const op::Iota& /*op*/) {
-  call("kernels/indices.hpp", "iota", {dim(step_.outputs[0].shape[0]), pointer(step_.outputs[0])});
-}
+void KernelWriter::write(const op::Iota& /*op*/) { call({dim(step_.outputs[0].shape[0]), pointer(step_.outputs[0])}); }
 
 void KernelWriter::write(const op::RandomKey& /*op*/) {
   routine_.unit().is_random = true;
@@ -59,11 +55,11 @@ void KernelWriter::write(const op::RandomKey& /*op*/) {
 }
 
 void KernelWriter::write(const op::Kernel& op) {
-  if (op.function.header.empty()) return write_custom(op);
+  if (uses(cpu::custom)) return write_custom(op);
   Strings arguments{braced(routine_.dims({step_.first_row, step_.first_row + step_.outputs[0].shape[0]}))};
   for_each_view(step_, [&](const View& view, bool) { arguments.push_back(pointer(view)); });
   for (const Dim& argument : op.arguments) arguments.push_back(dim(argument));
-  call(op.function.header, op.function.name, arguments);
+  call(arguments);
 }
 
 void KernelWriter::write_custom(const op::Kernel& op) {

@@ -1,4 +1,4 @@
-// Chooses the kernel that does a step, and writes its call. There is one function for each operator.
+// Spells the arguments of the CPU's kernels. There is one function for each operator.
 #pragma once
 
 #include "emitters/cpu/cpu_routine_writer.hpp"
@@ -33,8 +33,9 @@ class KernelWriter : StepWriter {
     refuse();
   }
 
-  void with_outer_rank(int rank, const std::function<void(const Step&)>& body) {
-    routine_.with_outer_rank(step_, rank, body);
+  /// Calls the kernel within loops over the outer axes that it does not take itself.
+  void call_for_each(const std::function<Strings(const Step&)>& arguments) {
+    routine_.with_outer_rank(step_, step_.kernel.function->outer, [&](const Step& step) { call(arguments(step)); });
   }
 
   // elementwise_kernels.cpp
@@ -44,9 +45,9 @@ class KernelWriter : StepWriter {
   void write(const op::Gather& /*op*/) { write_gather(); }
   void write(const op::GatherElements& /*op*/) { write_gather(); }
   void write_gather();
-  void write(const op::Scatter& op) { write_scatter(op.reduction); }
-  void write(const op::ScatterElements& op) { write_scatter(op.reduction); }
-  void write_scatter(Reduction reduction);
+  void write(const op::Scatter& /*op*/) { write_scatter(); }
+  void write(const op::ScatterElements& /*op*/) { write_scatter(); }
+  void write_scatter();
   void write(const op::Map& op);
   void write(const op::Reduce& op);
   void write(const op::TopK& op);

@@ -22,32 +22,21 @@ void CudaRoutineWriter::finish_run() {
     const Buffer& memory = unit().program.buffers[output];
     const std::string data = buffer(output), size = dim(memory.size);
     if (unit().options.target.reproducible && is_float(memory.dtype))
-      launch("unify_nans.hpp", "unify_nans", {data, size});
+      call("cuda/unify_nans.hpp", "gpu::unify_nans", {"worker.stream", data, size});
     out().line("{0} = worker.deliver({0}, {1});", data, size);
   }
   out().line("worker.finish();");
 }
 
-void CudaRoutineWriter::launch(const std::string& file, const std::string& function, Strings arguments) {
-  arguments.insert(arguments.begin(), "worker.stream");
-  call("cuda/" + file, "gpu::" + function, arguments);
-}
-
 void CudaRoutineWriter::write_kernel(const Step& step) { LaunchWriter(*this, step).write(); }
 
-/// A region is one launch: a recurrent cell, or a chain of dense layers.
-void CudaRoutineWriter::write_region(const Step& step) {
-  const Steps& inner = step.blocks[0];
-  for (const Step& part : inner) out().comment("", describe(part));
-  if (inner[0].computes<op::Loop>()) {
-    for_each_step(inner, [&](const Step& part) {
-      for (const View& view : part.outputs) take_memory(view);
-    });
-    LaunchWriter(*this, step).write_recurrence();
-  } else {
-    take_memory(inner.back().outputs[0]);
-    LaunchWriter(*this, step).write_chain();
-  }
+void CudaRoutineWriter::write_group(const Step& step) {
+  for (const Step& part : step.blocks[0]) out().comment("", describe(part));
+  for_each_step(step.blocks[0], [&](const Step& part) {
+    for (const View& view : part.outputs)
+      if (unit().program.buffers[view.buffer].kind != Buffer::Kind::unstored) take_memory(view);
+  });
+  write_kernel(step);
   write_timer(step);
 }
 

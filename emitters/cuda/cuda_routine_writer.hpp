@@ -15,12 +15,9 @@ class CudaRoutineWriter final : public RoutineWriter {
   void start_loading() override { out().line("worker.start();"); }
   void finish_loading() override { out().line("worker.finish();"); }
 
-  /// Calls a function of runtime_templates/cuda/`file` whose first argument is the stream.
-  void launch(const std::string& file, const std::string& function, Strings arguments);
-
  private:
   void write_kernel(const Step& step) override;
-  void write_region(const Step& step) override;
+  void write_group(const Step& step) override;
   std::string condition(const Step& step) override;
 };
 

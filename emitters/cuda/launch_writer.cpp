@@ -3,20 +3,20 @@
 
 #include <algorithm>
 
-#include "compiler/ir/error.hpp"
 #include "emitters/weights/weights.hpp"
 
 namespace sofie {
 
 void LaunchWriter::write() {
   if (step_.does<action::Copy>()) return write_copy();
+  if (uses(gpu::dense_chain)) return write_chain();
+  if (uses(gpu::recurrence)) return write_recurrence();
   std::visit([this](const auto& op) { write(op); }, step_.node->op);
 }
 
 void LaunchWriter::write(const op::Constant& op) {
   const std::size_t offset = routine_.unit().constants.embed(op.value);
-  launch("weights.hpp", "load_bytes",
-         {pointer(step_.outputs[0]), fmt::format("weight_bytes() + {}", offset),
+  launch({pointer(step_.outputs[0]), fmt::format("weight_bytes() + {}", offset),
           fmt::format("{}", op.value.bytes().size())});
 }
 
@@ -25,7 +25,7 @@ void LaunchWriter::write(const op::Parameter& op) {
   arguments.insert(arguments.begin(), "file");
   arguments.push_back(pointer(step_.outputs[0]));
   if (op.table) arguments.push_back(table_checker(routine_.unit(), *op.table));
-  launch("weights.hpp", op.table ? "load_table" : "load_from_file", arguments);
+  launch(arguments);
 }
 
 void LaunchWriter::write(const op::DimValues& op) {
@@ -36,12 +36,12 @@ void LaunchWriter::write(const op::DimValues& op) {
     y.offset = y.offset + first;
     const Dims values(op.values.begin() + first,
                       op.values.begin() + std::min<std::int64_t>(first + most_at_once, std::ssize(op.values)));
-    launch("indices.hpp", "store", {pointer(y), braced(routine_.dims(values))});
+    launch({pointer(y), braced(routine_.dims(values))});
   }
 }
 
 void LaunchWriter::write(const op::Iota& /*op*/) {
-  launch("indices.hpp", "iota", {dim(step_.outputs[0].shape[0]), pointer(step_.outputs[0])});
+  launch({dim(step_.outputs[0].shape[0]), pointer(step_.outputs[0])});
 }
 
 void LaunchWriter::write(const op::RandomKey& /*op*/) {
@@ -50,17 +50,10 @@ void LaunchWriter::write(const op::RandomKey& /*op*/) {
 }
 
 void LaunchWriter::write(const op::Kernel& op) {
-  if (op.function.needs_host)
-    throw unsupported("{}: this runs only on the CPU, and not with --target cuda", place_of(*step_.node));
   Strings arguments{dim(op.items)};
   for_each_view(step_, [&](const View& view, bool) { arguments.push_back(pointer(view)); });
   for (const Dim& argument : op.arguments) arguments.push_back(dim(argument));
-
-  // These have too much work in one item for one thread, and so have kernels of their own.
-  const std::string& name = op.function.name;
-  if (name == "true_positions") return launch("true_positions.hpp", name, arguments);
-  if (name.starts_with("tree_scores")) return launch("decision_trees.hpp", name, arguments);
-  launch("portable.hpp", "for_each_item<" + routine_.unit().functions.calling(op.function) + ">", arguments);
+  launch(arguments);
 }
 
 void LaunchWriter::write(const op::ReadDims& /*op*/) {

@@ -1,4 +1,4 @@
-// Chooses the CUDA kernel that does a step, and writes its launch. There is one function for each operator.
+// Spells the arguments of the CUDA kernels. There is one function for each operator.
 //
 // A launch covers all of its step's outer axes. `fit_launches` has seen to it that no step has too many.
 #pragma once
@@ -13,10 +13,6 @@ class LaunchWriter : StepWriter {
   LaunchWriter(CudaRoutineWriter& routine, const Step& step) : StepWriter(routine, step), routine_(routine) {}
 
   void write();
-  /// For a region of dense layers.
-  void write_chain();
-  /// For a region that holds a loop.
-  void write_recurrence();
 
  private:
   // launch_writer.cpp
@@ -35,8 +31,9 @@ class LaunchWriter : StepWriter {
     refuse();
   }
 
-  void launch(const std::string& file, const std::string& function, const Strings& arguments) {
-    routine_.launch(file, function, arguments);
+  void launch(Strings arguments) {
+    arguments.insert(arguments.begin(), "worker.stream");
+    call(arguments, "gpu::");
   }
 
   // elementwise_launches.cpp
@@ -46,19 +43,17 @@ class LaunchWriter : StepWriter {
   void write(const op::Gather& /*op*/) { write_gather(); }
   void write(const op::GatherElements& /*op*/) { write_gather(); }
   void write_gather();
-  void write(const op::Scatter& op) { write_scatter(op.reduction); }
-  void write(const op::ScatterElements& op) { write_scatter(op.reduction); }
-  void write_scatter(Reduction reduction);
+  void write(const op::Scatter& /*op*/) { write_scatter(); }
+  void write(const op::ScatterElements& /*op*/) { write_scatter(); }
+  void write_scatter();
   void write(const op::Map& op);
   void write(const op::Reduce& op);
   void write(const op::TopK& op);
   void write(const op::Softmax& op);
   void write(const op::Normalize& op);
-  /// Of a map.
-  std::string element_function(const Step& step);
   /// The Box of the step's outer axes, and a Strided over them.
-  std::string box(const Step& step);
-  std::string tensor(const Step& step, const View& view);
+  std::string box();
+  std::string tensor(const View& view);
 
   // product_launches.cpp
 
@@ -68,10 +63,12 @@ class LaunchWriter : StepWriter {
   void write(const op::Pool& op);
   void write(const op::Unfold& op);
   void write(const op::Fold& op);
-  std::string batch(const Step& product);
+  void write_chain();
+  std::string batch();
 
   // recurrence_launch.cpp
 
+  void write_recurrence();
   void write_product_stage(const std::string& name, const Step& step, const op::Loop& loop);
   void write_map_stage(const std::string& name, const Step& step, const op::Loop& loop);
   std::string moving(View view, const op::Loop& loop);

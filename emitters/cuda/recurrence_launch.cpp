@@ -1,4 +1,4 @@
-// A loop that `fuse_recurrences` has made into a region. Each step of its body becomes a stage.
+// A loop that `fuse_recurrences` has made into one launch. Each step of its body is a stage.
 #include "compiler/plan/plan.hpp"
 #include "emitters/cuda/launch_writer.hpp"
 #include "emitters/header/describe.hpp"
@@ -39,20 +39,20 @@ void LaunchWriter::write_map_stage(const std::string& name, const Step& step, co
   Strings arguments{dim(y.shape[1]), fmt::format("rt::gpu::Moving<{}>{}", type(y), moving(y, loop))};
   for (const View& x : step.inputs)
     arguments.push_back(fmt::format("rt::gpu::Moving<const {}>{}", type(x), moving(x, loop)));
-  const std::string function = step.does<action::Copy>() ? "rt::gpu::Unchanged" : element_function(step);
+  const std::string function = step.does<action::Copy>() ? "rt::gpu::Unchanged" : functor(step, Functor::of_elements);
   routine_.out().list(fmt::format("const auto {} = rt::gpu::map_stage<{}>(", name, function), arguments, ");");
 }
 
 void LaunchWriter::write_recurrence() {
   const Step& cell = step_.blocks[0][0];
   const op::Loop& loop = *cell.computes<op::Loop>();
-  Strings arguments{dim(step_.does<action::Region>()->rows), dim(loop.trips)};
+  Strings arguments{dim(step_.does<action::Stages>()->rows), dim(loop.trips)};
   for (const Step& step : cell.blocks[0]) {
     routine_.out().comment("", describe(step));
     const std::string& name = arguments.emplace_back(routine_.local("stage"));
     step.computes<op::MatMul>() ? write_product_stage(name, step, loop) : write_map_stage(name, step, loop);
   }
-  launch("recurrence.hpp", "recurrence", arguments);
+  launch(arguments);
 }
 
 }  // namespace sofie

@@ -89,6 +89,8 @@ std::string flags_of(const Options& options) {
 std::string describe(const Step& step) {
   if (const auto* region = step.does<action::Region>())
     return comment_text(fmt::format("for each block of the {} rows", region->rows));
+  if (const auto* stages = step.does<action::Stages>())
+    return comment_text(fmt::format("in one launch, for {} rows", stages->rows));
   const Node& node = *step.node;
   const bool packs = step.does<action::Pack>() || step.does<action::PackPart>();
   std::string text(step.does<action::Copy>() ? "copy" : packs ? "pack" : name_of(node.op));

@@ -92,7 +92,7 @@ void write_body(CodeWriter& out, const Expr& expr) {
 
 }  // namespace
 
-const std::string& Functions::of(const Expr& expr, const std::vector<DType>& operands, Form form) {
+const std::string& Functions::of(const Expr& expr, const std::vector<DType>& operands, Functor form) {
   const auto [entry, is_new] = names_.try_emplace({expr, operands, form}, fmt::format("Function{}", names_.size() + 1));
   if (is_new) define(entry->second, expr, operands, form);
   return entry->second;
@@ -111,20 +111,22 @@ const std::string& Functions::calling(const PortableKernel& kernel) {
   return entry->second;
 }
 
-void Functions::define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Form form) {
+void Functions::define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Functor form) {
   runtime_.require("core/convert.hpp");
-  if (form == Form::vectors) runtime_.require("simd/halves.hpp");
+  if (form == Functor::of_vectors) runtime_.require("simd/halves.hpp");
   for (const Term& term : expr.terms) runtime_.require("elementwise/" + header_for(term.fn, term.type) + ".hpp");
 
   Strings parameters;
   for (const DType type : operands)
-    parameters.push_back(fmt::format("{} x{}", form == Form::vectors ? "const V&" : cpp_type(type), parameters.size()));
+    parameters.push_back(
+        fmt::format("{} x{}", form == Functor::of_vectors ? "const V&" : cpp_type(type), parameters.size()));
   out_.open("struct {}", name);
-  if (form == Form::vectors) out_.line("template <class V>");
-  out_.list(fmt::format("SOFIE_INLINE static {} apply(", form == Form::vectors ? "V" : cpp_type(expr.root().type)),
-            parameters, ") {");
+  if (form == Functor::of_vectors) out_.line("template <class V>");
+  out_.list(
+      fmt::format("SOFIE_INLINE static {} apply(", form == Functor::of_vectors ? "V" : cpp_type(expr.root().type)),
+      parameters, ") {");
   out_.indent();
-  if (form == Form::vectors) {
+  if (form == Functor::of_vectors) {
     write_body<VectorSpelling>(out_, expr);
   } else {
     write_body<ElementSpelling>(out_, expr);

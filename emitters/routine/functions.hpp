@@ -8,6 +8,7 @@
 
 #include "compiler/ir/expr.hpp"
 #include "compiler/ir/portable_kernel.hpp"
+#include "compiler/plan/kernel.hpp"
 #include "emitters/text/code_writer.hpp"
 #include "emitters/text/runtime_text.hpp"
 
@@ -15,24 +16,19 @@ namespace sofie {
 
 class Functions {
  public:
-  enum class Form {
-    vectors,  ///< `apply<V>` takes and gives float vectors, whatever the types of the operands and the result.
-    elements  ///< `apply` takes and gives single elements.
-  };
-
   explicit Functions(RuntimeText& runtime) : runtime_(runtime) {}
 
   /// The name of the struct.
-  const std::string& of(const Expr& expr, const std::vector<DType>& operands, Form form);
+  const std::string& of(const Expr& expr, const std::vector<DType>& operands, Functor form);
   /// The name of a struct whose `apply` calls the kernel, which may be a template.
   const std::string& calling(const PortableKernel& kernel);
   const std::string& definitions() const { return out_.text(); }
 
  private:
-  void define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Form form);
+  void define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Functor form);
 
   RuntimeText& runtime_;
-  std::map<std::tuple<Expr, std::vector<DType>, Form>, std::string> names_;
+  std::map<std::tuple<Expr, std::vector<DType>, Functor>, std::string> names_;
   std::map<std::string, std::string> callers_;
   CodeWriter out_;
 };

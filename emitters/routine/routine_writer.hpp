@@ -34,7 +34,7 @@ class RoutineWriter {
 
   /// A new name.
   std::string local(const std::string& stem) { return names_.claim(stem + std::to_string(++counts_[stem])); }
-  DType dtype(const View& view) const { return unit_.program.buffers[view.buffer].dtype; }
+  DType dtype(const View& view) const { return unit_.program.dtype(view); }
   virtual std::string worker() const { return "worker"; }
   /// Of a function in the runtime's `file`.
   void call(const std::string& file, const std::string& function, const Strings& arguments);
@@ -52,7 +52,8 @@ class RoutineWriter {
 
  protected:
   virtual void write_kernel(const Step& step) = 0;
-  virtual void write_region(const Step& step) = 0;
+  /// A region, or the stages of a kernel.
+  virtual void write_group(const Step& step) = 0;
   /// Of a branch or a conditional loop.
   virtual std::string condition(const Step& step) = 0;
 

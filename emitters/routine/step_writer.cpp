@@ -1,8 +1,11 @@
 #include "emitters/routine/step_writer.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/overloaded.hpp"
 
 namespace sofie {
 
@@ -14,11 +17,28 @@ std::string StepWriter::strided(const View& view, int count) {
   return braced(fields);
 }
 
-std::string StepWriter::reduction_name(Reduction reduction) const {
-  if (reduction == Reduction::minimum && step_.node->types[0].dtype == DType::boolean) return "rt::All";
-  if (reduction == Reduction::product && step_.node->types[0].dtype == DType::boolean) return "rt::All";
-  constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
-  return "rt::" + std::string(names[static_cast<int>(reduction)]);
+std::string StepWriter::functor(const Step& step, Functor form) {
+  Functions& functions = writer_.unit().functions;
+  if (form == Functor::of_items) return functions.calling(step.computes<op::Kernel>()->function);
+  std::vector<DType> types;
+  for (const View& x : step.inputs) types.push_back(writer_.dtype(x));
+  return functions.of(step.computes<op::Map>()->expr, types, form);
+}
+
+std::string StepWriter::template_arguments() {
+  const Overloaded spell{
+      [](DType type) { return cpp_type(type); }, [](std::string_view name) { return fmt::format("rt::{}", name); },
+      [&](Functor form) { return functor(step_, form); }, [](auto number) { return fmt::format("{}", number); }};
+  Strings texts;
+  for (const TemplateArgument& argument : step_.kernel.arguments) texts.push_back(std::visit(spell, argument));
+  return texts.empty() ? "" : fmt::format("<{}>", fmt::join(texts, ", "));
+}
+
+void StepWriter::call(const Strings& arguments, const std::string& scope) {
+  std::string file(step_.kernel.function->file), name(step_.kernel.function->name);
+  if (file.empty()) file = step_.computes<op::Kernel>()->function.header;
+  if (name.empty()) name = step_.computes<op::Kernel>()->function.name;
+  writer_.call(file, scope + name + template_arguments(), arguments);
 }
 
 std::string StepWriter::finish(const op::Finish& finish, const Step& step, int row_axis) {
@@ -65,7 +85,7 @@ std::string StepWriter::bad_index_message() const {
 void StepWriter::write_requirement(const op::Require& op) {
   const Strings arguments{dim(op.condition), string_literal(place_of(*step_.node) + ": " + op.message),
                           braced(writer_.dims(op.facts))};
-  call("core/base.hpp", "require", arguments);
+  call(arguments);
 }
 
 }  // namespace sofie

@@ -1,4 +1,5 @@
-// Spells the arguments of the kernel that does a step. Each target derives the class that chooses its kernels.
+// Spells the call of the kernel that the plan has chosen for a step. Each target derives a class for its kernels'
+// arguments.
 //
 // Arguments are spelled inside braces, which fix the order in which their variables are declared.
 #pragma once
@@ -20,13 +21,13 @@ class StepWriter {
   std::string rows(const View& view) { return strided(view, 1); }
   std::string grid(const View& view) { return strided(view, 2); }
   std::string type(const View& view) const { return cpp_type(writer_.dtype(view)); }
-  bool is_float(const View& view) const { return writer_.dtype(view) == DType::f32; }
-  bool is_tuned() const { return writer_.unit().options.target.kernels != Kernels::reference; }
   std::string worker() const { return writer_.worker(); }
-  std::string reduction_name(Reduction reduction) const;
-  void call(const std::string& file, const std::string& function, const Strings& arguments) {
-    writer_.call(file, function, arguments);
-  }
+  bool uses(const KernelFunction& function) const { return step_.kernel.is(function); }
+  /// "<rt::Sum, float>", or nothing.
+  std::string template_arguments();
+  std::string functor(const Step& step, Functor form);
+  /// `scope` is the function's namespace within the runtime's.
+  void call(const Strings& arguments, const std::string& scope = "");
   std::string finish(const op::Finish& finish, const Step& step, int row_axis);
   std::string geometry(const Window& window, const View& image);
   std::string lines(const Window& window);

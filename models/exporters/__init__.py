@@ -1,4 +1,4 @@
-"""Small models as today's frameworks export them, with the frameworks' own outputs. tools/dev/test-exporters runs this."""
+"""Small models as today's frameworks export them, with their own outputs. tools/dev/test-exporters runs this."""
 
 from collections.abc import Iterator
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime_templates/cuda/launch.hpp"
+#include "runtime_templates/cuda/limits.hpp"
 #include "runtime_templates/product/shape.hpp"
 
 namespace sofie_runtime::gpu {
@@ -19,14 +20,18 @@ struct BatchAxis {
 
 /// The default is a single product.
 struct Batch {
-  BatchAxis axes[3] = {};
+  BatchAxis axes[most_batch_axes] = {};
 
-  Index size() const { return axes[0].count * axes[1].count * axes[2].count; }
+  Index size() const {
+    Index count = 1;
+    for (const BatchAxis& axis : axes) count *= axis.count;
+    return count;
+  }
 
   SOFIE_INLINE Offsets offsets(Index product) const {
     Offsets sum;
     SOFIE_UNROLL
-    for (int i = 2; i >= 0; --i) {
+    for (int i = most_batch_axes - 1; i >= 0; --i) {
       if (axes[i].count == 1) continue;
       const Index n = product % axes[i].count;
       const Offsets& step = axes[i].step;

@@ -4,12 +4,11 @@
 // cache, so this pays where launches cost more than arithmetic.
 #pragma once
 
+#include "runtime_templates/cuda/limits.hpp"
 #include "runtime_templates/cuda/slabs.hpp"
 #include "runtime_templates/product/finish.hpp"
 
 namespace sofie_runtime::gpu {
-
-inline constexpr int longest_chain = 8, widest_chain = 256;
 
 /// Its depth is the width of the layer before it.
 struct Layer {

@@ -13,7 +13,7 @@ namespace sofie_runtime {
 SOFIE_NOINLINE inline void attention(Worker& worker, AttentionShape shape, Rows<float> y, Grid<const float> q,
                                      Grid<const float> k, Grid<const float> v, Rows<const float> mask,
                                      bool drops_nans) {
-  constexpr Index tile = 24;
+  constexpr Index tile = tile_rows;
   const Index stride = round_up(shape.keys, 16);
   const Index keys_size = packed_size(shape.depth, shape.keys), values_size = packed_size(shape.keys, shape.columns);
   float* const keys = worker.numbers.take<float>(keys_size + values_size + greater(tile + 8, shape.depth) * stride);

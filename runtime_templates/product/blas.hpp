@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime_templates/core/base.hpp"
+#include "runtime_templates/product/through_blas.hpp"
 
 namespace sofie_runtime {
 

@@ -5,6 +5,7 @@
 // One cache line in front says whether every element is finite.
 #pragma once
 
+#include "runtime_templates/product/layouts.hpp"
 #include "runtime_templates/session/worker.hpp"
 #include "runtime_templates/simd/partial.hpp"
 
@@ -16,11 +17,6 @@ inline constexpr int panel_vectors = V::registers >= 32 || V::lanes == 1 ? 4 : 2
 
 template <class V>
 inline constexpr Index panel_width = panel_vectors<V>* V::lanes;
-
-inline constexpr Index packed_header = 16;
-
-/// The same on every machine.
-constexpr Index packed_size(Index depth, Index columns) { return packed_header + depth * round_up(columns, 16); }
 
 inline bool is_known_finite(const float* packed) { return packed[0] != 0; }
 

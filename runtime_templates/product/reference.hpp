@@ -1,6 +1,7 @@
 // sgemm and saxpy in plain loops, with the arguments and the meaning that BLAS gives them. Matrices are column-major.
 #pragma once
 
+#include "runtime_templates/product/through_blas.hpp"
 #include "runtime_templates/simd/scalar.hpp"
 
 namespace sofie_runtime {

@@ -144,6 +144,7 @@ SOFIE_INLINE void multiply_panel(const PanelProduct& p, Range rows, bool waits_f
     if (count <= 2) return V::template call<Tile<2, width>>(&p, rows.first, rows.last);
   }
   constexpr int tall = V::lanes * V::registers <= 64 ? 4 : V::registers >= 32 && width < 4 ? 8 : 6;
+  static_assert(tile_rows % tall == 0);
   Index rest = count % tall;
   if (tall == 6 && rest > 0 && rest != 3 && rest != 4 && count > tall) rest += tall;
   if (const Index end = rows.last - rest; rows.first < end) {

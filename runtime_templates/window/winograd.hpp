@@ -15,7 +15,7 @@ namespace sofie_runtime {
 namespace winograd_detail {
 
 /// Outputs are taken this many at a time. For each such panel there is one packed matrix per point.
-inline constexpr Index panel = 64;
+inline constexpr Index panel = winograd_panel;
 
 struct Job {
   const Window& window;
@@ -176,13 +176,13 @@ void for_each_start(const Axis& axis, Index m, Range range, const F& f) {
 
 }  // namespace winograd_detail
 
-/// Stores the weights [3, 3, channels, outputs] as they are, padded to a cache line, and then the packed matrices.
+/// Takes the weights [3, 3, channels, outputs], and fills `winograd_size` floats.
 template <int m>
 SOFIE_NOINLINE void pack_winograd(Worker& worker, Index channels, Index outputs, float* packed, const float* weights) {
   using winograd_detail::panel;
   constexpr int n = m + 2;
   std::memcpy(packed, weights, static_cast<std::size_t>(9 * channels * outputs) * sizeof(float));
-  packed += round_up(9 * channels * outputs, 16);
+  packed += plain_filter_size(channels, outputs);
   float* const matrix = worker.numbers.take<float>(channels * panel);
   for (Index first = 0; first < outputs; first += panel)
     for (int point = 0; point < n * n; ++point) {
@@ -202,15 +202,16 @@ SOFIE_NOINLINE void pack_winograd(Worker& worker, Index channels, Index outputs,
     }
 }
 
-/// The weights are from `pack_winograd`. There must be at least 16 channels, side by side.
+/// The weights are from `pack_winograd`. There must be at least `least_winograd_channels`, side by side.
 template <int m>
 SOFIE_NOINLINE void winograd_conv(Worker& worker, const Window& window, Range lines, Index outputs, Rows<float> y,
                                   const float* x, const float* weights, const Finish& finish = {}) {
   using namespace winograd_detail;
-  constexpr Index points = (m + 2) * (m + 2), most_tiles = 48;
+  constexpr Index points = (m + 2) * (m + 2), most_tiles = 2 * tile_rows;
   const Index channels = window.channels, stride = round_up(channels, 16), width = lesser(panel, round_up(outputs, 16));
   // A batch of tiles fills about half of a second-level cache, but is large enough to be worth reading the weights.
-  const Index batch = greater(24, lesser(most_tiles, 96 * 1024 / (points * (stride + width)) / 24 * 24));
+  const Index batch =
+      greater(tile_rows, lesser(most_tiles, 96 * 1024 / (points * (stride + width)) / tile_rows * tile_rows));
   // An odd number of cache lines keeps the planes in different sets.
   const Index input_plane = batch * stride + 16, output_plane = batch * width + 16;
   float* const zeros = worker.numbers.take<float>(stride + points * (input_plane + output_plane));
@@ -223,7 +224,7 @@ SOFIE_NOINLINE void winograd_conv(Worker& worker, const Window& window, Range li
   Index tiles = 0;
   const auto finish_batch = [&] {
     dispatch<ToPoints<m>>(worker.isa, &job, &corners[0], tiles, inputs);
-    const float* matrix = weights + round_up(9 * channels * outputs, 16);
+    const float* matrix = weights + plain_filter_size(channels, outputs);
     for (Index first = 0; first < outputs; first += panel) {
       const Index columns = lesser(panel, outputs - first);
       // The padding's products are stored too, or the transform would compute with whatever lay there.

@@ -32,7 +32,7 @@ class Example {
     for (std::size_t i = 0; i < before.size(); ++i)
       CHECK_THAT(after[i].doubles(), Catch::Matchers::Approx(before[i].doubles()).margin(1e-4).epsilon(1e-5));
 
-    program = plan(graph_, {});
+    program = plan({&graph_}, {}, false)[0];
     Names names;
     for_each_step(program.run.steps, [&](const Step& step) {
       if (step.does<action::Copy>()) names.emplace_back("copy");

@@ -1,0 +1,39 @@
+#include "compiler/plan/choices.hpp"
+
+#include "compiler/plan/plan.hpp"
+
+namespace sofie {
+
+std::string_view reducer(const Node& node, Reduction reduction) {
+  const bool needs_all = reduction == Reduction::minimum || reduction == Reduction::product;
+  if (needs_all && node.types[0].dtype == DType::boolean) return "All";
+  constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
+  return names[static_cast<int>(reduction)];
+}
+
+bool reduces_along_vectors(const Step& step, const Program& program) {
+  return program.dtype(step.outputs[0]) == DType::f32 && step.inputs[0].strides.back() == 1;
+}
+
+bool arrange_transposition(Step& step, const Program& program, const Target& target) {
+  const View& x = step.inputs[0];
+  const int last = step.outer - 1, innermost = axis_with_stride(step, x, 1);
+  if (target.has_plain_loops() || program.dtype(x) != DType::f32 || innermost >= last) return false;
+  if (x.strides[last] == 0 || x.strides[last] == 1 || step.outputs[0].strides[last] != 1) return false;
+  step = reordered(step, with_innermost(with_innermost(row_major(step.outer), innermost), last));
+  return true;
+}
+
+void choose_kernels(const Program& program, Steps& steps, const Target& target) {
+  for (Step& step : steps) {
+    if (step.does<action::Stages>()) continue;
+    for (Steps& block : step.blocks) choose_kernels(program, block, target);
+    if (!step.needs_kernel()) continue;
+    if (step.kernel.function == nullptr)
+      step.kernel = (target.is_gpu() ? gpu_kernel : cpu_kernel)(step, program, target);
+    if (step.computes<op::MatMul>()) step = with_product_rows(step);
+    step = padded(step, step.kernel.function->outer);
+  }
+}
+
+}  // namespace sofie

@@ -1,0 +1,31 @@
+// Which kernel does a step. No choice changes the order of arithmetic with the batch.
+#pragma once
+
+#include "compiler/driver/target.hpp"
+#include "compiler/plan/program.hpp"
+
+namespace sofie {
+
+// product_kernels.cpp. These decide their operands' layouts, so they are chosen while lowering.
+
+Kernel product_kernel(DType type, const Target& target);
+Kernel conv_kernel(const Node& conv, const Target& target);
+Kernel pool_kernel(const Node& pool, const Target& target);
+/// The side of a tile of outputs, or 0 for a kernel that is not Winograd's.
+std::int64_t winograd_tile(const Kernel& kernel);
+
+// cpu_kernels.cpp and gpu_kernels.cpp. The others suit the layouts that they find, and may reorder the outer axes.
+
+Kernel cpu_kernel(Step& step, const Program& program, const Target& target);
+Kernel gpu_kernel(Step& step, const Program& program, const Target& target);
+
+// choices.cpp: what both devices must decide alike.
+
+/// The runtime's type for the step's way of combining numbers.
+std::string_view reducer(const Node& node, Reduction reduction);
+/// Whether a reduction has the order of `fold_row`, rather than going element by element.
+bool reduces_along_vectors(const Step& step, const Program& program);
+/// Whether a copy is worth doing in tiles. If so, the source's innermost axis is put just before the destination's.
+bool arrange_transposition(Step& step, const Program& program, const Target& target);
+
+}  // namespace sofie

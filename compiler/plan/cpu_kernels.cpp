@@ -1,0 +1,105 @@
+// The CPU's kernel for each step whose operands have their layouts already.
+#include "compiler/ir/error.hpp"
+#include "compiler/passes/estimate.hpp"
+#include "compiler/plan/choices.hpp"
+
+namespace sofie {
+
+namespace {
+
+struct CpuChoice {
+  const Step& step;
+  const Program& program;
+  const Target& target;
+
+  DType type() const { return program.dtype(step.outputs[0]); }
+  bool is_tuned_float() const { return !target.has_plain_loops() && type() == DType::f32; }
+  /// Along the innermost outer axis, which is where a kernel's vectors lie.
+  Dim lane_stride(const View& view) const { return step.outer > 0 ? view.strides[step.outer - 1] : 0; }
+  bool moves_whole_rows(const View& indices, const View& from) const {
+    return type() == DType::f32 && lane_stride(indices) == 0 && lane_stride(from) == 1 &&
+           lane_stride(step.outputs[0]) == 1;
+  }
+
+  Kernel gather() const {
+    if (moves_whole_rows(step.inputs[1], step.inputs[0])) return {&cpu::gather_rows};
+    return {&cpu::gather_each, {type()}};
+  }
+
+  Kernel scatter(Reduction reduction) const {
+    if (moves_whole_rows(step.inputs[0], step.inputs[1])) return {&cpu::scatter_rows, {reducer(*step.node, reduction)}};
+    return {&cpu::scatter_each, {reducer(*step.node, reduction), type()}};
+  }
+
+  Kernel operator()(const op::Constant& /*op*/) const { return {&cpu::load_bytes}; }
+  Kernel operator()(const op::Parameter& /*op*/) const { return {&statements}; }
+  Kernel operator()(const op::DimValues& /*op*/) const { return {&statements}; }
+  Kernel operator()(const op::RandomKey& /*op*/) const { return {&statements}; }
+  Kernel operator()(const op::ReadDims& /*op*/) const { return {&statements}; }
+  Kernel operator()(const op::Require& /*op*/) const { return {&requirement}; }
+  Kernel operator()(const op::Iota& /*op*/) const { return {&cpu::iota}; }
+  Kernel operator()(const op::Kernel& op) const { return {op.function.header.empty() ? &cpu::custom : &cpu::portable}; }
+  Kernel operator()(const op::CheckIndex& /*op*/) const {
+    return {&cpu::check_indices, {program.dtype(step.inputs[0])}};
+  }
+  Kernel operator()(const op::Gather& /*op*/) const { return gather(); }
+  Kernel operator()(const op::GatherElements& /*op*/) const { return gather(); }
+  Kernel operator()(const op::Scatter& op) const { return scatter(op.reduction); }
+  Kernel operator()(const op::ScatterElements& op) const { return scatter(op.reduction); }
+  Kernel operator()(const op::Normalize& /*op*/) const { return {&cpu::normalize}; }
+  Kernel operator()(const op::Attention& /*op*/) const { return {&cpu::attention}; }
+  Kernel operator()(const op::Unfold& /*op*/) const { return {&cpu::im2col, {type()}}; }
+  Kernel operator()(const op::Fold& /*op*/) const {
+    return is_tuned_float() ? Kernel{&cpu::fold} : Kernel{&cpu::col2im, {type()}};
+  }
+
+  Kernel operator()(const op::Map& op) const {
+    // A single element is not worth a copy of the function for each instruction set.
+    if (is_vectorisable(op.expr) && step.outer > 0) return {&cpu::map, {Functor::of_vectors, type()}};
+    return {&cpu::map_each, {Functor::of_elements, type()}};
+  }
+
+  Kernel operator()(const op::Reduce& op) const {
+    const std::string_view how = reducer(*step.node, op.reduction);
+    if (reduces_along_vectors(step, program)) return {&cpu::reduce_along, {how}};
+    if (type() == DType::f32 && lane_stride(step.inputs[0]) == 1 && lane_stride(step.outputs[0]) == 1)
+      return {&cpu::reduce_across, {how}};
+    return {&cpu::reduce_each, {how, type()}};
+  }
+
+  Kernel operator()(const op::TopK& op) const {
+    if (!is_tuned_float()) return {&cpu::top_k, {type()}};
+    if (step.outputs[0].shape.back() != 1) return {&cpu::top_few};
+    return {&cpu::top_one, {reducer(*step.node, op.largest ? Reduction::maximum : Reduction::minimum)}};
+  }
+
+  Kernel operator()(const op::Softmax& op) const {
+    // Rows this short are better off side by side in the lanes, if there are enough of them.
+    constexpr std::int64_t longest = 8, least_rows = 8;
+    const Shape& shape = step.outputs[0].shape;
+    const std::int64_t length = shape.back().constant().value_or(0);
+    if (is_tuned_float() && length > 0 && length <= longest && step.outer > 0 &&
+        estimate(shape[step.outer - 1]) >= least_rows)
+      return {&cpu::short_softmax, {op.logarithm, length}};
+    return {&cpu::softmax, {op.logarithm}};
+  }
+
+  template <class Other>
+  Kernel operator()(const Other& /*op*/) const {
+    throw internal_error("there is no kernel for {}", Other::name);
+  }
+};
+
+}  // namespace
+
+Kernel cpu_kernel(Step& step, const Program& program, const Target& target) {
+  if (step.does<action::ReadPart>()) return {&statements};
+  if (step.does<action::Pack>())
+    return {program.buffers[step.outputs[0].buffer].kind == Buffer::Kind::weight ? &cpu::pack_weights : &cpu::pack};
+  if (step.does<action::PackPart>()) return {&cpu::pack_part};
+  if (!step.does<action::Copy>()) return std::visit(CpuChoice{step, program, target}, step.node->op);
+  if (arrange_transposition(step, program, target)) return {&cpu::transpose};
+  return {&cpu::copy, {program.dtype(step.outputs[0])}};
+}
+
+}  // namespace sofie

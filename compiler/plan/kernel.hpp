@@ -1,0 +1,141 @@
+// The runtime's functions that do steps. The plan chooses one for each step, and the emitters spell its call.
+#pragma once
+
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "compiler/ir/dtype.hpp"
+
+namespace sofie {
+
+struct KernelFunction {
+  static constexpr int any_rank = -1;
+
+  std::string_view file;  ///< Under runtime_templates/. Empty if the step is plain statements, or names its own file.
+  std::string_view name;  ///< Empty if the step's operator names its own function.
+  /// How many of the step's outer axes it goes through itself. The step has at least these, and loops do any others.
+  int outer = any_rank;
+};
+
+/// The struct that the emitters make of the step's expression, or of its portable kernel.
+enum class Functor {
+  of_vectors,   ///< `apply<V>` takes and gives float vectors, whatever the types of the operands and the result.
+  of_elements,  ///< `apply` takes and gives single elements.
+  of_items      ///< `apply` calls the portable kernel.
+};
+
+/// A name is that of a type of the runtime.
+using TemplateArgument = std::variant<std::int64_t, bool, DType, std::string_view, Functor>;
+
+struct Kernel {
+  const KernelFunction* function = nullptr;
+  std::vector<TemplateArgument> arguments{};
+
+  bool is(const KernelFunction& other) const { return function == &other; }
+  bool operator==(const Kernel&) const = default;
+};
+
+// clang-format off
+
+/// For what needs no function of the runtime, such as storing a size.
+inline constexpr KernelFunction statements{};
+inline constexpr KernelFunction requirement{"core/base.hpp", "require"};
+
+namespace cpu {
+
+inline constexpr KernelFunction
+    load_bytes{"weights/embedded.hpp", "load_bytes"},
+    iota{"kernels/indices.hpp", "iota"},
+    portable{}, custom{},
+
+    copy{"kernels/copy.hpp", "copy", 3},
+    transpose{"kernels/copy.hpp", "transpose", 3},
+    check_indices{"kernels/indices.hpp", "check_indices", 2},
+    gather_rows{"kernels/gather.hpp", "gather_rows", 2},
+    gather_each{"kernels/gather.hpp", "gather_each", 2},
+    scatter_rows{"kernels/scatter.hpp", "scatter_rows", 2},
+    scatter_each{"kernels/scatter.hpp", "scatter_each", 2},
+
+    map{"kernels/map.hpp", "map", 2},
+    map_each{"kernels/map.hpp", "map_each", 2},
+    reduce_along{"kernels/reduce.hpp", "reduce_along", 2},
+    reduce_across{"kernels/reduce.hpp", "reduce_across", 2},
+    reduce_each{"kernels/reduce.hpp", "reduce_each", 2},
+    top_one{"kernels/top_one.hpp", "top_one", 1},
+    top_few{"kernels/top_few.hpp", "top_few", 1},
+    top_k{"kernels/top_k.hpp", "top_k", 1},
+    short_softmax{"kernels/short_softmax.hpp", "short_softmax", 1},
+    softmax{"kernels/softmax.hpp", "softmax", 1},
+    normalize{"kernels/normalize.hpp", "normalize", 1},
+
+    pack{"product/pack.hpp", "pack", 0},
+    pack_weights{"product/pack.hpp", "pack_weights", 0},
+    pack_part{"weights/pack_part.hpp", "pack_part", 0},
+    dense{"product/dense.hpp", "dense", 1},
+    product_of_doubles{"product/doubles.hpp", "product_of_doubles", 1},
+    plain_product{"product/plain.hpp", "plain_product", 1},
+    blas_product{"product/blas.hpp", "product_through", 1},
+    reference_product{"product/reference.hpp", "product_through", 1},
+    attention{"kernels/attention.hpp", "attention", 0},
+
+    conv{"window/conv.hpp", "conv"},
+    depthwise_conv{"window/channelwise.hpp", "depthwise_conv"},
+    overlapping_depthwise_conv{"window/overlapping.hpp", "overlapping_depthwise_conv"},
+    few_outputs_conv{"window/few_outputs.hpp", "few_outputs_conv"},
+    pack_winograd{"window/winograd.hpp", "pack_winograd", 0},
+    winograd_conv{"window/winograd.hpp", "winograd_conv"},
+    pool{"window/channelwise.hpp", "pool"},
+    overlapping_pool{"window/overlapping.hpp", "overlapping_pool"},
+    plain_pool{"window/plain.hpp", "plain_pool"},
+    im2col{"window/plain.hpp", "im2col"},
+    fold{"window/fold.hpp", "fold"},
+    col2im{"window/plain.hpp", "col2im"};
+
+}  // namespace cpu
+
+/// A launch covers all of its step's outer axes.
+namespace gpu {
+
+inline constexpr KernelFunction
+    load_bytes{"cuda/weights.hpp", "load_bytes"},
+    load_from_file{"cuda/weights.hpp", "load_from_file"},
+    load_table{"cuda/weights.hpp", "load_table"},
+    store{"cuda/indices.hpp", "store"},
+    iota{"cuda/indices.hpp", "iota"},
+    for_each_item{"cuda/portable.hpp", "for_each_item"},
+    true_positions{"cuda/true_positions.hpp", ""},
+    tree_scores{"cuda/decision_trees.hpp", ""},
+
+    copy{"cuda/copy.hpp", "copy"},
+    transpose{"cuda/copy.hpp", "transpose"},
+    check_indices{"cuda/indices.hpp", "check_indices"},
+    gather{"cuda/indices.hpp", "gather"},
+    scatter{"cuda/scatter.hpp", "scatter"},
+
+    map{"cuda/map.hpp", "map"},
+    reduce_along{"cuda/reduce.hpp", "reduce_along", 2},
+    reduce_each{"cuda/reduce.hpp", "reduce_each", 2},
+    top_k{"cuda/top_k.hpp", "top_k", 1},
+    softmax{"cuda/softmax.hpp", "softmax", 1},
+    normalize{"cuda/normalize.hpp", "normalize", 1},
+
+    dense{"cuda/dense.hpp", "dense"},
+    plain_product{"cuda/reference.hpp", "Gemm_Ref"},
+    reference_product{"cuda/reference.hpp", "reference_product"},
+    blas_product{"cuda/blas.hpp", "product"},
+    attention{"cuda/attention.hpp", "attention"},
+    dense_chain{"cuda/dense_chain.hpp", "dense_chain"},
+    recurrence{"cuda/recurrence.hpp", "recurrence"},
+
+    conv{"cuda/conv.hpp", "conv"},
+    depthwise_conv{"cuda/channelwise.hpp", "depthwise_conv"},
+    pool{"cuda/channelwise.hpp", "pool"},
+    im2col{"cuda/channelwise.hpp", "im2col"},
+    col2im{"cuda/fold.hpp", "col2im"};
+
+}  // namespace gpu
+
+// clang-format on
+
+}  // namespace sofie
