@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "compiler/ir/error.hpp"
 #include "runtime_templates/weights/utf8.hpp"
@@ -30,21 +31,23 @@ std::string safetensors_bytes(const std::vector<NamedTensor>& tensors,
   std::vector<NamedTensor> sorted = tensors;
   std::ranges::sort(sorted, is_stored_before);
 
-  auto header = nlohmann::json::object();
-  if (!metadata.empty()) header[metadata_key] = metadata;
+  // The metadata come first, where a FileStamp looks.
+  nlohmann::ordered_json::object_t header;
+  if (!metadata.empty()) header.emplace_back(metadata_key, metadata);
+  std::set<std::string> names;
   std::size_t data_size = 0;
   for (const auto& [name, tensor] : sorted) {
-    if (!is_legal_key(name) || header.contains(name))
+    if (!is_legal_key(name) || !names.insert(name).second)
       throw internal_error("'{}' is repeated, or cannot name a tensor in a safetensors file", name);
     const std::size_t end = data_size + tensor.bytes().size();
-    header[name] = {{"dtype", safetensors_dtype(tensor.dtype())},
-                    {"shape", tensor.shape()},
-                    {"data_offsets", std::array{data_size, end}}};
+    header.emplace_back(name, nlohmann::ordered_json{{"data_offsets", std::array{data_size, end}},
+                                                     {"dtype", safetensors_dtype(tensor.dtype())},
+                                                     {"shape", tensor.shape()}});
     data_size = end;
   }
 
   // Tensor names were checked above. Metadata may quote a file name, which can hold any bytes.
-  std::string text = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  std::string text = nlohmann::ordered_json(header).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   text.resize((text.size() + 7) / 8 * 8, ' ');
 
   std::string file;

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/hash.hpp"
 #include "compiler/ir/visit_dtype.hpp"
 #include "compiler/onnx/import/fingerprint.hpp"
 #include "compiler/passes/schedule.hpp"
@@ -75,10 +76,14 @@ std::size_t WeightFile::tensor_bytes() const {
 
 std::string WeightFile::bytes(WeightStorage storage, const std::string& header) const {
   std::vector<std::pair<std::string, Tensor>> tensors;
-  for (const op::Parameter& parameter : parameters)
+  Hash values;
+  for (const op::Parameter& parameter : parameters) {
     tensors.emplace_back(safetensors_key(parameter.key), parameter.value);
+    values.add({reinterpret_cast<const char*>(parameter.value.bytes().data()), parameter.value.bytes().size()});
+  }
   std::map<std::string, std::string> metadata{{"sofie_gen_format", sofie_runtime::Provenance::current_format},
-                                              {"sofie_gen_fingerprint", fingerprint}};
+                                              {"sofie_gen_fingerprint", fingerprint},
+                                              {"sofie_gen_values", values.hex()}};
   if (!header.empty()) metadata["sofie_gen_header"] = header;
   return storage == WeightStorage::dat ? dat_text(tensors, metadata) : safetensors_bytes(tensors, metadata);
 }

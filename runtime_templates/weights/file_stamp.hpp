@@ -41,9 +41,10 @@ class FileStamp {
   bool operator==(const FileStamp& other) const { return facts_ == other.facts_; }
 
  private:
-  /// Archives and copies may give a retrained model's file the old one's time, but it differs nearly everywhere.
+  /// Archives and copies may give a retrained model's file the old one's time. But sofie-gen's files have a hash of
+  /// their values at the start or the end, and those of other programs will differ nearly everywhere.
   void add_samples(const std::string& path, std::uintmax_t size) {
-    constexpr std::uintmax_t count = 16, bytes = 256;
+    constexpr std::uintmax_t count = 8, bytes = 512;
     std::ifstream file;
     file.rdbuf()->pubsetbuf(nullptr, 0);
     file.open(path, std::ios::binary);

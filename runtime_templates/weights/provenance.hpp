@@ -13,10 +13,12 @@ struct Provenance {
 
   std::string format, fingerprint;
   std::string header;  ///< The name of the header that it was written with.
+  std::string values;  ///< A hash of its tensors. It is there for a FileStamp to see, and is not checked.
 
   /// The member that a file keeps under this key, or null.
   std::string* field(const std::string& key) {
     if (key == "sofie_gen_format") return &format;
+    if (key == "sofie_gen_values") return &values;
     return key == "sofie_gen_fingerprint" ? &fingerprint : key == "sofie_gen_header" ? &header : nullptr;
   }
 

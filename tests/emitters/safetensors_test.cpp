@@ -10,8 +10,8 @@ namespace sofie {
 TEST_CASE("a weight file has a padded header, then wider types first") {
   const Tensor flag = Tensor::scalar(DType::boolean, 1),
                pair = Tensor::from_ints(DType::i16, {2}, Ints{0x6261, 0x6463});
-  const std::string json = R"({"__metadata__":{"k":"v"},"a":{"data_offsets":[4,5],"dtype":"BOOL","shape":[]},)"
-                           R"("b":{"data_offsets":[0,4],"dtype":"I16","shape":[2]}})";
+  const std::string json = R"({"__metadata__":{"k":"v"},"b":{"data_offsets":[0,4],"dtype":"I16","shape":[2]},)"
+                           R"("a":{"data_offsets":[4,5],"dtype":"BOOL","shape":[]}})";
   const std::string expected =
       std::string("\x88\0\0\0\0\0\0\0", 8) + json + std::string(0x88 - json.size(), ' ') + "abcd\1";
   CHECK(safetensors_bytes({{"a", flag}, {"b", pair}}, {{"k", "v"}}) == expected);

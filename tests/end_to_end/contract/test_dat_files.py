@@ -61,6 +61,7 @@ def test_the_file_has_sofies_layout_and_gives_every_bit_back(program):
     lines = (program.parent / "net.dat").read_text().splitlines()
     weights = ["tensor_fc_1weight 8", "tensor_wide 2", "tensor_half 1", "tensor_small 2"]
     provenance = ["tensor_sofie_gen_fingerprint 16", "tensor_sofie_gen_format 1", "tensor_sofie_gen_header 7"]
+    provenance += ["tensor_sofie_gen_values 16"]
     assert lines[::2] == weights + provenance
     assert programs.run(program).split() == [f"{float(x):.17g}" for array in WEIGHTS.values() for x in array]
 
