@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(sofie-gen VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Compiles an ONNX model to one dependency-free C++ header")
+project(sofie-gen VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Compiles an ONNX model to one dependency-free C++ header")
 
 # Inside another project, through FetchContent for example, sofie-gen brings no tests and installs nothing.
 string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_top_level)
