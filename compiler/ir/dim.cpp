@@ -97,10 +97,10 @@ void collect_symbols(const Dim& dim, std::set<const Atom*>& seen, Dims& symbols)
 Dim::Dim(std::shared_ptr<const Atom> atom)
     : terms_(std::make_shared<const std::vector<Term>>(1, Term{1, {std::move(atom)}})) {}
 
-Dim Dim::symbol(std::string name, Bounds bounds) {
+Dim Dim::symbol(std::string name, Bounds bounds, std::int64_t usual) {
   static std::atomic<std::uint64_t> count;
   const std::uint64_t hash = Hash().add(name).value();
-  return Dim(std::make_shared<const Atom>(Atom{Atom::Kind::symbol, {}, bounds, std::move(name), ++count, hash}));
+  return Dim(std::make_shared<const Atom>(Atom{Atom::Kind::symbol, {}, bounds, std::move(name), ++count, hash, usual}));
 }
 
 Dim Dim::from_terms(std::vector<Term> terms, std::int64_t offset) {

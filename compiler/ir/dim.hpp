@@ -30,6 +30,9 @@ inline constexpr Bounds unbounded;
 /// A Session refuses an input with a longer axis, so that `x[0:2147483647]` is known to be all of x.
 inline constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();
 
+/// The size that a symbol is taken to have, for choices that affect only speed, unless the user says otherwise.
+inline constexpr std::int64_t typical_extent = 128;
+
 class Dim {
  public:
   struct Term {
@@ -40,7 +43,7 @@ class Dim {
   Dim(std::int64_t value = 0) : offset_(value) {}
   explicit Dim(std::shared_ptr<const Atom> atom);
   /// A new unknown, distinct from all others whatever their names.
-  static Dim symbol(std::string name, Bounds bounds = {0, max_extent});
+  static Dim symbol(std::string name, Bounds bounds = {0, max_extent}, std::int64_t usual = typical_extent);
 
   std::optional<std::int64_t> constant() const { return terms_ ? std::nullopt : std::optional(offset_); }
   bool is_constant() const { return !terms_; }
@@ -81,6 +84,7 @@ struct Atom {
   std::string name;        ///< Of a symbol.
   std::uint64_t serial{};  ///< Of a symbol: its identity.
   std::uint64_t hash{};    ///< Does not depend on `serial`, so the order of atoms is the same in every process.
+  std::int64_t usual{};    ///< Of a symbol.
 };
 
 inline Dim operator-(const Dim& a) { return a * -1; }
@@ -109,6 +113,9 @@ inline Dim either(const Dim& a, const Dim& b) { return max(a, b); }
 Dim select(const Dim& condition, const Dim& yes, const Dim& no);
 /// Whether the condition holds for all inputs.
 inline bool proves(const Dim& condition) { return condition == 1; }
+
+/// The value if each symbol has its usual size.
+double estimate(const Dim& dim);
 
 /// "2*n + 1". `spell` gives the text of an atom.
 std::string to_string(const Dim& dim, const std::function<std::string(const std::shared_ptr<const Atom>&)>& spell);

@@ -1,7 +1,6 @@
 // Works out what does not depend on the inputs' elements: constants, and arithmetic on shapes.
 #include <algorithm>
 
-#include "compiler/passes/estimate.hpp"
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
 

@@ -2,7 +2,6 @@
 // not once per edge.
 #include <algorithm>
 
-#include "compiler/passes/estimate.hpp"
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
 #include "compiler/passes/views.hpp"

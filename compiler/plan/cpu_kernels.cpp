@@ -1,6 +1,5 @@
 // The CPU's kernel for each step whose operands have their layouts already.
 #include "compiler/ir/error.hpp"
-#include "compiler/passes/estimate.hpp"
 #include "compiler/plan/choices.hpp"
 
 namespace sofie {

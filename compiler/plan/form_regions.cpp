@@ -4,7 +4,6 @@
 #include <numeric>
 #include <set>
 
-#include "compiler/passes/estimate.hpp"
 #include "compiler/plan/choices.hpp"
 #include "compiler/plan/groups.hpp"
 #include "compiler/plan/plan.hpp"

@@ -4,8 +4,6 @@
 #include <map>
 #include <numeric>
 
-#include "compiler/passes/estimate.hpp"
-
 namespace sofie {
 
 namespace {

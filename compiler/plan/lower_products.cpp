@@ -1,7 +1,6 @@
 // Matrix products and sliding windows. Their results have the columns or channels innermost.
 #include <algorithm>
 
-#include "compiler/passes/estimate.hpp"
 #include "compiler/plan/choices.hpp"
 #include "compiler/plan/lowering.hpp"
 #include "runtime_templates/product/layouts.hpp"

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "compiler/ir/graph.hpp"
-#include "compiler/passes/estimate.hpp"
 #include "compiler/plan/choices.hpp"
 #include "runtime_templates/product/layouts.hpp"
 

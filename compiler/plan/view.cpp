@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "compiler/passes/estimate.hpp"
-
 namespace sofie {
 
 namespace {

@@ -80,6 +80,8 @@ std::string flags_of(const Options& options) {
                                     {options.target.threads, " --threads"},
                                     {options.profile, " --profile"}})
     if (is_on) flags += flag;
+  for (const auto& [name, size] : options.import.usual_sizes)
+    flags += fmt::format(" --at {}={}", comment_text(name), size);
   if (!options.target.isas.empty()) flags += fmt::format(" --isa {}", fmt::join(options.target.isas, ","));
   return flags;
 }

@@ -49,6 +49,7 @@ class ModelOptions {
         ->option_text("auto|embed|safetensors|dat");
 
     add_repeatable(app, "--dim", dims_, "n=8", "Fix a symbolic dimension");
+    add_repeatable(app, "--at", sizes_, "n=100", "The usual size of a symbolic dimension. Any size still works");
     add_repeatable(app, "--shape", shapes_, "x=n,3,224,224", "Give an input's shape; extents may be names");
     add_repeatable(app, "--custom-op", custom_, "'acme.Op(float[n,3]) => (float[n]) = f'",
                    "Compute an operator with your own function");
@@ -79,6 +80,7 @@ class ModelOptions {
     if (weights_ == "safetensors") options.weights = WeightStorage::safetensors;
     if (weights_ == "dat") options.weights = WeightStorage::dat;
     options.import.dims = parse_assignments(dims_, "--dim", "n=8", parse_size);
+    options.import.usual_sizes = parse_assignments(sizes_, "--at", "n=100", parse_size);
     options.import.shapes = parse_assignments(shapes_, "--shape", "x=n,3,224,224", parse_shape);
     for (const std::string& text : custom_) options.import.custom_operators.push_back(parse_declaration(text));
     return options;
@@ -87,7 +89,7 @@ class ModelOptions {
  private:
   Options options_;
   std::string model_, target_, weights_;
-  std::vector<std::string> dims_, shapes_, custom_, isas_;
+  std::vector<std::string> dims_, sizes_, shapes_, custom_, isas_;
   bool reference_ = false, blas_ = false;
 };
 
@@ -146,18 +148,14 @@ class WeightsOptions {
 class InspectOptions {
  public:
   explicit InspectOptions(CLI::App& app) : model_(app) {
-    add_repeatable(app, "--at", sizes_, "n=100", "The size of a symbolic dimension in the figures (default: 1)");
     auto* json = app.add_flag("--json", json_, "As JSON");
     app.add_flag("--dot", dot_, "Only the graph, for Graphviz")->excludes(json);
   }
 
-  Inspect command() const {
-    return {model_.model(), model_.options(), parse_assignments(sizes_, "--at", "n=100", parse_size), json_, dot_};
-  }
+  Inspect command() const { return {model_.model(), model_.options(), json_, dot_}; }
 
  private:
   ModelOptions model_;
-  std::vector<std::string> sizes_;
   bool json_ = false, dot_ = false;
 };
 
@@ -170,7 +168,6 @@ class TrialOptions {
         app.add_option("--data", folder_, "It has input_N and output_N as .pb or .npy, or test_data_set_* that do")
             ->type_name("FOLDER|FILE.npz");
     add_repeatable(app, "--input", inputs_, "x=x.npy", "An input's file; the other inputs are random")->excludes(data);
-    add_repeatable(app, "--at", sizes_, "n=100", "The size of a symbolic dimension in random inputs")->excludes(data);
     app.add_option("--seed", command_.samples.seed, "Of the random inputs");
     app.add_option("--cxx", command_.toolchain.compiler, "The compiler (default: $CXX or c++; $CUDACXX or nvcc)");
     app.add_option("--cxxflags", command_.toolchain.flags, "Flags and libraries, after -std=c++17 -O2");
@@ -201,7 +198,7 @@ class TrialOptions {
     command.samples.folder = folder_;
     command.samples.inputs = parse_assignments(inputs_, "--input", "x=x.npy", parse_file, equals_before_file);
     command.samples.outputs = parse_assignments(outputs_, "--expect", "y=y.npy", parse_file, equals_before_file);
-    command.samples.sizes = parse_assignments(sizes_, "--at", "n=100", parse_size);
+    command.samples.sizes = command.options.import.usual_sizes;
     return command;
   }
 
@@ -209,7 +206,7 @@ class TrialOptions {
   ModelOptions model_;
   Command command_;
   std::string folder_;
-  std::vector<std::string> inputs_, outputs_, sizes_;
+  std::vector<std::string> inputs_, outputs_;
 };
 
 /// "; did you mean --threads?", for the first argument that is close to a subcommand or an option of `app`.

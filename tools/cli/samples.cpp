@@ -152,15 +152,9 @@ Sample from_archive(const Graph& graph, const fs::path& archive) try {
 }  // namespace
 
 Sizes all_sizes(const Graph& graph, Sizes given, std::int64_t default_size) {
-  std::set<std::string> names;
   for (const Value input : graph.main.arguments)
     for (const Dim& extent : input.shape())
-      if (extent.is_symbol()) names.insert(extent.atom()->name);
-  for (const auto& [name, size] : given)
-    if (!names.contains(name))
-      throw invalid("--at names '{}', but the model has no such symbolic dimension", name)
-          .hint(suggest_among(name, names));
-  for (const std::string& name : names) given.emplace(name, default_size);
+      if (extent.is_symbol()) given.emplace(extent.atom()->name, default_size);
   return given;
 }
 

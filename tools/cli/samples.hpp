@@ -28,7 +28,7 @@ struct Sample {
   std::vector<std::optional<Tensor>> expected{};  ///< One for each output.
 };
 
-/// A size for each symbolic dimension of the inputs. Throws if `given` names another.
+/// A size for each symbolic dimension of the inputs.
 Sizes all_sizes(const Graph& graph, Sizes given, std::int64_t default_size);
 /// "n=5, k=2"
 std::string to_string(const Sizes& sizes);

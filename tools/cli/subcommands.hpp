@@ -11,7 +11,6 @@ namespace sofie::cli {
 struct Inspect {
   std::filesystem::path model;
   Options options;
-  Sizes sizes;
   bool json = false, dot = false;
 };
 

@@ -30,7 +30,8 @@ std::unique_ptr<sofie::Graph> import_graph(const Model& model, const ImportOptio
 std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptions& options) {
   check_operators(model, options.custom_operators);
   if (model.graph.outputs.empty()) throw invalid("the graph has no outputs");
-  return with_tied_namesakes([&](const NextSymbol& next_symbol) { return import_graph(model, options, next_symbol); });
+  return with_tied_namesakes(options.usual_sizes,
+                             [&](const NextSymbol& next_symbol) { return import_graph(model, options, next_symbol); });
 }
 
 }  // namespace sofie::onnx

@@ -19,6 +19,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<DeclaredDim>> shapes;
   /// They take precedence over the operators of ONNX.
   std::vector<CustomOperator> custom_operators{};
+  /// The sizes that symbolic dimensions usually have, by name.
+  std::map<std::string, std::int64_t> usual_sizes{};
 };
 
 /// Trained numbers become parameters, unless they determine a shape; see trained.hpp.

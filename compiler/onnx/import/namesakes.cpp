@@ -18,18 +18,22 @@ bool is_placeholder(const std::string& name) {
   return placeholders.contains(name);
 }
 
+Dim new_symbol(const std::string& name, const UsualSizes& usual_sizes) {
+  return Dim::symbol(name, {0, max_extent}, usual_sizes.contains(name) ? usual_sizes.at(name) : typical_extent);
+}
+
 /// The symbols of one import, and what its checks say about them.
 class Axes {
  public:
   explicit Axes(Ties ties) : ties_(std::move(ties)) {}
 
-  Dim next(const std::string& name) {
+  Dim next(const Dim& fresh) {
     const std::size_t axis = symbols_.size();
     if (axis == ties_.size()) ties_.push_back(axis);
-    const Dim symbol = ties_[axis] == axis ? Dim::symbol(name) : symbols_[ties_[axis]];
+    const Dim symbol = ties_[axis] == axis ? fresh : symbols_[ties_[axis]];
     symbols_.push_back(symbol);
     axes_.try_emplace(symbol, axis);
-    first_of_name_.try_emplace(name, symbol);
+    first_of_name_.try_emplace(symbol.atom()->name, symbol);
     return symbol;
   }
 
@@ -107,11 +111,12 @@ class Axes {
 }  // namespace
 
 std::unique_ptr<sofie::Graph> with_tied_namesakes(
-    const std::function<std::unique_ptr<sofie::Graph>(const NextSymbol&)>& import) {
+    const UsualSizes& usual_sizes, const std::function<std::unique_ptr<sofie::Graph>(const NextSymbol&)>& import) {
   for (Ties ties;;) {
     Axes axes(ties);
     try {
-      std::unique_ptr<sofie::Graph> graph = import([&](const std::string& name) { return axes.next(name); });
+      std::unique_ptr<sofie::Graph> graph =
+          import([&](const std::string& name) { return axes.next(new_symbol(name, usual_sizes)); });
       if (!axes.has_namesakes()) return graph;
       ties = axes.ties_after(graph->main, axes.ties());
       if (ties == axes.ties()) return graph;
@@ -119,8 +124,9 @@ std::unique_ptr<sofie::Graph> with_tied_namesakes(
       if (!axes.has_namesakes()) throw;
       // An importer may need a proof where a check will not do.
       std::map<std::string, Dim> symbols;
-      return import(
-          [&](const std::string& name) { return symbols.try_emplace(name, Dim::symbol(name)).first->second; });
+      return import([&](const std::string& name) {
+        return symbols.try_emplace(name, new_symbol(name, usual_sizes)).first->second;
+      });
     }
   }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -15,8 +16,10 @@ namespace sofie::onnx {
 /// Gives the symbol of the next axis, which has this name.
 using NextSymbol = std::function<Dim(const std::string& name)>;
 
+using UsualSizes = std::map<std::string, std::int64_t>;
+
 /// Calls `import` until no more axes turn out to be tied. It must ask for the same axes each time.
 std::unique_ptr<sofie::Graph> with_tied_namesakes(
-    const std::function<std::unique_ptr<sofie::Graph>(const NextSymbol&)>& import);
+    const UsualSizes& usual_sizes, const std::function<std::unique_ptr<sofie::Graph>(const NextSymbol&)>& import);
 
 }  // namespace sofie::onnx

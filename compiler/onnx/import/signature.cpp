@@ -74,6 +74,7 @@ std::vector<Input> inputs_of(const Graph& graph, const ImportOptions& options, c
   apply_shapes(declared, options.shapes);
   const Names names = name_dims(declared);
   check_names(options.dims, names, "--dim", "symbolic dimension");
+  check_names(options.usual_sizes, names, "--at", "symbolic dimension");
 
   std::map<std::string, Dim> dims;
   for (const auto& [name, value] : options.dims) dims[name] = checked_extent(value, "--dim " + name);

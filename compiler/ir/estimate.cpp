@@ -1,19 +1,18 @@
-#include "compiler/passes/estimate.hpp"
-
+// Guesses at sizes, for choices that affect only speed.
 #include <algorithm>
 #include <cmath>
+
+#include "compiler/ir/dim.hpp"
 
 namespace sofie {
 
 namespace {
 
-constexpr double typical_extent = 128;
-
 double estimate(const Atom& atom) {
   const auto operand = [&](int i) { return estimate(atom.operands[i]); };
   switch (atom.kind) {
     case Atom::Kind::symbol:
-      return std::min(typical_extent, static_cast<double>(atom.bounds.high));
+      return static_cast<double>(std::min(atom.usual, atom.bounds.high));
     case Atom::Kind::floor_div: {
       const double divisor = operand(1);
       return divisor == 0 ? 0 : std::max(1.0, std::floor(operand(0) / divisor));

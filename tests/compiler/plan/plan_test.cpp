@@ -1,0 +1,126 @@
+// The kernels that the plan chooses, and that its verifier finds planted faults.
+#include "compiler/plan/plan.hpp"
+
+#include "compiler/ir/build.hpp"
+#include "compiler/ir/error.hpp"
+#include "compiler/passes/optimise.hpp"
+#include "compiler/plan/verify.hpp"
+#include "tests/support/catch.hpp"
+
+using namespace sofie;
+
+namespace {
+
+using KernelNames = std::vector<std::string_view>;
+
+const Target on_gpu{.device = Device::cuda};
+
+class Planned {
+ public:
+  Value input(const Shape& shape, DType type = DType::f32) { return graph_.add_argument(graph_.main, {type, shape}); }
+  Value weights(const Ints& shape) {
+    const Type type{DType::f32, {shape.begin(), shape.end()}};
+    return graph_.add(op::Parameter{std::to_string(graph_.node_count()), Tensor(DType::f32, shape)}, {}, type);
+  }
+  Value layers(Value x) { return matmul(tanh(matmul(x, weights({8, 8}))), weights({8, 4})); }
+
+  KernelNames kernels(Value result, const Target& target = {}) {
+    graph_.main.results = {result};
+    optimise(graph_, target);
+    program = plan({&graph_}, target, true)[0];
+    KernelNames names;
+    for (const Step* step : working_steps()) names.push_back(step->kernel.function->name);
+    return names;
+  }
+
+  /// Those of a run that have a kernel of their own, and results.
+  std::vector<Step*> working_steps() {
+    std::vector<Step*> steps;
+    const std::function<void(Steps&)> collect = [&](Steps& block) {
+      for (Step& step : block) {
+        if (step.needs_kernel() && !step.computes<op::Require>()) steps.push_back(&step);
+        if (!step.needs_kernel()) std::ranges::for_each(step.blocks, collect);
+      }
+    };
+    collect(program.run.steps);
+    return steps;
+  }
+
+  const Dim n = Dim::symbol("n");
+  Program program;
+
+ private:
+  Graph graph_;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Planned, "each path has its kernel for a product") {
+  const auto [kernels_option, name] = GENERATE(table<Kernels, std::string_view>(
+      {{Kernels::tuned, "dense"}, {Kernels::blas, "product_through"}, {Kernels::reference, "product_through"}}));
+  CHECK(kernels(matmul(input({n, 8}), weights({8, 4})), {.kernels = kernels_option}) == KernelNames{name});
+}
+
+TEST_CASE_METHOD(Planned, "the CPU and the GPU reduce in the same order") {
+  const int axis = GENERATE(0, 1);
+  const bool is_gpu = GENERATE(false, true);
+  const std::string_view in_order = is_gpu ? "reduce_each" : "reduce_across";
+  CHECK(kernels(sum(input({n, 40}), {axis}), is_gpu ? on_gpu : Target{}) ==
+        KernelNames{axis == 1 ? "reduce_along" : in_order});
+}
+
+TEST_CASE_METHOD(Planned, "the usual size of a dimension decides between kernels") {
+  const std::int64_t usual = GENERATE(1, 100);
+  const Dim rows = Dim::symbol("rows", {0, max_extent}, usual);
+  CHECK(kernels(softmax(input({rows, 5}), -1)) == KernelNames{usual == 1 ? "softmax" : "short_softmax"});
+}
+
+TEST_CASE_METHOD(Planned, "a region is blocks of rows, with a kernel for each of its steps") {
+  CHECK(kernels(layers(input({n, 8}))) == KernelNames{"dense", "map", "dense"});
+  CHECK(program.run.steps.at(0).does<action::Region>());
+}
+
+TEST_CASE_METHOD(Planned, "on a GPU small layers are the stages of one kernel, with no memory between them") {
+  CHECK(kernels(matmul(relu(matmul(input({n, 8}), weights({8, 8}))), weights({8, 4})), on_gpu) ==
+        KernelNames{"dense_chain"});
+  CHECK(program.run.scratch.empty());
+}
+
+TEST_CASE_METHOD(Planned, "the verifier names a planted fault") {
+  kernels(layers(input({2, 8})));
+  Step &first = *working_steps().front(), &last = *working_steps().back();
+  std::string words;
+  SECTION("bounds") {
+    first.inputs[0].offset = GENERATE(-1, 1);
+    words = "leaves its buffer";
+  }
+  SECTION("extents") {
+    first.inputs[0].shape[0] = 1;
+    words = "differ in their outer axes";
+  }
+  SECTION("order") {
+    std::swap(first, last);
+    words = "reads what nothing has written";
+  }
+  SECTION("inputs") {
+    first.outputs[0].buffer = first.inputs[0].buffer;
+    words = "writes to an input";
+  }
+  SECTION("aliasing") {
+    last.outputs[0].buffer = last.inputs[0].buffer;
+    words = "overwrites an operand";
+  }
+  SECTION("kernels") {
+    last.kernel = {};
+    words = "has no kernel";
+  }
+  SECTION("slots") {
+    program.run.scratch.clear();
+    words = "has no slot";
+  }
+  SECTION("lifetimes") {
+    program.run.scratch.at(0).last = 0;
+    words = "after its end";
+  }
+  CHECK_THROWS_WITH(verify_finished(program, program), ContainsSubstring(words));
+}
