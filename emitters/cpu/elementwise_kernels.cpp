@@ -35,10 +35,10 @@ void KernelWriter::write_scatter() {
   });
 }
 
-void KernelWriter::write(const op::Map& /*op*/) {
+void KernelWriter::write(const op::Map& op) {
   call_for_each([&](const Step& step) {
     const View& y = step.outputs[0];
-    Strings arguments{dim(y.shape[0]), dim(y.shape[1]), rows(y)};
+    Strings arguments{dim(y.shape[0]), dim(y.shape[1]), Functions::constants_of(op.expr), rows(y)};
     if (uses(cpu::map)) arguments.insert(arguments.begin(), worker());
     for (const View& x : step.inputs) {
       const bool is_spaced = x.strides[1] != 0 && x.strides[1] != 1;

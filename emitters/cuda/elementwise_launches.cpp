@@ -33,8 +33,8 @@ void LaunchWriter::write_scatter() {
   call({worker(), box(), tensor(y), dim(y.strides.back()), tensor(step_.inputs[0]), tensor(step_.inputs[1])}, "gpu::");
 }
 
-void LaunchWriter::write(const op::Map& /*op*/) {
-  Strings arguments{box(), tensor(step_.outputs[0])};
+void LaunchWriter::write(const op::Map& op) {
+  Strings arguments{box(), Functions::constants_of(op.expr), tensor(step_.outputs[0])};
   for (const View& x : step_.inputs) arguments.push_back(tensor(x));
   launch(arguments);
 }

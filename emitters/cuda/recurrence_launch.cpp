@@ -36,10 +36,12 @@ void LaunchWriter::write_product_stage(const std::string& name, const Step& step
 
 void LaunchWriter::write_map_stage(const std::string& name, const Step& step, const op::Loop& loop) {
   const View& y = step.outputs[0];
-  Strings arguments{dim(y.shape[1]), fmt::format("rt::gpu::Moving<{}>{}", type(y), moving(y, loop))};
+  const auto* map = step.computes<op::Map>();
+  Strings arguments{dim(y.shape[1]), map ? Functions::constants_of(map->expr) : "{}",
+                    fmt::format("rt::gpu::Moving<{}>{}", type(y), moving(y, loop))};
   for (const View& x : step.inputs)
     arguments.push_back(fmt::format("rt::gpu::Moving<const {}>{}", type(x), moving(x, loop)));
-  const std::string function = step.does<action::Copy>() ? "rt::gpu::Unchanged" : functor(step, Functor::of_elements);
+  const std::string function = map ? functor(step, Functor::of_elements) : "rt::gpu::Unchanged";
   routine_.out().list(fmt::format("const auto {} = rt::gpu::map_stage<{}>(", name, function), arguments, ");");
 }
 

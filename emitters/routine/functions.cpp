@@ -17,6 +17,18 @@ std::string header_for(Fn fn, DType type) {
   return "arithmetic";
 }
 
+/// The compiler can make use of the others: integers as divisors, and zeros.
+bool is_member(const Term& term) {
+  return term.fn == Fn::constant && (term.type == DType::f32 || term.type == DType::f64) && term.payload != 0;
+}
+
+/// With all those constants the same.
+Expr pattern_of(Expr expr) {
+  for (Term& term : expr.terms)
+    if (is_member(term)) term.payload = 1;
+  return expr;
+}
+
 /// A bool is a mask, and every other value a vector of floats.
 struct VectorSpelling {
   static std::string from_stored(const std::string& x, DType type) {
@@ -25,11 +37,9 @@ struct VectorSpelling {
   static std::string to_stored(const std::string& x, DType type) {
     return type == DType::boolean ? "fn::to_number<V>(" + x + ")" : x;
   }
+  static std::string member(const std::string& name, DType /*type*/) { return "V(" + name + ")"; }
   static std::string constant(const Term& term) {
-    return from_stored(
-        "V(" + float_literal(term.type == DType::f32 ? term.value().as<float>()[0] : static_cast<float>(term.payload)) +
-            ")",
-        term.type);
+    return from_stored("V(" + float_literal(static_cast<float>(term.payload)) + ")", term.type);
   }
   static std::string convert(const Term& term, const std::string& x, const Term& from) {
     // A 16-bit float that is neither loaded nor stored is rounded when it is read.
@@ -47,6 +57,7 @@ struct ElementSpelling {
   static std::string to_stored(const std::string& x, DType type) {
     return type == DType::boolean ? "std::uint8_t{" + x + "}" : type == DType::f32 ? x + ".raw" : x;
   }
+  static std::string member(const std::string& name, DType type) { return from_stored(name, type); }
   static std::string constant(const Term& term) {
     if (term.type == DType::boolean) return term.payload != 0 ? "true" : "false";
     return from_stored(literal(term.value()), term.type);
@@ -67,13 +78,15 @@ void write_body(CodeWriter& out, const Expr& expr) {
     for (const int arg : term.args) ++uses[arg];
 
   Strings texts;
-  int named = 0;
+  int named = 0, members = 0;
   for (const Term& term : expr.terms) {
     Strings args;
     for (const int arg : term.args) args.push_back(texts[arg]);
     std::string text;
     if (term.fn == Fn::operand) {
       text = Spelling::from_stored(fmt::format("x{}", term.payload), term.type);
+    } else if (is_member(term)) {
+      text = Spelling::member(fmt::format("c{}", members++), term.type);
     } else if (term.fn == Fn::constant) {
       text = Spelling::constant(term);
     } else if (term.fn == Fn::cast || term.fn == Fn::bit_cast) {
@@ -92,8 +105,16 @@ void write_body(CodeWriter& out, const Expr& expr) {
 
 }  // namespace
 
+std::string Functions::constants_of(const Expr& expr) {
+  Strings values;
+  for (const Term& term : expr.terms)
+    if (is_member(term)) values.push_back(literal(term.value()));
+  return braced(values);
+}
+
 const std::string& Functions::of(const Expr& expr, const std::vector<DType>& operands, Functor form) {
-  const auto [entry, is_new] = names_.try_emplace({expr, operands, form}, fmt::format("Function{}", names_.size() + 1));
+  const auto [entry, is_new] =
+      names_.try_emplace({pattern_of(expr), operands, form}, fmt::format("Function{}", names_.size() + 1));
   if (is_new) define(entry->second, expr, operands, form);
   return entry->second;
 }
@@ -121,10 +142,12 @@ void Functions::define(const std::string& name, const Expr& expr, const std::vec
     parameters.push_back(
         fmt::format("{} x{}", form == Functor::of_vectors ? "const V&" : cpp_type(type), parameters.size()));
   out_.open("struct {}", name);
+  int members = 0;
+  for (const Term& term : expr.terms)
+    if (is_member(term)) out_.line("{} c{};", cpp_type(term.type), members++);
   if (form == Functor::of_vectors) out_.line("template <class V>");
-  out_.list(
-      fmt::format("SOFIE_INLINE static {} apply(", form == Functor::of_vectors ? "V" : cpp_type(expr.root().type)),
-      parameters, ") {");
+  out_.list(fmt::format("SOFIE_INLINE {} apply(", form == Functor::of_vectors ? "V" : cpp_type(expr.root().type)),
+            parameters, ") const {");
   out_.indent();
   if (form == Functor::of_vectors) {
     write_body<VectorSpelling>(out_, expr);

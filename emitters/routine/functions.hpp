@@ -1,5 +1,5 @@
 // Elementwise expressions as C++: one named struct for each distinct expression, since compile time grows with their
-// number.
+// number. Floating-point constants are its members, so expressions that differ only in those are not distinct.
 #pragma once
 
 #include <map>
@@ -18,6 +18,8 @@ class Functions {
  public:
   explicit Functions(RuntimeText& runtime) : runtime_(runtime) {}
 
+  /// The members of an expression's struct, in braces.
+  static std::string constants_of(const Expr& expr);
   /// The name of the struct.
   const std::string& of(const Expr& expr, const std::vector<DType>& operands, Functor form);
   /// The name of a struct whose `apply` calls the kernel, which may be a template.

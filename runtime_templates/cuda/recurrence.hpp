@@ -77,12 +77,13 @@ struct OneTurn {
 template <class F, class Y, class... Operands>
 struct MapStage : Operands... {
   Index columns;
+  F f;
   Moving<Y> y;
 
   Index work() const { return 16 * columns; }
 
   __device__ void compute(Index turn, Index row, Index column) const {
-    y.at(turn)(row, column) = F::apply(static_cast<const Operands&>(*this).at(turn)(row, column)...);
+    y.at(turn)(row, column) = f.apply(static_cast<const Operands&>(*this).at(turn)(row, column)...);
   }
 
   void launch_turn(cudaStream_t stream, Index rows, Index turn) const {
@@ -91,8 +92,8 @@ struct MapStage : Operands... {
 };
 
 template <class F, class Y, std::size_t... positions, class... X>
-auto numbered(std::index_sequence<positions...> /*unused*/, Index columns, Moving<Y> y, Moving<const X>... x) {
-  return MapStage<F, Y, Operand<positions, X>...>{{x}..., columns, y};
+auto numbered(std::index_sequence<positions...> /*unused*/, Index columns, F f, Moving<Y> y, Moving<const X>... x) {
+  return MapStage<F, Y, Operand<positions, X>...>{{x}..., columns, f, y};
 }
 
 inline constexpr int most_threads = 512;
@@ -119,10 +120,10 @@ struct Unchanged {
   }
 };
 
-/// y = F::apply(x...)
+/// y = f.apply(x...)
 template <class F, class Y, class... X>
-auto map_stage(Index columns, const Moving<Y>& y, const Moving<const X>&... x) {
-  return recurrence_detail::numbered<F>(std::index_sequence_for<X...>(), columns, y, x...);
+auto map_stage(Index columns, F f, const Moving<Y>& y, const Moving<const X>&... x) {
+  return recurrence_detail::numbered<F>(std::index_sequence_for<X...>(), columns, f, y, x...);
 }
 
 template <class... Stages>

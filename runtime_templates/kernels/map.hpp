@@ -1,4 +1,4 @@
-// Applies an elementwise function to matrices. The function is a struct with a static `apply`.
+// Applies an elementwise function to matrices. The function is a struct with `apply`, whose members are its constants.
 //
 // The lanes past the end of a row repeat one of its elements, so that they raise no flag of their own.
 #pragma once
@@ -63,10 +63,10 @@ SOFIE_INLINE void store_converted(T* p, const V& x, Index count) {
 template <class F>
 struct Kernel {
   template <class V, class Y, class... X>
-  SOFIE_INLINE static void run(Index rows, Index columns, Rows<Y> y, X... x) {
+  SOFIE_INLINE static void run(Index rows, Index columns, F f, Rows<Y> y, X... x) {
     for (; rows > 0; --rows, y.data += y.stride, ((x.data += x.stride), ...))
       for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
-        store_converted(y.data + i, F::template apply<V>(x.template load<V>(i, count)...), count);
+        store_converted(y.data + i, f.template apply<V>(x.template load<V>(i, count)...), count);
       });
   }
 };
@@ -114,15 +114,15 @@ struct Spaced {
 
 /// For functions of float vectors. Other element types are converted as they are loaded and stored.
 template <class F, class Y, class... X>
-SOFIE_NOINLINE void map(const Worker& worker, Index rows, Index columns, Rows<Y> y, X... x) {
-  dispatch<map_detail::Kernel<F>>(worker.isa, rows, columns, y, x...);
+SOFIE_NOINLINE void map(const Worker& worker, Index rows, Index columns, F f, Rows<Y> y, X... x) {
+  dispatch<map_detail::Kernel<F>>(worker.isa, rows, columns, f, y, x...);
 }
 
 /// For functions of single elements, of any types.
 template <class F, class Y, class... X>
-SOFIE_NOINLINE void map_each(Index rows, Index columns, Rows<Y> y, X... x) {
+SOFIE_NOINLINE void map_each(Index rows, Index columns, F f, Rows<Y> y, X... x) {
   for (; rows > 0; --rows, y.data += y.stride, ((x.data += x.stride), ...))
-    for (Index i = 0; i < columns; ++i) y.data[i] = F::apply(x.at(i)...);
+    for (Index i = 0; i < columns; ++i) y.data[i] = f.apply(x.at(i)...);
 }
 
 }  // namespace sofie_runtime

@@ -57,7 +57,8 @@ int differences_in_vectors(const std::vector<From>& x) {
     rt::Worker worker;
     worker.isa = std::min(isa, rt::best_isa());
     std::vector<To> y(x.size());
-    rt::map<Unchanged, To>(worker, 1, static_cast<rt::Index>(x.size()), {y.data(), 0}, rt::Dense<From>{x.data(), 0});
+    rt::map<Unchanged, To>(worker, 1, static_cast<rt::Index>(x.size()), {}, {y.data(), 0},
+                           rt::Dense<From>{x.data(), 0});
     using Bits = std::conditional_t<sizeof(To) == 2, std::uint16_t, std::uint32_t>;
     for (std::size_t i = 0; i < x.size(); ++i) differences += bit_cast<Bits>(y[i]) != bit_cast<Bits>(convert<To>(x[i]));
   }
