@@ -61,6 +61,9 @@ class Dim {
   /// With each symbol replaced by `replacement(symbol)`.
   Dim substitute(const std::function<Dim(const Dim&)>& replacement) const;
 
+  /// With each atom, from the innermost on, replaced by `replacement(atom)`.
+  Dim replace_atoms(const std::function<Dim(const Dim&)>& replacement) const;
+
   // Arithmetic throws if a coefficient overflows.
   friend Dim operator+(const Dim& a, const Dim& b);
   friend Dim operator*(const Dim& a, const Dim& b);

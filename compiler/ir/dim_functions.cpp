@@ -128,6 +128,21 @@ Dim rebuild(const Atom& atom, const Dims& operands) {
   }
 }
 
+template <class ForSymbol, class ForOther>
+Dim mapped(const Dim& dim, const ForSymbol& for_symbol, const ForOther& for_other) {
+  Dim sum = dim.offset();
+  for (const Dim::Term& term : dim.terms()) {
+    Dim product = term.coefficient;
+    for (const auto& atom : term.factors) {
+      Dims operands;
+      for (const Dim& operand : atom->operands) operands.push_back(mapped(operand, for_symbol, for_other));
+      product = product * (atom->kind == Kind::symbol ? for_symbol(Dim(atom)) : for_other(rebuild(*atom, operands)));
+    }
+    sum = sum + product;
+  }
+  return sum;
+}
+
 }  // namespace
 
 std::optional<Dim> exact_div(const Dim& a, const Dim& b) {
@@ -221,17 +236,11 @@ Dim select(const Dim& condition, const Dim& yes, const Dim& no) {
 }
 
 Dim Dim::substitute(const std::function<Dim(const Dim&)>& replacement) const {
-  Dim sum = offset_;
-  for (const Term& term : terms()) {
-    Dim product = term.coefficient;
-    for (const auto& atom : term.factors) {
-      Dims operands;
-      for (const Dim& operand : atom->operands) operands.push_back(operand.substitute(replacement));
-      product = product * (atom->kind == Kind::symbol ? replacement(Dim(atom)) : rebuild(*atom, operands));
-    }
-    sum = sum + product;
-  }
-  return sum;
+  return mapped(*this, replacement, [](const Dim& built) { return built; });
+}
+
+Dim Dim::replace_atoms(const std::function<Dim(const Dim&)>& replacement) const {
+  return mapped(*this, replacement, [&](const Dim& built) { return built.atom() ? replacement(built) : built; });
 }
 
 }  // namespace sofie

@@ -64,26 +64,9 @@ std::string_view name_of(const Op& op) {
 }
 
 Dims dims_of(const Op& op) {
-  const auto joined = [](Dims dims, const Dim& last) {
-    dims.push_back(last);
-    return dims;
-  };
-  return std::visit(Overloaded{[](const op::DimValues& o) { return o.values; },
-                               [](const op::Slice& o) {
-                                 return Dims{o.start, o.step};
-                               },
-                               [](const op::CheckIndex& o) { return Dims{o.extent}; },
-                               [&](const op::Kernel& o) { return joined(o.arguments, o.items); },
-                               [&](const op::Require& o) { return joined(o.facts, o.condition); },
-                               [](const op::Loop& o) { return Dims{o.trips}; },
-                               [](const auto& o) {
-                                 Dims dims;
-                                 if constexpr (requires { o.window; })
-                                   for (const WindowAxis& axis : o.window)
-                                     dims.insert(dims.end(), {axis.pad_before, axis.positions});
-                                 return dims;
-                               }},
-                    op);
+  Dims dims;
+  for_each_dim(op, [&](const Dim& dim) { dims.push_back(dim); });
+  return dims;
 }
 
 Values Node::results() {

@@ -3,6 +3,7 @@
 // None broadcasts or converts by itself, and none but Map's casts computes with 16-bit floats. build.hpp makes them.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <string>
@@ -282,7 +283,24 @@ using Op = std::variant<op::Argument, op::Constant, op::Parameter, op::DimValues
 
 std::string_view name_of(const Op& op);
 
-/// The Dims among its fields.
+/// Visits the Dims among its fields, but for the symbols that it defines.
+template <class AnyOp, class Visit>
+void for_each_dim(AnyOp& op, const Visit& visit) {
+  const auto visit_all = [&](auto& dims) { std::ranges::for_each(dims, visit); };
+  if (auto* o = std::get_if<op::DimValues>(&op)) visit_all(o->values);
+  if (auto* o = std::get_if<op::Slice>(&op)) visit(o->start), visit(o->step);
+  if (auto* o = std::get_if<op::CheckIndex>(&op)) visit(o->extent);
+  if (auto* o = std::get_if<op::Kernel>(&op)) visit_all(o->arguments), visit(o->items);
+  if (auto* o = std::get_if<op::Require>(&op)) visit_all(o->facts), visit(o->condition);
+  if (auto* o = std::get_if<op::Loop>(&op)) visit(o->trips);
+  std::visit(
+      [&](auto& o) {
+        if constexpr (requires { o.window; })
+          for (auto& axis : o.window) visit(axis.pad_before), visit(axis.positions);
+      },
+      op);
+}
+
 Dims dims_of(const Op& op);
 
 }  // namespace sofie

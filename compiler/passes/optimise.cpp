@@ -38,6 +38,8 @@ void simplify(Passes& pass) {
 
 std::vector<std::string> optimise(Graph& graph, const Target& target) {
   Passes pass{graph, target};
+  schedule(graph);
+  use_equalities(graph);
   simplify(pass);
   if (!target.has_plain_loops()) {
     pass({rules::whole_floats()});

@@ -16,4 +16,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target);
 /// each batch normalisation, which `optimise` then cannot fold into a product, where it would round differently.
 void simplify_for_derivatives(Graph& graph, const Target& target);
 
+/// The first step of `optimise`, on a scheduled graph.
+void use_equalities(Graph& graph);
+
 }  // namespace sofie

@@ -1,6 +1,7 @@
 #include "emitters/weights/safetensors.hpp"
 
 #include "compiler/ir/error.hpp"
+#include "compiler/ir/visit_dtype.hpp"
 #include "runtime_templates/weights/safetensors.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/temporary_folder.hpp"
@@ -27,7 +28,10 @@ TEST_CASE("the runtime reads back every type under any name") {
   sofie_runtime::SafetensorsFile file(folder.write("w", safetensors_bytes(tensors, {})));
   for (const auto& [name, tensor] : tensors) {
     const Tensor copy(tensor.dtype(), tensor.shape());
-    file.read(name, std::string(safetensors_dtype(tensor.dtype())).c_str(), {1, 3}, copy.bytes().data());
+    const std::string& key = name;
+    visit_dtype(tensor.dtype(), [&]<class T>(T) {
+      file.read(key, std::string(safetensors_dtype(copy.dtype())).c_str(), {1, 3}, copy.as<T>().data());
+    });
     CHECK(copy == tensor);
   }
 }

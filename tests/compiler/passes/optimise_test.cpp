@@ -127,6 +127,18 @@ TEST_CASE_METHOD(Example, "attention is one step, with its heads split and joine
   CHECK(steps({merge_axes(swap_axes(y, 1, 2), 2, 4)}) == Names{"map", "attention"});
 }
 
+TEST_CASE_METHOD(Example, "a mask whose length is checked only by the second product leaves attention whole") {
+  const Value q = input({1, n, 8}), k = input({1, 8, n}), v = input({1, n, 8}), mask = input({1, 1, edges});
+  const Value weights = with_dim(softmax(matmul(q, k) + mask, -1), -1, n, "the weights");
+  CHECK(steps({matmul(weights, v)}).back() == "attention");
+}
+
+TEST_CASE_METHOD(Example, "dimensions that are checked to be equal need no broadcast") {
+  const Value a = input({n, 4}), b = input({edges, 4});
+  steps({concat({a, b}, 1), a + b});
+  for (const int output : program.outputs) CHECK(program.buffers[output].size.symbols().size() == 1);
+}
+
 TEST_CASE_METHOD(Example, "products write straight into a concatenation") {
   const Value x = input({n, 4});
   CHECK(steps({concat({matmul(x, weights({4, 8})), matmul(x, weights({4, 9}))}, 1)}) == Names{"matmul", "matmul"});

@@ -4,6 +4,7 @@ import onnx
 import pytest
 
 from models.benchmark.chains import CHAINS, chain
+from tests.end_to_end.support import Model
 from tests.harness.commands import generate
 
 pytestmark = pytest.mark.compiled
