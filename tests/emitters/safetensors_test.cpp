@@ -28,7 +28,7 @@ TEST_CASE("the runtime reads back every type under any name") {
   sofie_runtime::SafetensorsFile file(folder.write("w", safetensors_bytes(tensors, {})));
   for (const auto& [name, tensor] : tensors) {
     const Tensor copy(tensor.dtype(), tensor.shape());
-    const std::string& key = name;
+    const char* const key = name.c_str();
     visit_dtype(tensor.dtype(), [&]<class T>(T) {
       file.read(key, std::string(safetensors_dtype(copy.dtype())).c_str(), {1, 3}, copy.as<T>().data());
     });
