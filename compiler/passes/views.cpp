@@ -80,6 +80,7 @@ Rewrite merge_views(Node& node, Context& /*context*/) {
   if (!node.is_view()) return no_match();
   const Value x = node.inputs[0];
   const Shape& shape = node.types[0].shape;
+  if ((node.is<op::Reshape>() || node.is<op::Broadcast>()) && shape == x.shape()) return x;
   if (node.is<op::Reshape>() && made_by<op::Reshape>(x))
     return shape == source(x).shape() ? source(x) : with_inputs(node, {source(x)}, shape);
   if (node.is<op::Broadcast>() && made_by<op::Broadcast>(x)) return as_broadcast(source(x), shape);
