@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Example, "attention is one step, with its heads split and joine
 }
 
 TEST_CASE_METHOD(Example, "a mask whose length is checked only by the second product leaves attention whole") {
-  const Value q = input({1, n, 8}), k = input({1, 8, n}), v = input({1, n, 8}), mask = input({1, 1, edges});
+  const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8}), mask = input({2, 1, edges});
   const Value weights = with_dim(softmax(matmul(q, k) + mask, -1), -1, n, "the weights");
   CHECK(steps({matmul(weights, v)}).back() == "attention");
 }

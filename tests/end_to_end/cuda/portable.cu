@@ -45,8 +45,8 @@ __global__ void portable(Range r, float* f, double* d, Index* i, std::int32_t* w
                          Index n) {
   cumulative_sum(r, i, i, n, n, n, n);
   cumulative_product(r, d, d, n, n, n, n);
-  tree_keys(r, f, w, u, n, n);
-  tree_scores<true>(r, u, u, w, f, f, n, n, n, n);
+  tree_keys(r, f, u, u, n);
+  tree_scores<true>(r, u, u, f, n);
   determinant(r, d, d, d, n);
   inverse(r, d, d, d, n);
   fft(r, d, d, d, d, n);

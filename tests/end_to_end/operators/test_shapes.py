@@ -178,8 +178,9 @@ def round_trips():
 def test_casts_to_narrow_types(model):
     def rounded(x, name, saturate):
         if "INT" in name:
-            whole = np.rint(np.clip(x.astype(np.float64), -(2**31), 2**31 - 1)).astype(np.int64)
-            return (whole + 8) % 16 - 8 if name == "INT4" else whole % 4
+            # Out of range, ONNX's suite expects 0.
+            limits, whole = ml_dtypes.iinfo(name.lower()), np.rint(x)
+            return np.where((whole >= limits.min) & (whole <= limits.max), whole, 0)
         dtype = helper.tensor_dtype_to_np_dtype(getattr(TensorProto, name))
         largest = float(ml_dtypes.finfo(dtype).max)
         return (np.clip(x, -largest, largest) if saturate else x).astype(dtype).astype(np.float32)
