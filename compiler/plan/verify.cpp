@@ -1,6 +1,7 @@
 #include "compiler/plan/verify.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "compiler/ir/error.hpp"
@@ -13,32 +14,82 @@ void expect(bool holds, const Step& step, std::string_view fault) {
   if (!holds) throw internal_error("the step for {} {}", place_of(*step.node), fault);
 }
 
-/// For all sizes that are not 0. Much that is right rests on checks at run time, so only a proof counts as a fault.
-bool proves_when_filled(const Dim& condition) {
-  return proves(condition.substitute([](const Dim& symbol) { return symbol.bounds().low == 0 ? symbol + 1 : symbol; }));
-}
-
-bool leaves_buffer(const View& view, const Dim& size) {
-  Dim first = view.offset, last = view.offset;
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    Dim& end = view.strides[axis].bounds().high <= 0 ? first : last;
-    end = end + (view.shape[axis] - 1) * view.strides[axis];
+/// One run, with inputs of the usual sizes. Much that is right rests on checks at run time and cannot be proved for all
+/// sizes, so bounds are checked for this run, as far as it can be followed without data.
+class UsualRun {
+ public:
+  explicit UsualRun(const Program& program) {
+    for (const Buffer& buffer : program.buffers) {
+      if (buffer.kind != Buffer::Kind::input) continue;
+      for (const Dim& symbol : buffer.size.symbols()) values_[symbol] = static_cast<std::int64_t>(estimate(symbol));
+    }
   }
-  return (proves_when_filled(less(first, 0)) || proves_when_filled(less_equal(size, last))) &&
-         std::ranges::all_of(view.shape, [](const Dim& extent) { return proves_when_filled(less(0, extent)); });
-}
+
+  /// Whether the run surely gets to the step at hand, and the condition then holds.
+  bool shows(const Dim& condition) const { return is_followed_ && value_of(condition) == 1; }
+
+  void pass(const Step& step) {
+    if (const auto* requirement = step.computes<op::Require>()) is_followed_ = shows(requirement->condition);
+  }
+
+  /// At the first turn of a loop, or with all rows in one block. It does not get into a branch.
+  UsualRun inside(const Step& step) const {
+    UsualRun inner = *this;
+    if (const auto* region = step.does<action::Region>()) {
+      inner.values_[region->first] = 0;
+      inner.values_[region->count] = inner.values_[region->most] = value_of(region->rows);
+    } else if (const auto* loop = step.computes<op::Loop>()) {
+      inner.values_[loop->iteration] = 0;
+      inner.is_followed_ = !loop->conditional && shows(less(0, loop->trips));
+    } else if (step.computes<op::If>()) {
+      inner.is_followed_ = false;
+    }
+    return inner;
+  }
+
+  bool fills(const Shape& shape) const {
+    return std::ranges::all_of(shape, [&](const Dim& extent) { return shows(less(0, extent)); });
+  }
+
+  bool leaves_buffer(const View& view, const Dim& size) const {
+    if (!fills(view.shape)) return false;
+    // In doubles, since a size that overflows is for the Session to refuse.
+    const auto number = [&](const Dim& dim) {
+      const std::optional<std::int64_t> known = value_of(dim).constant();
+      return known && std::abs(*known) < std::int64_t{1} << 46 ? static_cast<double>(*known) : std::nan("");
+    };
+    double first = number(view.offset), last = first;
+    for (int axis = 0; axis < view.rank(); ++axis) {
+      const double reach = (number(view.shape[axis]) - 1) * number(view.strides[axis]);
+      (reach < 0 ? first : last) += reach;
+    }
+    return first < 0 || last >= number(size);
+  }
+
+ private:
+  Dim value_of(const Dim& dim) const try {
+    return dim.substitute([&](const Dim& symbol) { return values_.contains(symbol) ? values_.at(symbol) : symbol; });
+  } catch (const Error&) {
+    return dim;
+  }
+
+  std::map<Dim, Dim> values_;
+  bool is_followed_ = true;
+};
 
 class PlanVerifier {
  public:
   explicit PlanVerifier(const Program& program) : program_(program), is_written_(program.buffers.size()) {}
 
-  void check(const Steps& steps, bool prepares) {
+  void check(const Steps& steps, bool prepares, UsualRun run) {
     for (const Step& step : steps) {
-      // What follows a check that cannot pass is never run, and need make no sense.
-      if (const auto* requirement = step.computes<op::Require>(); requirement && requirement->condition == 0) return;
-      for_each_view(step, [&](const View& view, bool is_written) { check_view(step, view, is_written, prepares); });
-      check_overlap(step);
-      for (const Steps& block : step.blocks) check(block, prepares);
+      run.pass(step);
+      for_each_view(step, [&](const View& view, bool is_written) {
+        check_view(step, view, is_written, prepares);
+        expect(!run.leaves_buffer(view, program_.buffers[view.buffer].size), step, "has a view that leaves its buffer");
+      });
+      check_overlap(step, run);
+      for (const Steps& block : step.blocks) check(block, prepares, run.inside(step));
     }
   }
 
@@ -50,7 +101,6 @@ class PlanVerifier {
     if (step.outer > 0)
       expect(std::equal(view.shape.begin(), view.shape.begin() + step.outer, step.outputs[0].shape.begin()), step,
              "has views that differ in their outer axes");
-    expect(!leaves_buffer(view, buffer.size), step, "has a view that leaves its buffer");
 
     const bool is_given = buffer.kind == Buffer::Kind::input || (buffer.kind == Buffer::Kind::weight && !prepares);
     if (is_written) {
@@ -60,12 +110,12 @@ class PlanVerifier {
     expect(is_given || is_written_[view.buffer], step, "reads what nothing has written");
   }
 
-  static void check_overlap(const Step& step) {
+  static void check_overlap(const Step& step, const UsualRun& run) {
     if (!step.computes<op::MatMul>() && !step.slides_window() && !step.computes<op::Attention>()) return;
     const View& y = step.outputs[0];
     const auto factors = std::min<std::ptrdiff_t>(std::ssize(step.inputs), step.computes<op::Attention>() ? 3 : 2);
     const auto is_result = [&](const View& x) { return x.buffer == y.buffer && x.offset == y.offset; };
-    const bool is_empty = !proves_when_filled(less(0, product(y.shape) * product(step.inputs[0].shape)));
+    const bool is_empty = !run.fills(y.shape) || !run.fills(step.inputs[0].shape);
     expect(is_empty || std::none_of(step.inputs.begin(), step.inputs.begin() + factors, is_result), step,
            "overwrites an operand that it reads more than once");
   }
@@ -108,8 +158,8 @@ void check_slots(const Program& program, const Steps& steps, const Routine& life
 
 void verify(const Program& program, std::string_view after_stage) try {
   PlanVerifier verifier(program);
-  verifier.check(program.prepare.steps, true);
-  verifier.check(program.run.steps, false);
+  verifier.check(program.prepare.steps, true, UsualRun(program));
+  verifier.check(program.run.steps, false, UsualRun(program));
 } catch (const Error& error) {
   throw error.within(fmt::format("after {}", after_stage));
 }

@@ -86,6 +86,11 @@ TEST_CASE_METHOD(Planned, "on a GPU small layers are the stages of one kernel, w
   CHECK(program.run.scratch.empty());
 }
 
+TEST_CASE_METHOD(Planned, "the verifier knows that a check at run time guards what follows it") {
+  kernels(tanh(reshape(input({n, 0}), {n, 3})));
+  CHECK_NOTHROW(verify_finished(program, program));
+}
+
 TEST_CASE_METHOD(Planned, "the verifier names a planted fault") {
   kernels(layers(input({2, 8})));
   Step &first = *working_steps().front(), &last = *working_steps().back();
