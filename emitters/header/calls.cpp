@@ -90,28 +90,35 @@ void write_run_into(SessionWriter& session, const Unit& unit) {
   Names names = unit.interface.names;
   Parameters parameters = input_parameters(unit.interface);
   const Strings arguments = names_of(parameters);
-  Strings spans, loans, shapes;
+  const std::string all_spans = names.claim("spans");
+  Strings spans, loans, places, shapes;
   for (const Interface::Port& input : unit.interface.inputs)
     if (input.encoding.is_direct()) spans.push_back(input.identifier + ".span()");
   for (const Interface::Port& output : unit.interface.outputs) {
-    const std::string name = names.claim(output.identifier);
+    const std::string name = names.claim(output.identifier), result = "result." + output.identifier;
+    const bool is_direct = output.encoding.is_direct();
     parameters.push_back({fmt::format("const rt::Destination<{}>&", viewed_element(output)), name});
-    if (!output.encoding.is_direct()) {
-      shapes.push_back(
-          fmt::format("rt::Delivery({}, {})(result.{})", string_literal(output.name), name, output.identifier));
-      continue;
-    }
+    spans.push_back(name + ".span()");
+    places.push_back(fmt::format("{}.place({}, {})", name, string_literal(output.name),
+                                 is_direct ? result + ".size()" : "rt::room_needed(" + result + ")"));
+    shapes.push_back(is_direct ? fmt::format("{}.receive({})", name, result)
+                               : fmt::format("rt::deliver({}, {})", name, result));
+    if (!is_direct || unit.is_cuda()) continue;
     const int slot = unit.program.buffers[unit.program.outputs[output.first_tensor]].slot;
-    loans.push_back(braced({fmt::format("workspace->outputs[{}]", slot), name, braced(spans)}));
-    shapes.push_back(fmt::format("{}.receive({}, result.{})", name, string_literal(output.name), output.identifier));
+    loans.push_back(braced({fmt::format("workspace->outputs[{}]", slot), name, all_spans}));
   }
   CodeWriter& body = session.open(
       {"Safe from many threads at once. After the inputs comes {data, capacity} for each result, in elements. It "
-       "throws if that is too small, and allocates only if a tensor is larger than in this thread's earlier calls.",
+       "throws if that is too small or two results would overlap, and allocates only if a tensor is larger than in "
+       "this thread's earlier calls.",
        "Shapes", "run_into", parameters, "const"});
   borrow_workspace(body, session);
-  if (!unit.is_cuda() && !loans.empty()) body.list("const rt::LentMemory lent[] = {", loans, "};");
+  if (!loans.empty()) {
+    body.list("const std::initializer_list<rt::Span> " + all_spans + " = {", spans, "};");
+    body.list("const rt::LentMemory lent[] = {", loans, "};");
+  }
   body.list(fmt::format("const Outputs result = {}(", borrowed_run(session)), arguments, ");");
+  body.list("rt::check_apart({", places, "});");
   body.list("return {", shapes, "};");
   session.close();
 }

@@ -136,74 +136,57 @@ struct OptionalInput {
 /// The caller's memory for strings. A std::string gets a copy. A view of what the model has computed, rather than
 /// holds, is valid until the thread's next const call of that Session.
 template <>
-class Destination<std::string_view> {
+class Destination<std::string_view> : public Room {
  public:
-  Destination(std::string_view* data, Extent capacity)
-      : views_(data), capacity_(data != nullptr ? capacity.value : 0) {}
-  Destination(std::string* data, Extent capacity) : strings_(data), capacity_(data != nullptr ? capacity.value : 0) {}
-
-  Index capacity() const { return greater(capacity_, 0); }
+  Destination(std::string_view* data, Extent capacity) : Room(data, capacity), views_(data) {}
+  Destination(std::string* data, Extent capacity) : Room(data, capacity), strings_(data) {}
 
   template <std::size_t rank>
-  void store(std::size_t first, const StringOutput<rank>& result) const {
+  std::array<std::size_t, rank> receive(const StringOutput<rank>& result, std::size_t first = 0) const {
     views_ != nullptr ? result.copy_to(views_ + first) : result.copy_to(strings_ + first);
+    return result.shape();
   }
 
  private:
   std::string_view* views_ = nullptr;
   std::string* strings_ = nullptr;
-  Index capacity_;
 };
 
-/// Copies a result of `run_into` into the caller's memory, a sequence's tensors one after the other. Gives its shape.
-template <class T>
-class Delivery {
- public:
-  Delivery(const char* name, const Destination<T>& destination) : name_(name), destination_(destination) {}
+template <class Tensor>
+std::size_t room_needed(const Tensor& tensor) {
+  return tensor.size();
+}
 
-  template <class Tensor>
-  auto operator()(const Tensor& tensor) const {
-    check(tensor.size());
-    store(0, tensor);
-    return tensor.shape();
-  }
+template <class Tensor>
+std::size_t room_needed(const SequenceOutput<Tensor>& sequence) {
+  std::size_t count = 0;
+  for (const Tensor& tensor : sequence) count += tensor.size();
+  return count;
+}
 
-  template <class Tensor>
-  auto operator()(const SequenceOutput<Tensor>& sequence) const {
-    std::size_t size = 0;
-    for (const Tensor& tensor : sequence) size += tensor.size();
-    check(size);
-    std::vector<std::decay_t<decltype(sequence[0].shape())>> shapes;
-    size = 0;
-    for (const Tensor& tensor : sequence) {
-      store(std::exchange(size, size + tensor.size()), tensor);
-      shapes.push_back(tensor.shape());
-    }
-    return shapes;
-  }
+template <class Content>
+std::size_t room_needed(const OptionalOutput<Content>& optional) {
+  return optional ? room_needed(*optional) : 0;
+}
 
-  template <class Content>
-  auto operator()(const OptionalOutput<Content>& optional) const {
-    return optional ? std::optional((*this)(*optional)) : std::nullopt;
-  }
+/// Copies a result that fits into the caller's memory, a sequence's tensors one after the other. Returns its shape.
+template <class T, class Tensor>
+auto deliver(const Destination<T>& destination, const Tensor& tensor) {
+  return destination.receive(tensor);
+}
 
- private:
-  void check(std::size_t size) const {
-    if (static_cast<Index>(size) > destination_.capacity())
-      fail(std::string("output '") + name_ + "' has " + std::to_string(size) + " elements, but its memory holds " +
-           std::to_string(destination_.capacity()));
-  }
+template <class T, class Tensor>
+auto deliver(const Destination<T>& destination, const SequenceOutput<Tensor>& sequence) {
+  std::vector<std::decay_t<decltype(sequence[0].shape())>> shapes;
+  std::size_t first = 0;
+  for (const Tensor& tensor : sequence)
+    shapes.push_back(destination.receive(tensor, std::exchange(first, first + tensor.size())));
+  return shapes;
+}
 
-  template <class Tensor>
-  void store(std::size_t first, const Tensor& tensor) const {
-    if constexpr (std::is_same_v<T, std::string_view>)
-      destination_.store(first, tensor);
-    else
-      tensor.copy_to(destination_.data() + first);
-  }
-
-  const char* name_;
-  const Destination<T>& destination_;
-};
+template <class T, class Content>
+auto deliver(const Destination<T>& destination, const OptionalOutput<Content>& optional) {
+  return optional ? std::optional(deliver(destination, *optional)) : std::nullopt;
+}
 
 }  // namespace sofie_runtime

@@ -33,19 +33,18 @@ class OutputMemoryOf {
 
 using OutputMemory = OutputMemoryOf<Memory>;
 
-/// While it exists, a result that fits is computed in the caller's memory, unless an input lies there too.
+/// While it exists, a result that fits is computed in the caller's memory, unless another argument lies there too.
 class LentMemory {
  public:
+  /// `arguments` are the inputs and all destinations, this one included.
   template <class T>
-  LentMemory(OutputMemory& output, const Destination<T>& destination, std::initializer_list<Span> inputs)
+  LentMemory(OutputMemory& output, const Destination<T>& destination, std::initializer_list<Span> arguments)
       : output_(output) {
-    if (destination.data() == nullptr) return;
-    const Index count = lesser(destination.capacity(), largest_size);
-    const Span span{reinterpret_cast<std::uintptr_t>(destination.data()), static_cast<std::size_t>(count) * sizeof(T)};
-    for (const Span& input : inputs)
-      if (span.overlaps(input)) return;
+    int users = 0;
+    for (const Span& argument : arguments) users += argument.overlaps(destination.span()) ? 1 : 0;
+    if (users != 1) return;
     output.lent_ = destination.data();
-    output.lent_count_ = count;
+    output.lent_count_ = destination.capacity();
   }
   LentMemory(const LentMemory&) = delete;
   LentMemory& operator=(const LentMemory&) = delete;

@@ -64,7 +64,9 @@ struct Span {
   std::uintptr_t first;
   std::size_t bytes;
 
-  bool overlaps(const Span& other) const { return other.first - first < bytes || first - other.first < other.bytes; }
+  bool overlaps(const Span& other) const {
+    return (other.first - first < bytes && other.bytes != 0) || (first - other.first < other.bytes && bytes != 0);
+  }
 };
 
 /// An argument: {data, {extents...}}, {data, any list of extents}, or a result of an earlier call.
@@ -133,31 +135,69 @@ class Input {
   std::size_t rank_ = 0;
 };
 
-/// The caller's memory for a result of `run_into`: {data, capacity}, in elements.
-template <class T>
-class Destination {
+/// Where a result of `run_into` is going to lie.
+struct Placed {
+  const char* name;
+  Span span;
+};
+
+/// The caller's memory for a result of `run_into`, whatever its elements are.
+class Room {
  public:
-  Destination(T* data, Extent capacity) : data_(data), capacity_(data != nullptr ? greater(capacity.value, 0) : 0) {}
+  template <class T>
+  Room(T* data, Extent capacity)
+      : first_(reinterpret_cast<std::uintptr_t>(data)),
+        element_bytes_(sizeof(T)),
+        capacity_(data != nullptr ? lesser(greater(capacity.value, 0), largest_size) : 0) {}
 
-  T* data() const { return data_; }
   Index capacity() const { return capacity_; }
+  Span span() const { return {first_, static_cast<std::size_t>(capacity_) * element_bytes_}; }
 
-  /// Copies the result, unless it was computed here.
-  template <std::size_t rank>
-  std::array<std::size_t, rank> receive(const char* name, const Output<T, rank>& result) const {
-    if (static_cast<Index>(result.size()) > capacity_) refuse(name, result.size());
-    if (result.data() != data_) result.copy_to(data_);
-    return result.shape();
+  /// Throws unless that many elements fit.
+  Placed place(const char* name, std::size_t size) const {
+    if (static_cast<Index>(size) > capacity_) refuse(name, size);
+    return {name, {first_, size * element_bytes_}};
   }
 
  private:
   [[noreturn]] SOFIE_NOINLINE void refuse(const char* name, std::size_t size) const {
     fail(std::string("output '") + name + "' has " + std::to_string(size) + " elements, but its memory " +
-         (data_ == nullptr ? "is a null pointer" : "holds " + std::to_string(capacity_)));
+         (first_ == 0 ? "is a null pointer" : "holds " + std::to_string(capacity_)));
   }
 
-  T* data_;
+  std::uintptr_t first_;
+  std::size_t element_bytes_;
   Index capacity_;
+};
+
+[[noreturn]] SOFIE_NOINLINE inline void refuse_overlap(const char* name, const char* other) {
+  fail(std::string("the outputs '") + name + "' and '" + other + "' would overlap in the memory given for them");
+}
+
+/// It comes before the first copy, so that a call that throws has overwritten no input.
+inline void check_apart(std::initializer_list<Placed> results) {
+  for (const Placed& result : results)
+    for (const Placed* earlier = results.begin(); earlier != &result; ++earlier)
+      if (result.span.overlaps(earlier->span)) refuse_overlap(earlier->name, result.name);
+}
+
+/// An argument of `run_into`: {data, capacity}, in elements.
+template <class T>
+class Destination : public Room {
+ public:
+  Destination(T* data, Extent capacity) : Room(data, capacity), data_(data) {}
+
+  T* data() const { return data_; }
+
+  /// Copies a result that fits, unless it was computed here. Returns its shape.
+  template <class Tensor>
+  auto receive(const Tensor& result, std::size_t first = 0) const {
+    if (result.data() != data_ + first) result.copy_to(data_ + first);
+    return result.shape();
+  }
+
+ private:
+  T* data_;
 };
 
 }  // namespace sofie_runtime

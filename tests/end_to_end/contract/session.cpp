@@ -293,6 +293,22 @@ TEST(run_into_may_overwrite_its_inputs) {
   Floats a{1, 2, 3, 4}, b{10, 20, 30, 40};
   model.run_into({a.data(), {2, 2}}, {b.data(), {2, 2}}, {a.data(), 4}, {b.data(), 4});
   CHECK(a == Floats{10, 30, 20, 40} && b == Floats{-9, -28, -17, -36});
+
+  // A call that throws can be repeated.
+  const auto too_small = [&] { model.run_into({a.data(), {2, 2}}, {b.data(), {2, 2}}, {a.data(), 4}, {b.data(), 3}); };
+  CHECK(throws(too_small, {"'next_b'", "holds 3"}) && a == Floats{10, 30, 20, 40});
+}
+
+TEST(run_into_keeps_its_results_apart) {
+  const SOFIE_swap::Session model;
+  const Floats a{1, 2, 3, 4}, b{10, 20, 30, 40};
+  Floats both(8);
+  const auto run = [&](int second) {
+    model.run_into({a.data(), {2, 2}}, {b.data(), {2, 2}}, {both.data(), 8}, {&both[second], 8 - second});
+  };
+  for (const int second : {0, 3}) CHECK(throws([&] { run(second); }, {"'next_a' and 'next_b'", "overlap"}));
+  run(4);
+  CHECK(both == Floats{10, 30, 20, 40, -9, -28, -17, -36});
 }
 
 TEST(run_into_computes_in_place_and_allocates_nothing) {
