@@ -164,7 +164,10 @@ std::vector<File> write_c_interface(const Interface& interface, const Metadata& 
   source.line("#include \"{}\"\n#include \"{}\"\n", header_name, options.header_name());
   source.paste(runtime_files().at("runtime_templates/c/calls.inc"));
   source.line("\nnamespace rt = SOFIE_{0}::rt;\nusing SOFIE_{0}::Session;\n", options.name);
-  source.line("struct {} {{\n  Session model;\n  std::string report{{}};\n  Results results{{}};\n}};\n", handle);
+  // Results is nested, since a member whose type is in an unnamed namespace would make g++ warn in a unity build.
+  source.line("struct {} {{", handle);
+  source.paste(runtime_files().at("runtime_templates/c/results.inc"));
+  source.line("\n  Session model;\n  std::string report{{}};\n  Results results{{}};\n}};\n");
   define_text(source, "signature", signature_json(interface, metadata));
 
   for (const CFunction& function : functions_of(interface, options, handle)) {

@@ -45,7 +45,8 @@ def test_failures_become_statuses_and_the_session_stays_usable(tmp_path):
     (tmp_path / "main.c").write_text(PROGRAM)
     call("compile", ["gcc", "-std=c99", *programs.WARNINGS, "-c", "main.c"], tmp_path)
     compiler = Compiler(flags=("-O0", *programs.WARNINGS))
-    program = compiler.link([tmp_path / "main.o", compiler.compile(tmp_path / "net_c.cpp")], tmp_path / "program")
+    (tmp_path / "unity.cpp").write_text('#include "net_c.cpp"\n')  # g++ warns of more in an included file.
+    program = compiler.link([tmp_path / "main.o", compiler.compile(tmp_path / "unity.cpp")], tmp_path / "program")
     signature, *failures, result = programs.run(program).splitlines()
 
     assert json.loads(signature)["outputs"][1] == {"name": "nan", "type": "bool", "shape": ["N", 2]}
