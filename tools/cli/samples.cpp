@@ -1,5 +1,7 @@
 #include "tools/cli/samples.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <random>
 #include <set>
@@ -8,6 +10,7 @@
 #include "compiler/ir/spelling.hpp"
 #include "compiler/onnx/file/load.hpp"
 #include "tools/cli/npy.hpp"
+#include "tools/cli/report.hpp"
 
 namespace sofie::cli {
 namespace {
@@ -128,22 +131,42 @@ Sample from_folder(const Graph& graph, const fs::path& folder) {
   return sample;
 }
 
+/// All by name or all by number, since Keras calls the input with the number 0 "input_1".
+std::vector<std::string> array_names(const Ports& ports, const std::set<std::string>& arrays) {
+  std::vector<std::string> numbered;
+  for (std::size_t i = 0; i < ports.names.size(); ++i) numbered.push_back(ports.numbered(i));
+  const auto is_only_a_number = [&](const std::string& name) {
+    return arrays.contains(name) && std::ranges::count(ports.names, name) == 0;
+  };
+  return std::ranges::any_of(numbered, is_only_a_number) ? numbered : ports.names;
+}
+
 Sample from_archive(const Graph& graph, const fs::path& archive) try {
   const std::set<std::string> arrays = arrays_in_npz(archive);
-  const auto array_for = [&](const Ports& ports, std::size_t i) -> std::optional<Tensor> {
-    for (const std::string& name : {ports.names[i], ports.numbered(i)})
-      if (arrays.contains(name)) return as_type_of(ports, i, load_from_npz(archive, name));
-    return std::nullopt;
+  std::set<std::string> unused = arrays;
+  const auto load_all = [&](const Ports& ports) {
+    OptionalTensors tensors;
+    for (const std::string& name : array_names(ports, arrays)) {
+      unused.erase(name);
+      tensors.push_back(arrays.contains(name)
+                            ? std::optional(as_type_of(ports, tensors.size(), load_from_npz(archive, name)))
+                            : std::nullopt);
+    }
+    return tensors;
   };
-  Sample sample{archive.string()};
-  for (std::size_t i = 0; i < graph.input_names.size(); ++i) {
+  const OptionalTensors inputs = load_all(input_ports(graph));
+  Sample sample{archive.string(), {}, load_all(output_ports(graph))};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
     const std::string& name = graph.input_names[i];
-    const std::optional<Tensor> input = array_for(input_ports(graph), i);
-    if (!input) throw invalid("it has no array '{}' or 'input_{}'", name, i).hint(suggest_among(name, arrays));
-    check_input(sample.inputs.emplace_back(*input), graph.main.arguments[i].type(), name);
+    if (!inputs[i])
+      throw invalid("it has no array '{}' or 'input_{}', whichever way the other inputs are named", name, i)
+          .hint(suggest_among(name, arrays));
+    check_input(sample.inputs.emplace_back(*inputs[i]), graph.main.arguments[i].type(), name);
   }
-  for (std::size_t i = 0; i < graph.output_names.size(); ++i)
-    sample.expected.push_back(array_for(output_ports(graph), i));
+  for (std::size_t i = 0; i < sample.expected.size() && !unused.empty(); ++i)
+    if (!sample.expected[i])
+      print_warnings(archive, {fmt::format("no array is named after the output '{}'; these are not used: {}",
+                                           graph.output_names[i], fmt::join(unused, ", "))});
   return sample;
 } catch (const Error& error) {
   throw error.within(archive.string());

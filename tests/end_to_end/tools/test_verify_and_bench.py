@@ -77,6 +77,15 @@ def test_archives(tmp_path, arguments):
     assert "against the expected outputs" in done.stdout and "float[2,2]" in done.stdout
 
 
+def test_an_archive_is_numbered_or_named_and_says_what_it_leaves_out(tmp_path):
+    Model("""g (float[1] input_1, float[1] input_2) => (float[1] y, float[1] z) {
+        y = Sub(input_1, input_2)   z = Neg(y) }""").save(tmp_path / "m.onnx")
+    np.savez("all.npz", input_0=[5], input_1=[2], y=[3], z_expected=[-3])
+    done = sofie_gen("verify", "m.onnx", "--data", "all.npz", "--reference", QUICK)
+    assert "against the expected outputs" in done.stdout
+    assert "output 'z'; these are not used: z_expected" in done.stderr
+
+
 @pytest.mark.parametrize("values", [[0.5], [np.nan], [-1], [256]])
 def test_integers_are_never_rounded(tmp_path, values):
     Model("g (uint8[N] x) => (uint8[N] y) { y = Identity(x) }").save(tmp_path / "m.onnx")
