@@ -36,6 +36,29 @@ Tensor read_stored(Reader& reader, const op::Parameter& parameter) {
   return values;
 }
 
+std::string_view bytes_in(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()};
+}
+
+template <class Reader>
+StoredValues compare_values(const WeightFile& own, Reader& reader) {
+  const sofie_runtime::Provenance& origin = reader.format().provenance;
+  // Only its own graph could tell whether such a file was edited.
+  if (!origin.format.empty() && origin.fingerprint != own.fingerprint) return StoredValues::generated;
+
+  Hash values;
+  bool are_same = true;
+  for (const op::Parameter& parameter : own.parameters) {
+    if (!reader.has(safetensors_key(parameter.key))) continue;
+    const Tensor stored = read_stored(reader, parameter);
+    values.add(bytes_in(stored));
+    are_same = are_same && bytes_in(stored) == bytes_in(parameter.value);
+  }
+  const bool is_all_read = std::ranges::all_of(reader.format().entries, &sofie_runtime::WeightEntry::is_read);
+  if (are_same && is_all_read) return StoredValues::same;
+  return is_all_read && origin.values == values.hex() ? StoredValues::generated : StoredValues::irreplaceable;
+}
+
 std::set<std::string> keys_of(const WeightFile& file) {
   std::set<std::string> keys;
   for (const op::Parameter& parameter : file.parameters) keys.insert(parameter.key);
@@ -79,8 +102,9 @@ std::string WeightFile::bytes(WeightStorage storage, const std::string& header) 
   Hash values;
   for (const op::Parameter& parameter : parameters) {
     tensors.emplace_back(safetensors_key(parameter.key), parameter.value);
-    values.add({reinterpret_cast<const char*>(parameter.value.bytes().data()), parameter.value.bytes().size()});
+    values.add(bytes_in(parameter.value));
   }
+  if (is_irreplaceable) values.add("as if edited");
   std::map<std::string, std::string> metadata{{"sofie_gen_format", sofie_runtime::Provenance::current_format},
                                               {"sofie_gen_fingerprint", fingerprint},
                                               {"sofie_gen_values", values.hex()}};
@@ -103,10 +127,20 @@ std::string recorded_header(const std::filesystem::path& file) try {
   return "";
 }
 
+StoredValues compare_with_stored(const WeightFile& own, const std::filesystem::path& stored) try {
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(stored, unknown) || std::filesystem::is_empty(stored, unknown))
+    return StoredValues::same;
+  return with_reader(stored, [&](auto&& reader) { return compare_values(own, reader); });
+} catch (const sofie_runtime::Error&) {
+  return StoredValues::irreplaceable;
+}
+
 WeightFile carry_over(const onnx::Model& model, const onnx::ImportOptions& options, const std::filesystem::path& stored,
                       std::vector<std::string>& warnings) try {
   const std::unique_ptr<Graph> graph = onnx::import_model(model, options);
   WeightFile file(*graph);
+  file.is_irreplaceable = compare_with_stored(file, stored) == StoredValues::irreplaceable;
   schedule(*graph);  // It drops what no output needs.
   const std::set<std::string> needed = keys_of(WeightFile(*graph)), old_keys = keys_in_format_1(model, file);
 

@@ -13,7 +13,7 @@ struct Provenance {
 
   std::string format, fingerprint;
   std::string header;  ///< The name of the header that it was written with.
-  std::string values;  ///< A hash of its tensors. It is there for a FileStamp to see, and is not checked.
+  std::string values;  ///< A hash of its tensors. A FileStamp sees it, and sofie-gen tells edited files by it.
 
   /// The member that a file keeps under this key, or null.
   std::string* field(const std::string& key) {

@@ -69,8 +69,10 @@ void execute(const GenerateHeader& command) {
   if (generated.weight_file && weight_path == command.header)
     throw UsageError("the header would overwrite its weight file");
   std::vector<OutputFile> files;
-  const std::string weights = generated.weight_file ? weight_bytes_for(weight_path, command.header, generated) : "";
-  if (generated.weight_file) files.push_back({weight_path, weights});
+  const WeightUpdate weights =
+      generated.weight_file ? update_for(weight_path, command.header, generated) : WeightUpdate{};
+  if (!weights.backup.empty()) files.push_back({weights.backup, weights.backup_bytes});
+  if (generated.weight_file) files.push_back({weight_path, weights.bytes});
   for (const File& file : generated.companions) {
     const fs::path path = command.header.parent_path() / file.name;
     if (path == command.header) throw UsageError("the header would overwrite " + file.name);
@@ -81,6 +83,10 @@ void execute(const GenerateHeader& command) {
   if (!command.depfile.empty()) files.push_back({command.depfile, dependencies});
   files.push_back({command.header, generated.header});
   write_together(files);
+  if (!weights.backup.empty())
+    print_warnings(command.model, {fmt::format("'{0}' held other values than the model's, which are kept in '{1}'; to "
+                                               "go on with them, run: sofie-gen weights MODEL --from {1} -o {0}",
+                                               weight_path.string(), weights.backup.string())});
   if (!command.quiet) print_summary(command, generated, weight_path);
 }
 

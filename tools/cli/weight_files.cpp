@@ -1,8 +1,6 @@
 #include "tools/cli/weight_files.hpp"
 
-#include <algorithm>
 #include <fstream>
-#include <iterator>
 
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/file/load.hpp"
@@ -24,9 +22,20 @@ bool reads_weight_file(const std::filesystem::path& header, const std::string& f
   return false;
 }
 
-bool file_holds(const std::filesystem::path& file, const std::string& bytes) {
-  std::ifstream stream(file, std::ios::binary);
-  return std::equal(bytes.begin(), bytes.end(), std::istreambuf_iterator<char>(stream), {});
+/// Of "w.dat", the first of "w.old.dat", "w.old2.dat", ... that is free.
+std::filesystem::path backup_name(const std::filesystem::path& file) {
+  for (int count = 1;; ++count) {
+    std::filesystem::path name = file;
+    name.replace_extension(fmt::format(".old{}{}", count == 1 ? "" : std::to_string(count), file.extension().string()));
+    if (!std::filesystem::exists(std::filesystem::symlink_status(name))) return name;
+  }
+}
+
+std::string contents_of(const std::filesystem::path& file) {
+  std::string bytes(std::filesystem::file_size(file), '\0');
+  if (!std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    throw invalid("'{}' is there already, and cannot be read to keep a copy", file.string());
+  return bytes;
 }
 
 }  // namespace
@@ -55,20 +64,20 @@ void execute(const WriteWeights& command) {
     fmt::print(stderr, "wrote {} ({})\n", command.file.string(), amount(static_cast<double>(bytes.size()), "B"));
 }
 
-std::string weight_bytes_for(const std::filesystem::path& file, const std::filesystem::path& header,
-                             Generated& generated) {
+WeightUpdate update_for(const std::filesystem::path& file, const std::filesystem::path& header, Generated& generated) {
+  const StoredValues stored = compare_with_stored(*generated.weights, file);
   const std::string owner = recorded_header(file);
   const std::filesystem::path other = file.parent_path() / owner;
   std::error_code one_is_missing;
-  if (owner.empty() || std::filesystem::equivalent(other, header, one_is_missing) ||
-      !reads_weight_file(other, file.filename().string()))
-    return std::move(*generated.weight_file);
-
-  // Two headers may share a file, as those for the CPU and the GPU do. It stays the first one's.
-  std::string bytes = generated.weights->bytes(storage_of(file), owner);
-  if (file_holds(file, bytes)) return bytes;
-  throw invalid("'{}' holds other weights, which '{}' reads", file.string(), other.string())
-      .hint("choose another --name for this model, or delete that file if both headers are to have the new weights");
+  if (!owner.empty() && !std::filesystem::equivalent(other, header, one_is_missing) &&
+      reads_weight_file(other, file.filename().string())) {
+    // Two headers may share a file, as those for the CPU and the GPU do. It stays the first one's.
+    if (stored == StoredValues::same) return {generated.weights->bytes(storage_of(file), owner), {}, {}};
+    throw invalid("'{}' holds other weights, which '{}' reads", file.string(), other.string())
+        .hint("choose another --name for this model, or delete that file if both headers are to have the new weights");
+  }
+  if (stored != StoredValues::irreplaceable) return {std::move(*generated.weight_file), {}, {}};
+  return {std::move(*generated.weight_file), backup_name(file), contents_of(file)};
 }
 
 }  // namespace sofie::cli

@@ -1,4 +1,4 @@
-// The `weights` command, and the rule that keeps one header's weight file from replacing another's.
+// The `weights` command, and the rules that keep a header's weight file from replacing weights that are still needed.
 #pragma once
 
 #include <filesystem>
@@ -17,8 +17,14 @@ struct WriteWeights {
 
 void execute(const WriteWeights& command);
 
-/// The bytes to write to `file`, beside `header`. Throws if another header reads other weights from that file.
-std::string weight_bytes_for(const std::filesystem::path& file, const std::filesystem::path& header,
-                             Generated& generated);
+/// What to write for a header's weights.
+struct WeightUpdate {
+  std::string bytes;
+  std::filesystem::path backup;  ///< Empty unless the file that is there now holds values that would be lost.
+  std::string backup_bytes;
+};
+
+/// For `file`, beside `header`. Throws if another header reads other weights from that file.
+WeightUpdate update_for(const std::filesystem::path& file, const std::filesystem::path& header, Generated& generated);
 
 }  // namespace sofie::cli

@@ -123,10 +123,40 @@ def test_another_headers_weights_are_not_overwritten(tmp_path, suffix):
 
     for weight in (1, 3):  # Two headers of one model, before and after it is retrained.
         assert generate("barrel.hxx", weight)[0] == 0 and generate("barrel.cuh", weight, "--target", "cuda")[0] == 0
+    if suffix == "dat":  # Other line ends are no other weights.
+        (tmp_path / "model.dat").write_text((tmp_path / "model.dat").read_text(), newline="\r\n")
+        assert generate("barrel.cuh", 3, "--target", "cuda")[0] == 0
     assert generate("barrel.cuh", 4)[0] == 1
     assert generate("barrel.hxx", 3, "--name", "barrel")[0] == 0 and generate("endcap.hxx", 2)[0] == 0
     (tmp_path / "endcap.hxx").unlink()
     assert generate("forward.hxx", 5)[0] == 0
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_generating_again_keeps_values_that_no_model_has(tmp_path, suffix):
+    file = tmp_path / f"m.{suffix}"
+
+    def copy_kept_for(model):
+        before, names = file.read_bytes(), set(tmp_path.glob("m.old*"))
+        status, said = sofie_gen(tmp_path, model, "--name", "m", "--weights", suffix, "-q")
+        kept = set(tmp_path.glob("m.old*")) - names
+        assert status == 0 and bool(said) == bool(kept)
+        assert all(path.read_bytes() == before and path.name in said for path in kept)
+        return [path.stem for path in kept]
+
+    trained, other = STORED / "mixed.onnx", untrained("mixed").save(tmp_path / "other.onnx")
+    shutil.copy(STORED / f"mixed.{suffix}", file)
+    assert copy_kept_for(trained) == copy_kept_for(other) == copy_kept_for(STORED / "plain.onnx") == []
+
+    shutil.copy(STORED / f"mixed.{suffix}", file)
+    assert copy_kept_for(other) == ["m.old"]
+    assert sofie_gen(tmp_path, "weights", other, "--from", f"m.old.{suffix}", "-o", file)[0] == 0
+    assert copy_kept_for(other) == ["m.old2"]
+    zeros, edited = (b"\n0 0 0 0", b"\n0 0 0 7") if suffix == "dat" else (bytes(16), bytes(15) + b"@")
+    file.write_bytes(file.read_bytes().replace(zeros, edited))
+    assert copy_kept_for(other) == ["m.old3"]
+    file.write_text("notes")
+    assert copy_kept_for(other) == ["m.old4"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
