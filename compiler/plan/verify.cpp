@@ -30,6 +30,18 @@ class UsualRun {
 
   void pass(const Step& step) {
     if (const auto* requirement = step.computes<op::Require>()) is_followed_ = shows(requirement->condition);
+    // No index into an empty axis is valid.
+    if (const auto* check = step.computes<op::CheckIndex>(); check && shows(equal(check->extent, 0)))
+      is_followed_ = false;
+  }
+
+  /// What comes after a branch or a loop may rest on the checks inside it.
+  void pass_blocks(const Step& step) {
+    for (const Steps& block : step.blocks)
+      for_each_step(block, [&](const Step& inner) {
+        if (const auto* requirement = inner.computes<op::Require>(); requirement && shows(1 - requirement->condition))
+          is_followed_ = false;
+      });
   }
 
   /// At the first turn of a loop, or with all rows in one block. It does not get into a branch.
@@ -48,7 +60,7 @@ class UsualRun {
   }
 
   bool fills(const Shape& shape) const {
-    return std::ranges::all_of(shape, [&](const Dim& extent) { return shows(less(0, extent)); });
+    return is_followed_ && std::ranges::all_of(shape, [&](const Dim& extent) { return shows(less(0, extent)); });
   }
 
   bool leaves_buffer(const View& view, const Dim& size) const {
@@ -90,6 +102,7 @@ class PlanVerifier {
       });
       check_overlap(step, run);
       for (const Steps& block : step.blocks) check(block, prepares, run.inside(step));
+      run.pass_blocks(step);
     }
   }
 

@@ -91,6 +91,28 @@ TEST_CASE_METHOD(Planned, "the verifier knows that a check at run time guards wh
   CHECK_NOTHROW(verify_finished(program, program));
 }
 
+TEST_CASE_METHOD(Planned, "the verifier accepts what a run of the usual size would not reach") {
+  const Value x = input({n});
+  Graph& graph = x.graph();
+  const Dim is_long = less(2 * typical_extent, n);
+  const auto far_element = [&] {
+    require(graph, is_long, "too short");
+    return Values{tanh(pick(x, 0, 2 * typical_extent))};
+  };
+  Value result;
+  SECTION("after a check") { result = far_element()[0]; }
+  SECTION("in a branch") {
+    result = branch(from_dim(graph, is_long, DType::boolean), far_element, [&] { return Values{sum(x, {0})}; })[0];
+  }
+  SECTION("after a branch with a check") {
+    result = branch(input({}, DType::boolean), far_element, far_element)[0] + pick(x, 0, 2 * typical_extent);
+  }
+  SECTION("a gather from an empty axis") {
+    result = gather(input({Dim::symbol("none", {0, max_extent}, 0)}), input({n}, DType::i64), 0);
+  }
+  CHECK_NOTHROW(kernels(result));
+}
+
 TEST_CASE_METHOD(Planned, "the verifier names a planted fault") {
   kernels(layers(input({2, 8})));
   Step &first = *working_steps().front(), &last = *working_steps().back();
