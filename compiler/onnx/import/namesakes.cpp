@@ -22,6 +22,19 @@ Dim new_symbol(const std::string& name, const UsualSizes& usual_sizes) {
   return Dim::symbol(name, {0, max_extent}, usual_sizes.contains(name) ? usual_sizes.at(name) : typical_extent);
 }
 
+/// Whether a minimum, a quotient or the like stands between the two, so that one value of `dim` fits many of the
+/// symbol.
+bool is_blurred(const Dim& symbol, const Dim& dim) {
+  const bool may_broadcast = is_placeholder(symbol.atom()->name);
+  for (const Dim::Term& term : dim.terms())
+    for (const auto& factor : term.factors) {
+      const bool is_clear = factor->kind == Atom::Kind::broadcast && !may_broadcast;
+      for (const Dim& operand : factor->operands)
+        if (is_clear ? is_blurred(symbol, operand) : std::ranges::count(operand.symbols(), symbol) > 0) return true;
+    }
+  return false;
+}
+
 /// The symbols of one import, and what its checks say about them.
 class Axes {
  public:
@@ -85,18 +98,20 @@ class Axes {
     }
   }
 
-  /// Ties the namesakes in `difference`, if that makes it 0.
+  /// Ties each pair of namesakes in `difference`, if that makes it 0. More than two of a name have other ways to do so,
+  /// as in past + new - past - new.
   void tie(const Dim& difference, bool has_choice, Ties& ties) const {
     const auto by_name = [&](const Dim& symbol) {
       return axes_.contains(symbol) ? first_of_name_.at(symbol.atom()->name) : symbol;
     };
     if (difference.substitute(by_name) != 0) return;
-    std::map<std::string, std::size_t> first_met;
-    for (const Dim& symbol : difference.symbols()) {
-      const std::string& name = symbol.atom()->name;
-      if (!axes_.contains(symbol) || (has_choice && is_placeholder(name))) continue;
-      const std::size_t axis = axes_.at(symbol), other = first_met.try_emplace(name, axis).first->second;
-      const auto [kept, dropped] = std::minmax({ties[axis], ties[other]});
+    std::map<std::string, Dims> namesakes;
+    for (const Dim& symbol : difference.symbols())
+      if (axes_.contains(symbol)) namesakes[symbol.atom()->name].push_back(symbol);
+    for (const auto& [name, symbols] : namesakes) {
+      if (symbols.size() != 2 || (has_choice && is_placeholder(name))) continue;
+      if (is_blurred(symbols[0], difference) || is_blurred(symbols[1], difference)) continue;
+      const auto [kept, dropped] = std::minmax({ties[axes_.at(symbols[0])], ties[axes_.at(symbols[1])]});
       std::ranges::replace(ties, dropped, kept);
     }
   }

@@ -34,6 +34,23 @@ def test_a_concatenation(model):
     model.check(normal(0, 2), normal(3, 2))
 
 
+@with_model("""g (float[T,4] past, float[T,4] x, float[T,4] past_values, float[T,4] v, float[T] mask) => (float[] y) {
+    keys = Concat<axis = 0>(past, x)  values = Concat<axis = 0>(past_values, v)  t = Transpose(keys)
+    s = MatMul(x, t)  masked = Add(s, mask)  p = Softmax(masked)  y = MatMul(p, values) }""")
+def test_attention_with_a_past(model):
+    model.check(normal(5, 4), normal(1, 4), normal(5, 4, seed=1), normal(1, 4, seed=1), normal(6))
+
+
+@with_model("""g (float[T,2] x, float[T,2] table, float[None,None] a, float[None,None] b, float[None,1] c)
+    => (float[] y, float[] firsts, float[] shaped, float[] joined) <int64[1] zero = {0}, int64[1] one = {1}> {
+    length = Shape<end = 1>(x)  rows = Slice(table, zero, length)  y = Add(x, rows)
+    p = Slice(x, zero, one)  q = Slice(table, zero, one)  firsts = Concat<axis = 1>(p, q)
+    sizes = Shape(b)  shaped = Reshape(a, sizes)
+    spread = Add(a, c)  joined = Concat<axis = 1>(spread, c) }""")
+def test_checks_that_unequal_axes_can_meet(model):
+    model.check(normal(3, 2), normal(9, 2), normal(1, 6), normal(2, 3), normal(4, 1))
+
+
 @with_model("g (float[N] a, float[N] b, float[M] c, float[M] d) => (float[] y, float[] z) { y = Neg(b) z = Add(c, d) }")
 def test_each_name_is_judged_alone(model):
     model.check(normal(2), normal(3), normal(4), normal(4))
