@@ -37,6 +37,14 @@ bool divides_by_tiny(Quantity x, Ranges& ranges) {
 
 bool is_tiny_reciprocal(Quantity x, Ranges& ranges) { return divides_by_tiny(x, ranges) && !x.args()[0].is_live(); }
 
+/// As in Clip(count * 1e6, 0, 1) or Sigmoid(x / 1e-6), which are steps in all but name.
+bool is_steep(Quantity x, int arg, Ranges& ranges) {
+  const Quantity other = x.args()[1 - arg];
+  if (other.is_live()) return false;
+  if (x.fn() == Fn::divide) return arg == 0 && ranges.of(other).magnitude() < tiny_divisor;
+  return ranges.of(other).distance_from(0) > 1 / tiny_divisor;
+}
+
 bool is_sum(Quantity x) { return x.fn() == Fn::add || x.fn() == Fn::subtract; }
 
 /// The term of a sum, or the bias of a product, that does not depend on the inputs.
@@ -102,11 +110,14 @@ std::vector<Amplified> amplified_floats(Quantity term, Ranges& ranges) {
         note_if(rounds_by_adding(args[arg], args[1 - arg], ranges), arg, "a sum that may be meant to round");
       break;
     case Fn::multiply:
-      for (const int arg : {0, 1})
+      for (const int arg : {0, 1}) {
         note_if(is_tiny_reciprocal(args[1 - arg].underlying(), ranges), arg, "a division by what may be near 0");
+        note_if(is_steep(term, arg, ranges), arg, "a large factor");
+      }
       break;
     case Fn::divide:
       note_if(divides_by_tiny(term, ranges), 0, "a division by what may be near 0");
+      note_if(is_steep(term, 0, ranges), 0, "a tiny divisor");
       note_if(nears(1, 0), 1, "a divisor that may be near 0");
       break;
     case Fn::sqrt:

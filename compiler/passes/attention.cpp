@@ -17,8 +17,11 @@ Rewrite scale_queries(Node& node, Context& context) {
     const Values& factors = found->first.node().inputs;
     const bool is_shallow =
         factors[0].dim(-1).is_constant() && !proves(less_equal(factors[1].dim(-1), factors[0].dim(-1)));
-    if (is_shallow)
-      return context.if_rounding_may_change(node, matmul(apply(fn, {factors[0], found->second}), factors[1]));
+    if (!is_shallow) continue;
+    if (!is_live(factors[1]))
+      if (const Objection objection = context.rounding.to_changing_weights(found->first.node()))
+        return declined(*objection);
+    return context.if_rounding_may_change(node, matmul(apply(fn, {factors[0], found->second}), factors[1]));
   }
   return no_match();
 }

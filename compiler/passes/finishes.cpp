@@ -76,7 +76,7 @@ Rewrite fold_scale(Node& node, Context& context) {
     if (!context.is_private(original)) return used_elsewhere();
     if (const Objection objection = to_reordering(node, product, context)) return declined(*objection);
     if (const Objection objection = context.rounding.to_changing_weights(original.node())) return declined(*objection);
-    if (mean && context.rounding.to_changing(original)) return no_match();
+    if (const Objection objection = context.rounding.to_changing(original)) return declined(*objection);
     if (const std::optional<Tensor> known = context.known.tensor(*scale))
       for (const double factor : known->doubles())
         if (!(std::abs(factor) > 1e-18 && std::abs(factor) < 1e18) && !(factor == 0 && fn == Fn::multiply))

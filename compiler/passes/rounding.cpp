@@ -36,6 +36,17 @@ bool has_cancelling_column(const Tensor& weights) {
   return false;
 }
 
+/// Whether the weights are whole numbers of up to 8 bits, times one power of two. Training does not give such weights.
+bool are_whole_in_some_unit(const Tensor& weights) {
+  const std::vector<double> values = weights.doubles();
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  int exponent = 0;
+  std::frexp(largest, &exponent);
+  const double unit = std::ldexp(1.0, exponent - 8);
+  return std::ranges::all_of(values, [&](double value) { return std::fmod(value, unit) == 0; });
+}
+
 }  // namespace
 
 std::string explanation(const Node& node, std::string_view rewrite, std::string_view objection) {
@@ -61,6 +72,14 @@ Objection RoundingGuard::to_changing_weights(const Node& product) {
   const std::optional<Tensor> weights = known_.tensor(product.inputs[1]);
   if (weights && !has_cancelling_column(*weights)) return std::nullopt;
   return "the weights may take a difference of the model's inputs, which would lose digits";
+}
+
+Objection RoundingGuard::to_inexact_method(Node& product) {
+  if (Objection objection = to_changing(product.result())) return objection;
+  if (Objection objection = to_changing_weights(product)) return objection;
+  const std::optional<Tensor> weights = known_.tensor(product.inputs[1]);
+  if (weights && are_whole_in_some_unit(*weights)) return "the weights are whole numbers, so the sums may be exact";
+  return std::nullopt;
 }
 
 Objection RoundingGuard::to_moving_past(Value x) {

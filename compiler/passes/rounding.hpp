@@ -29,6 +29,8 @@ class RoundingGuard {
   Objection to_changing(Quantity x) const;
   /// To scaling or transforming the weights of a MatMul or Conv, after which its terms no longer cancel exactly.
   Objection to_changing_weights(const Node& product);
+  /// To a method, such as Winograd's, that leaves noise where the plain sums are exactly 0, or whole.
+  Objection to_inexact_method(Node& product);
   /// To moving a scale or another term across the addition of x. Weights that may not be read pass.
   Objection to_moving_past(Value x);
 

@@ -101,12 +101,10 @@ void Lowering::slide(const Window& window, Kernel kernel, std::vector<View> othe
   compute(std::move(others), {as_rows(dense_result())}, {0}, std::move(kernel));
 }
 
-/// Winograd's method leaves noise where the plain sums are exactly 0, or whole.
 Kernel Lowering::allowed_conv_kernel() {
   Kernel fastest = conv_kernel(*node_, target_);
   if (!fastest.is(cpu::winograd_conv)) return fastest;
-  Objection objection = rounding_.to_changing(node_->result());
-  if (!objection) objection = rounding_.to_changing_weights(*node_);
+  const Objection objection = rounding_.to_inexact_method(*node_);
   if (!objection) return fastest;
   program_.declined.push_back(explanation(*node_, "use Winograd's method", *objection));
   return {&cpu::conv};

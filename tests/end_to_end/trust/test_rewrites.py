@@ -61,6 +61,8 @@ AMPLIFYING = {
     "logarithm": "r = Abs(t)  s = Add(r, tiny)  y = Log(s)",
     "divisor": "y = Div(x, t)",
     "dividend": "r = Relu(x)  s = Add(r, tiny)  y = Div(t, s)",
+    "steep slope": "s = Div(t, tiny)  y = Sigmoid(s)",
+    "large factor": "large = Div(one, tiny)  s = Mul(large, t)  y = Clip(s, zero, one)",
     "views": "a = Transpose(t)  b = Concat<axis = 0>(a, a)  g = Gather(b, i)  y = Floor(g)",
     "maximum": "m = MaxPool<kernel_shape = [2, 2]>(t)  y = Floor(m)",
     "into a branch": """y = If(c) <then_branch = a () => (float[] f) { f = Floor(t) },
@@ -88,6 +90,11 @@ CONTINUOUS = {
 def test_what_counts_as_a_step_or_an_edge(explained, use):
     said = explained(f"t = Conv<pads = [1, 1, 1, 1]>(x, k)  {(AMPLIFYING | CONTINUOUS)[use]}")
     assert ("did not use Winograd's method" in said) == (use in AMPLIFYING)
+
+
+def test_a_convolution_that_counts_stays_exact_whatever_follows(explained):
+    said = explained("h = MatMul(x, w)  whole = Round(k)  t = Conv<pads = [1, 1, 1, 1]>(h, whole)  y = ReduceSum(t)")
+    assert "did not use Winograd's method, since the weights are whole" in said
 
 
 def in_both_stores(source, **weights):
@@ -126,7 +133,11 @@ def test_differences_of_hits_far_from_the_origin(model):
 
 
 @in_both_stores(
-    "g (float[N,2] x) => (float[] y) { d = MatMul(x, w)  y = Mul(d, scale) }", w=[[1, -1], [-1, 1]], scale=0.3
+    """g (float[1,N,2] x) => (float[] y, float[] z) <float fixed = {0.3}> {
+         d = MatMul(x, w)  y = Mul(d, scale)  e = MatMul(x, batched)  z = Mul(e, fixed) }""",
+    w=[[1, -1], [-1, 1]],
+    batched=[[[1, -1, 2], [-1, 1, -2]], [[4, 1, 2], [-4, -1, -2]]],
+    scale=0.3,
 )
 def test_a_difference_that_weights_take(model):
-    model.check(1e6 + normal(20, 2))
+    model.check(1e6 + normal(1, 20, 2))
