@@ -149,8 +149,9 @@ Rewrite absorb_affine(Node& node, Context& context) {
   const auto scale = row_vector(*node.graph, factor, norm.type()),
              bias = row_vector(*node.graph, shifted->second, norm.type());
   if (!scale || !bias) return no_match();
-  // The kernel multiplies and adds with one rounding.
-  return context.if_rounding_may_change(node, with_inputs(norm.node(), {source(norm), *scale, *bias}, norm.shape()));
+  // The kernel multiplies and adds with one rounding. So does ONNX Runtime, if all this is one operator of the model.
+  const Value fused = with_inputs(norm.node(), {source(norm), *scale, *bias}, norm.shape());
+  return node.origins == norm.node().origins ? fused : context.if_rounding_may_change(node, fused);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ REWRITES = {
     "use Winograd's method": "t = Conv<pads = [1, 1, 1, 1]>(x, k)",
     "fold a scale into the weights": "p = MatMul(x, w)  t = Div(p, seven)",
     "add within the product": "p = MatMul(x, w)  q = Add(p, v)  t = Sub(q, u)",
-    "scale within the normalisation": "t = LayerNormalization(x, v, u)",
+    "scale within the normalisation": "n = LayerNormalization(x, v)  t = Add(n, u)",
     "simplify a map": "t = Pow(x, three)",
     "scale the queries": "a = Concat<axis = 3>(x, x)  p = MatMul(x, a)  t = Div(p, seven)",
     "multiply before repeating rows": """a = Gather<axis = 2>(x, i)  b = Concat<axis = 3>(a, a)
@@ -44,6 +44,10 @@ def test_each_rewrite_asks(explained, rewrite):
     assert "did not" not in explained(f"{REWRITES[rewrite]}  y = Tanh(t)")
     assert f"did not {rewrite}, since its rounding" in explained(f"{REWRITES[rewrite]}  r = Neg(t)  y = Floor(r)")
     assert f"did not {rewrite}, since --as-written" in explained(f"{REWRITES[rewrite]}  y = Tanh(t)", "--as-written")
+
+
+def test_an_operator_keeps_its_own_arithmetic(explained):
+    assert "did not" not in explained("t = LayerNormalization(x, v, u)  y = Floor(t)", "--as-written")
 
 
 AMPLIFYING = {
