@@ -1,4 +1,5 @@
 // Lets a product, convolution or normalisation do the elementwise work that follows it.
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/passes/patterns.hpp"
@@ -54,6 +55,10 @@ Objection to_reordering(Node& node, const Product& product, Context& context) {
   return std::nullopt;
 }
 
+bool are_of_one_operator(const Node& a, const Node& b) {
+  return std::ranges::find_first_of(a.origins, b.origins) != a.origins.end();
+}
+
 /// The product that x is. Or the one from which x subtracts a vector of a weight file, as a batch normalisation does:
 /// `absorb_sum` has left that difference, since only the scale after it shows what it is.
 std::optional<std::pair<Value, Value>> centred_product(Value x, const Context& context) {
@@ -73,6 +78,7 @@ Rewrite fold_scale(Node& node, Context& context) {
     const std::optional<Value> scale = row_vector(*node.graph, found->second, product.type);
     if (!scale || is_live(*scale) || is_live(product.weights) || product.addend || product.finish().is_exact)
       return no_match();
+    if (mean && !are_of_one_operator(found->first.node(), node)) return no_match();
     if (!context.is_private(original)) return used_elsewhere();
     if (const Objection objection = to_reordering(node, product, context)) return declined(*objection);
     if (const Objection objection = context.rounding.to_changing_weights(original.node())) return declined(*objection);
@@ -88,9 +94,10 @@ Rewrite fold_scale(Node& node, Context& context) {
   return no_match();
 }
 
-/// Whether the bias comes from a weight file, with no sign that it is part of a batch normalisation.
-bool is_unread(Value bias) {
-  return bias && bias.node().stage == Stage::weights_loaded && !match(bias, Fn::multiply) && !match(bias, Fn::divide);
+/// Whether the bias comes from a weight file, and `sum` is not the end of a batch normalisation that has scaled it.
+bool is_unread(Value bias, const Node& sum) {
+  if (!bias || bias.node().stage != Stage::weights_loaded) return false;
+  return !(match(bias, Fn::multiply) || match(bias, Fn::divide)) || !are_of_one_operator(bias.node(), sum);
 }
 
 Rewrite absorb_sum(Node& node, Context& context) {
@@ -107,7 +114,8 @@ Rewrite absorb_sum(Node& node, Context& context) {
     // The bias is added first, so a row that follows another term changes the order of the sum.
     Objection objection;
     if (row && (product.bias || product.addend)) objection = to_reordering(node, product, context);
-    if (row && !objection && is_unread(product.bias)) objection = "the first bias, in the weight file, may be large";
+    if (row && !objection && is_unread(product.bias, node))
+      objection = "the first bias, in the weight file, may be large";
     const bool fits_addend = fn == Fn::add && context.target.has_tuned_products() && other && !product.addend &&
                              !repeats_along(other, -1) &&
                              !(made_by<op::Conv>(found->first) && made_by<op::Broadcast>(other));

@@ -122,6 +122,30 @@ def test_constants_that_round_in_some_columns(model):
 
 
 @in_both_stores(
+    """g (float[N,4] x) => (float[] y, float[] z) {
+         h = MatMul(x, w)  p = Gemm(h, u, large)  q = Sub(p, again)  y = Mul(q, scale)
+         r = Gemm(h, v, b)  s = Mul(r, scale)  t = Add(s, large)  z = Sub(t, again) }""",
+    w=integers(-3, 3, 4, 4) / 2,
+    u=integers(-9, 9, 4, 3) / 2,
+    v=integers(-9, 9, 4, 3, seed=1) / 2,
+    b=[0.25, 0.5, 0.75],
+    scale=[0.5, 2, 4],
+    large=[1.5 * 2**23] * 3,
+    again=[1.5 * 2**23] * 3,
+)
+def test_sums_that_round_and_look_like_a_batch_normalisation(model):
+    model.check(integers(-20, 20, 100, 4), rtol=0)
+
+
+def test_a_batch_normalisation_folds_with_a_weight_file(tmp_path):
+    source = """g (float[1,16,8,8] x) => (float[] y) {
+        h = Conv(x, k)  c = Conv(h, k, v)  n = BatchNormalization(c, v, u, u, v)  y = Relu(n) }"""
+    file = Model(source, weights=WEIGHTS).save(tmp_path / "model.onnx")
+    ir = call("refused", [SOFIE_GEN, file, "-o", tmp_path / "model.hxx", "--weights", "safetensors", "--print-ir"])
+    assert "bias, clamp 0 inf" in ir and "addend" not in ir
+
+
+@in_both_stores(
     """g (float[N,3] x, float[N,2] f, int64[E] from, int64[E] to) => (float[] y, float[] z) {
          scaled = Mul(x, half)  a = Gather(scaled, from)  b = Gather(scaled, to)  d = Sub(b, a)
          ends = Concat<axis = 1>(a, d)  y = MatMul(ends, w)
