@@ -16,6 +16,13 @@ void add_symbols(const Dims& dims, Dims& symbols) {
     for (Dim& symbol : dim.symbols()) symbols.push_back(std::move(symbol));
 }
 
+/// Such a result is best made just before it is used, since one region can then make and use it a few rows at a time.
+bool holds_pairs(const Node& node) {
+  if (node.is_view() || node.types.empty()) return false;
+  const Shape& shape = node.types[0].shape;
+  return shape.size() >= 2 && !shape.back().is_constant() && !shape.end()[-2].is_constant();
+}
+
 class Scheduler {
  public:
   Scheduler(Block& block, std::set<Dim> checked) : block_(block), checked_(std::move(checked)) {
@@ -74,7 +81,8 @@ class Scheduler {
         continue;
       }
       stack.emplace_back(node, true);
-      const std::vector<Node*> before = prerequisites(*node);
+      std::vector<Node*> before = prerequisites(*node);
+      std::stable_partition(before.begin(), before.end(), [](const Node* other) { return !holds_pairs(*other); });
       for (auto other = before.rbegin(); other != before.rend(); ++other) stack.emplace_back(*other, false);
     }
   }

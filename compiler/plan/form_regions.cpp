@@ -42,7 +42,8 @@ class RegionFormer {
 
  private:
   action::Region describe(const Group& group) const {
-    action::Region region{*group.rows, Dim::symbol("first"), Dim::symbol("count"), Dim::symbol("most"), 0, 1, 0};
+    action::Region region{*group.rows, group.first_row, Dim::symbol("count"), Dim::symbol("most"), 0, 1,
+                          0,           group.period};
     double block_bytes = least_block_bytes, largest_row_bytes = 1;
     for (const Step& step : group.steps) {
       const Dim share = *exact_div(step.outputs[0].shape[0], region.rows);
@@ -82,6 +83,7 @@ class RegionFormer {
     const auto may_exceed = [&](const Dim& per_row, std::int64_t limit) {
       return (region.rows * per_row).bounds().high > limit;
     };
+    if (region.period != 0) return true;
     if (target_.threads && may_exceed(region.row_cost, 50000)) return true;
     return group.steps.size() > 1 && may_exceed(1, 2 * region.block_rows);
   }
@@ -89,8 +91,9 @@ class RegionFormer {
   Steps for_one_block(Steps steps, const action::Region& region) {
     std::map<int, int> uses_here;
     for (const Step& step : steps)
-      for_each_view(step,
-                    [&](const View& view, bool) { uses_here[view.buffer] += follows_rows(program_, view) ? 1 : 0; });
+      for_each_view(step, [&](const View& view, bool) {
+        uses_here[view.buffer] += follows_rows(program_, view, region.first) ? 1 : 0;
+      });
     for (const auto& [index, count] : uses_here) {
       Buffer& buffer = program_.buffers[index];
       if (buffer.kind != Buffer::Kind::scratch || count != uses_[index]) continue;

@@ -38,11 +38,59 @@ std::optional<Dim> common_divisor(const Dim& a, const Dim& b) {
   return rest * std::gcd(content(a), content(b));
 }
 
+/// 0 stands for no period.
+std::optional<Dim> common_divisor_of_periods(const Dim& a, const Dim& b) {
+  return a == 0 ? b : b == 0 ? a : common_divisor(a, b);
+}
+
+/// The most sizes that one of its terms multiplies.
+std::size_t degree(const Dim& dim) { return dim.is_constant() ? 0 : dim.terms().front().factors.size(); }
+
+/// How many of its first axes have to count as rows, so that a row does not grow faster than the input, as all the
+/// distances between an event's hits do.
+int row_axes(const Step& step) {
+  const bool keeps_order = step.computes<op::Scatter>() || step.computes<op::ScatterElements>();
+  for (int axis = 0; axis < step.outer && !keeps_order; ++axis) {
+    std::size_t growth = 0;
+    for_each_view(step, [&](const View& view, bool) { growth = std::max(growth, degree(view.strides[axis])); });
+    if (step.outputs[0].shape[axis] == 0) break;
+    if (growth < 2) return growth == 1 ? axis + 1 : 1;
+  }
+  return 1;
+}
+
+/// Makes one axis of the first `count`. The views hold only for a block of rows that stays within the last of those.
+void merge_rows(Step& step, int count, const Dim& first_row) {
+  for_each_view(step, [&](View& view, bool) {
+    Dim rows = view.shape[count - 1];
+    for (int axis = count - 2; axis >= 0; --axis) {
+      const Dim jump = view.strides[axis] - view.shape[axis + 1] * view.strides[axis + 1];
+      view.offset = view.offset + floor_div(first_row, rows) * jump;
+      rows = rows * view.shape[axis];
+    }
+    view.shape.erase(view.shape.begin(), view.shape.begin() + count - 1);
+    view.strides.erase(view.strides.begin(), view.strides.begin() + count - 1);
+    view.shape[0] = rows;
+  });
+  step.outer -= count - 1;
+}
+
+/// Whether a row grows with the input. Other steps are better off with blocks that do not end with each item.
+bool has_long_rows(const Step& step, const Dim& rows) {
+  const Dim share = *exact_div(step.outputs[0].shape[0], rows);
+  bool grows = false;
+  for_each_view(step, [&](const View& view, bool) { grows = grows || !(share * view.strides[0]).is_constant(); });
+  return grows && !step.slides_window();
+}
+
 class Grouper {
  public:
   Grouper(const Program& program, const Target& target) : program_(program), target_(target) {}
 
   void place(Step step) {
+    const int axes = rows_of(step, target_) ? row_axes(step) : 1;
+    const Dim period = axes > 1 ? step.outputs[0].shape[axes - 1] : 0;
+    if (axes > 1) merge_rows(step, axes, first_row_);
     const std::optional<Dim> rows = rows_of(step, target_);
     // The step must come after the groups before `earliest`.
     std::size_t earliest = groups_.size();
@@ -50,11 +98,11 @@ class Grouper {
            relation(groups_[earliest - 1], step) == Relation::none)
       --earliest;
 
-    if (rows && earliest > 0 && try_to_join(groups_[earliest - 1], step, *rows)) return;
+    if (rows && earliest > 0 && try_to_join(groups_[earliest - 1], step, *rows, period)) return;
     const bool is_free_of_last = earliest < groups_.size();
-    if (rows && is_free_of_last && try_to_join(groups_.back(), step, *rows)) return;
+    if (rows && is_free_of_last && try_to_join(groups_.back(), step, *rows, period)) return;
     // Going before the last group leaves that one open for its own next step.
-    Group group{{}, rows};
+    Group group{{}, rows, period, first_row_};
     group.steps.push_back(std::move(step));
     groups_.insert(groups_.end() - (is_free_of_last && groups_.back().rows ? 1 : 0), std::move(group));
   }
@@ -71,8 +119,8 @@ class Grouper {
       for_each_view(earlier, [&](const View& theirs, bool they_write) {
         for_each_view(step, [&](const View& ours, bool we_write) {
           if (ours.buffer != theirs.buffer || (!they_write && !we_write)) return;
-          const bool in_step =
-              earlier.outer > 0 && step.outer > 0 && follows_rows(program_, ours) && follows_rows(program_, theirs);
+          const bool in_step = earlier.outer > 0 && step.outer > 0 && follows_rows(program_, ours, first_row_) &&
+                               follows_rows(program_, theirs, first_row_);
           result = std::max(result, in_step ? Relation::row_by_row : Relation::whole);
         });
       });
@@ -93,28 +141,40 @@ class Grouper {
     return bytes <= most_row_bytes;
   }
 
-  bool try_to_join(Group& group, Step& step, const Dim& step_rows) {
+  static bool agree_on_items(const Group& group, const Step& step, const Dim& period, const Dim& rows) {
+    if (group.period == 0 && period == 0) return true;
+    if ((group.period != 0 && rows != *group.rows) || !common_divisor_of_periods(group.period, period)) return false;
+    if (period != 0 && rows != step.outputs[0].shape[0]) return false;
+    const auto is_long = [&](const Step& member) { return has_long_rows(member, rows); };
+    return is_long(step) && std::ranges::all_of(group.steps, is_long);
+  }
+
+  bool try_to_join(Group& group, Step& step, const Dim& step_rows, const Dim& period) {
     if (!group.rows || group.steps.size() >= most_steps) return false;
     const Relation link = relation(group, step);
     const std::optional<Dim> rows = common_divisor(*group.rows, step_rows);
     if (link == Relation::whole || !rows || *rows == 1 || !suits(step, *rows)) return false;
+    if (!agree_on_items(group, step, period, *rows)) return false;
     if (*rows != *group.rows) {
       const auto still_suits = [&](const Step& other) { return suits(other, *rows); };
       if (link == Relation::none || !std::all_of(group.steps.begin(), group.steps.end(), still_suits)) return false;
     }
     group.rows = rows;
+    group.period = *common_divisor_of_periods(group.period, period);
     group.steps.push_back(std::move(step));
     return true;
   }
 
   const Program& program_;
   const Target& target_;
+  const Dim first_row_ = Dim::symbol("first");
   std::vector<Group> groups_;
 };
 
 }  // namespace
 
-bool follows_rows(const Program& program, const View& view) {
+bool follows_rows(const Program& program, const View& view, const Dim& first_row) {
+  if (std::ranges::count(view.offset.symbols(), first_row) > 0) return false;
   if (view.shape[0] * view.strides[0] != program.buffers[view.buffer].size) return false;
   for (int axis = 0; axis < view.rank(); ++axis)
     if (view.shape[axis] != 1 && !proves(less_equal(0, view.strides[axis]))) return false;

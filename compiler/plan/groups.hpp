@@ -11,11 +11,14 @@ namespace sofie {
 struct Group {
   Steps steps;
   std::optional<Dim> rows;  ///< Divides the rows of each step. A group without rows has one step.
+  /// Unless it is 0, the rows are those of several items, with this many each. Where a view does not simply go on from
+  /// one item to the next, its offset depends on `first_row`, which stands for the start of a block.
+  Dim period = 0, first_row{};
 };
 
 /// Whether each row of the view stays within a stretch of the buffer of its own, and those stretches fill the buffer.
 /// Two such views of one buffer agree on what a block of rows is.
-bool follows_rows(const Program& program, const View& view);
+bool follows_rows(const Program& program, const View& view, const Dim& first_row);
 
 std::vector<Group> group_steps(const Program& program, Steps steps, const Target& target);
 

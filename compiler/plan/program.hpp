@@ -59,7 +59,7 @@ struct Region {
   Dim rows, first, count, most;
   // As in runtime_templates/session/row_blocks.hpp.
   std::int64_t block_rows, multiple;
-  Dim row_cost;
+  Dim row_cost, period = 0;
 };
 
 /// One kernel does all of its steps, each on that many rows.

@@ -44,12 +44,13 @@ class UsualRun {
       });
   }
 
-  /// At the first turn of a loop, or with all rows in one block. It does not get into a branch.
+  /// At the first turn of a loop, or with as many rows in one block as it may have. It does not get into a branch.
   UsualRun inside(const Step& step) const {
     UsualRun inner = *this;
     if (const auto* region = step.does<action::Region>()) {
       inner.values_[region->first] = 0;
-      inner.values_[region->count] = inner.values_[region->most] = value_of(region->rows);
+      const Dim rows = value_of(region->period == 0 ? region->rows : min(region->rows, region->period));
+      inner.values_[region->count] = inner.values_[region->most] = rows;
     } else if (const auto* loop = step.computes<op::Loop>()) {
       inner.values_[loop->iteration] = 0;
       inner.is_followed_ = !loop->conditional && shows(less(0, loop->trips));

@@ -42,8 +42,9 @@ void CpuRoutineWriter::write_group(const Step& step) {
   for (const Step& inner : step.blocks[0])
     for (const View& view : inner.outputs)
       if (unit().program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
-  const std::string rows = dim(region.rows),
-                    blocking = braced(dims({region.block_rows, region.multiple, region.row_cost}));
+  Dims sizes{region.block_rows, region.multiple, region.row_cost};
+  if (region.period != 0) sizes.push_back(region.period);
+  const std::string rows = dim(region.rows), blocking = braced(dims(sizes));
   Strings names;
   for (const Dim& own : {region.first, region.count, region.most}) names.push_back(local_symbol(own, own.atom()->name));
   out().line("workspace.threads.for_row_blocks({}, {},", rows, blocking);

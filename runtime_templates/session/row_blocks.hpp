@@ -10,6 +10,7 @@ struct Blocking {
   Index block_rows;  ///< A constant, so that a smaller input never needs a larger block.
   Index multiple;    ///< The number of rows that fills the kernels' tiles.
   Index row_cost;    ///< Roughly in processor cycles.
+  Index period = 0;  ///< Unless it is 0, the rows of one item of a batch. No block then has rows of two.
 
   /// The last block takes up to half a block more, since a sliver would read all the weights for a few rows.
   Index most_rows() const { return block_rows + block_rows / 2; }
@@ -19,7 +20,8 @@ struct Blocking {
 template <class Body>
 void for_row_blocks(Worker& worker, Range share, Index all_rows, const Blocking& blocking, const Body& body) {
   for (Index first = share.first, count = 0; first < share.last; first += count) {
-    count = share.last - first <= blocking.most_rows() ? share.last - first : blocking.block_rows;
+    const Index last = blocking.period > 0 ? lesser(share.last, round_up(first + 1, blocking.period)) : share.last;
+    count = last - first <= blocking.most_rows() ? last - first : blocking.block_rows;
     body(worker, first, count, lesser(all_rows, blocking.most_rows()));
   }
 }

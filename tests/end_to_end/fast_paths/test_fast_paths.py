@@ -1,12 +1,14 @@
 """Each fast path beside --reference and ONNX Runtime, on shapes with tails, several blocks and no elements."""
 
+import json
+
 import numpy as np
 import pytest
 
 from tests.end_to_end.operators.variants import variants
-from tests.end_to_end.support import integers, normal, with_model
+from tests.end_to_end.support import Model, integers, normal, with_model
 from tests.harness.arrays import same_bits
-from tests.harness.commands import generate
+from tests.harness.commands import SOFIE_GEN, call, generate
 from tests.harness.instruction_sets import native_sets
 
 pytestmark = pytest.mark.compiled
@@ -224,3 +226,37 @@ def test_each_float16_result_is_rounded_in_vectors(model, tmp_path):
     x, h = normal(101) * np.logspace(-9, 4, 101, dtype=np.float32), normal(101, seed=1, dtype=np.float16)
     product = x.astype(np.float16) * h
     model.check(x, h, expected=[product, product + h], rtol=0, atol=0)
+
+
+NEIGHBOURS = """g (float[B,3,N] x) => (float[] nearest) <int64[1] k = {2}, int64[1] one = {1}, float two = {2}> {
+    rows = Transpose<perm = [0, 2, 1]>(x)  inner = MatMul(rows, x)  twice = Mul(inner, two)
+    across = ReduceSumSquare(x, one)  down = Transpose<perm = [0, 2, 1]>(across)
+    a = Sub(twice, across)  b = Sub(a, down)  nearest, which = TopK(b, k) }"""
+CAPPED_ATTENTION = """g (float[B,N,3,8] q, float[B,M,3,8] k, bool[B,1,1,M] real) => (float[] y) <float low = {-1e4}> {
+    queries = Transpose<perm = [0, 2, 1, 3]>(q)  keys = Transpose<perm = [0, 2, 3, 1]>(k)
+    values = Transpose<perm = [0, 2, 1, 3]>(k)  s = MatMul(queries, keys)  capped = Tanh(s)
+    masked = Where(real, capped, low)  p = Softmax(masked)  h = MatMul(p, values)
+    y = Transpose<perm = [0, 2, 1, 3]>(h) }"""
+
+
+@with_model(NEIGHBOURS)
+def test_blocks_of_distances_stay_within_one_event(model):
+    for batch, hits in [(0, 5), (1, 2), (7, 5), (3, 24), (2, 131)]:
+        model.check(integers(-9, 9, batch, 3, hits), rtol=0)
+
+
+@with_model(CAPPED_ATTENTION)
+def test_blocks_of_scores_stay_within_one_head(model):
+    for batch, queries, keys in [(2, 0, 3), (1, 1, 1), (3, 5, 9), (2, 77, 50)]:
+        model.check(normal(batch, queries, 3, 8), normal(batch, keys, 3, 8), normal(batch, 1, 1, keys) > -1)
+
+
+@pytest.mark.parametrize("source", [NEIGHBOURS, CAPPED_ATTENTION], ids=["neighbours", "attention"])
+def test_a_batch_of_pairs_needs_linear_memory(source, tmp_path):
+    file = Model(source).save(tmp_path / "model.onnx")
+
+    def scratch(length):
+        lengths = [f"--at={name}={length}" for name in "NM" if f",{name}" in source]
+        return json.loads(call("refused", [SOFIE_GEN, "inspect", file, "--json", *lengths]))["scratch_bytes"]
+
+    assert scratch(20000) < 20 * scratch(2000)
