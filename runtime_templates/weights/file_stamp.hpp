@@ -16,7 +16,7 @@ namespace sofie_runtime {
 class FileStamp {
  public:
   FileStamp() = default;
-  explicit FileStamp([[maybe_unused]] const std::string& path) {
+  explicit FileStamp(const std::string& path) {
 #if !defined(_GLIBCXX_RELEASE) || _GLIBCXX_RELEASE >= 9
     namespace fs = std::filesystem;
     std::error_code no_name, no_size, no_time;
@@ -33,6 +33,8 @@ class FileStamp {
     facts_.append(reinterpret_cast<const char*>(name.c_str()), name.native().size() * sizeof(fs::path::value_type));
     facts_ += ' ' + std::to_string(size) + ' ' + std::to_string(static_cast<std::int64_t>(time.count()));
     add_samples(path, size);
+#else
+    static_cast<void>(path);
 #endif
   }
 
