@@ -1,7 +1,5 @@
 #include "tools/cli/npy.hpp"
 
-#include <zip.h>
-
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -47,6 +45,8 @@ std::int64_t fortran_position(std::int64_t index, const Ints& shape) {
   return position;
 }
 
+}  // namespace
+
 Tensor parse_npy(std::string_view bytes) {
   if (bytes.size() < 12 || !bytes.starts_with("\x93NUMPY")) throw invalid("this is not a .npy file");
   const std::size_t length_size = bytes[6] == 1 ? 2 : 4;
@@ -76,43 +76,10 @@ Tensor parse_npy(std::string_view bytes) {
   return tensor;
 }
 
-std::shared_ptr<zip_t> open_archive(const std::filesystem::path& path) {
-  zip_t* const archive = zip_open(path.c_str(), ZIP_RDONLY, nullptr);
-  if (archive == nullptr)
-    throw invalid("{}", std::filesystem::exists(path) ? "this is not a .npz file" : "there is no such file");
-  return {archive, zip_discard};
-}
-
-}  // namespace
-
 Tensor load_npy(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw invalid("cannot open the file: {}", std::strerror(errno));
   return parse_npy((std::ostringstream() << file.rdbuf()).str());
-}
-
-std::set<std::string> arrays_in_npz(const std::filesystem::path& path) {
-  const std::shared_ptr<zip_t> archive = open_archive(path);
-  std::set<std::string> names;
-  for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i)
-    if (const std::string name = zip_get_name(archive.get(), i, 0); name.ends_with(".npy"))
-      names.insert(name.substr(0, name.rfind('.')));
-  return names;
-}
-
-Tensor load_from_npz(const std::filesystem::path& path, const std::string& name) try {
-  const std::shared_ptr<zip_t> archive = open_archive(path);
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen(archive.get(), (name + ".npy").c_str(), 0),
-                                                                zip_fclose);
-  if (!file) throw invalid("{}", zip_strerror(archive.get()));
-  std::string bytes, piece(1 << 16, '\0');
-  while (const zip_int64_t count = zip_fread(file.get(), piece.data(), piece.size())) {
-    if (count < 0) throw invalid("{}", zip_file_strerror(file.get()));
-    bytes.append(piece, 0, count);
-  }
-  return parse_npy(bytes);
-} catch (const Error& error) {
-  throw error.within("array '" + name + "'");
 }
 
 }  // namespace sofie::cli

@@ -11,6 +11,7 @@
 namespace sofie::cli {
 
 /// Of numbers or bools, in either byte order, and in C or Fortran order.
+Tensor parse_npy(std::string_view bytes);
 Tensor load_npy(const std::filesystem::path& path);
 
 std::set<std::string> arrays_in_npz(const std::filesystem::path& path);
