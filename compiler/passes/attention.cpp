@@ -1,4 +1,6 @@
 // Recognises attention, once scales have become maps and the mask an addend.
+#include <algorithm>
+
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
 
@@ -43,12 +45,16 @@ Rewrite recognise_attention(Node& node, Context& context) {
   if (!context.target.has_tuned_products()) return no_match();
   const Value cleaned = without_nans(node.inputs[0], context), weights = cleaned ? cleaned : node.inputs[0];
   const auto* softmax = made_by<op::Softmax>(weights);
-  if (!softmax || softmax->logarithm || !is_batched_product(source(weights))) return no_match();
+  if (!softmax || softmax->logarithm) return no_match();
   const Value scores = source(weights);
+  if (made_by<op::Map>(scores) && std::ranges::any_of(scores.node().inputs, is_batched_product))
+    return declined("more is done to the scores than adding one mask, in " + place_of(scores.node()));
+  if (!is_batched_product(scores)) return no_match();
   if (!context.is_private(weights) || !context.is_private(scores))
     return declined("the attention's weights are used elsewhere too");
   const op::Finish& finish = made_by<op::MatMul>(scores)->finish;
-  if (finish.clamps() || (finish.has_bias && finish.has_addend)) return no_match();
+  if (finish.clamps() || (finish.has_bias && finish.has_addend))
+    return declined("more is done to the scores than adding one mask");
 
   const Values& factors = scores.node().inputs;
   Values inputs{factors[0], factors[1], node.inputs[1]};

@@ -127,6 +127,12 @@ TEST_CASE_METHOD(Example, "attention is one step, with its heads split and joine
   CHECK(steps({merge_axes(swap_axes(y, 1, 2), 2, 4)}) == Names{"map", "attention"});
 }
 
+TEST_CASE_METHOD(Example, "attention that stays apart says why") {
+  const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8});
+  CHECK(steps({matmul(softmax(tanh(matmul(q, k)), -1), v)}).back() == "matmul");
+  CHECK_THAT(declined.at(0), ContainsSubstring("more is done to the scores"));
+}
+
 TEST_CASE_METHOD(Example, "a mask whose length is checked only by the second product leaves attention whole") {
   const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8}), mask = input({2, 1, edges});
   const Value weights = with_dim(softmax(matmul(q, k) + mask, -1), -1, n, "the weights");
