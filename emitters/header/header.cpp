@@ -30,9 +30,11 @@ struct Contents {
     write_metadata(session, unit);
     header.paste(session.header.text());
     source.paste(session.source.text());
-    if (!unit.constants.has_bytes()) return;
     hidden.line("namespace detail {{");
-    unit.constants.write(hidden);
+    hidden.open("inline void check_build()");
+    unit.runtime.write_build_check(hidden);
+    hidden.close();
+    if (unit.constants.has_bytes()) unit.constants.write(hidden);
     hidden.line("}}  // namespace detail\n");
   }
 

@@ -141,6 +141,7 @@ void write_model(CodeWriter& out, Unit& unit) {
   out.blank();
   out.line("using rt::Index;");
   if (!unit.functions.definitions().empty()) out.line("namespace fn = rt::fn;");
+  out.line("inline void check_build();");
   if (unit.constants.has_bytes()) out.line("inline const char* weight_bytes();");
   out.blank();
   out.paste(unit.functions.definitions());

@@ -47,10 +47,10 @@ std::vector<std::string_view> chosen_lines(std::string_view text, const std::map
   return lines;
 }
 
-std::string guard_for(const std::string& name) {
-  std::string guard;
-  for (const unsigned char c : name) guard += std::isalnum(c) != 0 ? static_cast<char>(std::toupper(c)) : '_';
-  return guard;
+std::string identifier_for(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ std::string guard_for(const std::string& name) {
 RuntimeText::RuntimeText(std::map<std::string, bool> options) : options_(std::move(options)) {
   Hash hash;
   for (const auto& [name, is_on] : options_) hash.add(name).add(is_on ? 1 : 0);
-  for (const auto& [path, text] : runtime_files()) hash.add(text);
+  hash.add(SOFIE_GEN_VERSION).add(file_text(folder + "core/macros.hpp"));
   name_space_ = "sofie_runtime_" + hash.hex().substr(0, 12);
   included_.insert(folder + "core/macros.hpp");
   macros_ = expand(folder + "core/macros.hpp");
@@ -67,8 +67,27 @@ RuntimeText::RuntimeText(std::map<std::string, bool> options) : options_(std::mo
 void RuntimeText::require(const std::string& file) {
   const std::string name = file.starts_with(folder) ? file.substr(folder.size()) : file;
   if (!included_.insert(folder + name).second) return;
-  const std::string text = expand(folder + name), guard = guard_for(name_space_ + "_" + name);
-  parts_ += fmt::format("\n#ifndef {0}\n#define {0}\n{1}#endif\n", guard, text);
+  const std::string text = expand(folder + name), function = identifier_for(name);
+  std::string guard = name_space_ + "_" + function;
+  for (char& c : guard) c = static_cast<char>(std::toupper(c));
+  const std::uint64_t hash = Hash().add(text).value();
+  parts_ += fmt::format(R"(
+#ifndef {guard}
+#define {guard} {hash:#x}ULL
+{text}namespace {name_space}::hashes {{ inline unsigned long long {function}() {{ return {hash:#x}ULL; }} }}
+#elif {guard} != {hash:#x}ULL
+#error "an earlier header is from another build of this version of sofie-gen: generate all again"
+#endif
+)",
+                        fmt::arg("guard", guard), fmt::arg("hash", hash), fmt::arg("text", text),
+                        fmt::arg("name_space", name_space_), fmt::arg("function", function));
+  hash_functions_.push_back("rt::hashes::" + function);
+  sum_of_hashes_ += hash;
+}
+
+void RuntimeText::write_build_check(CodeWriter& out) {
+  require("core/one_build.hpp");
+  out.list("rt::expect_one_build({", hash_functions_, fmt::format("}}, {:#x}ULL);", sum_of_hashes_));
 }
 
 std::string RuntimeText::expand(const std::string& path) {

@@ -1,13 +1,17 @@
 // The parts of runtime_templates/ that a header needs, as text to paste into it.
 //
-// Each part has its own include guard, and all lie in a namespace named after the runtime's text and the options. So
-// headers share the parts that are identical, and nothing else.
+// All parts lie in a namespace named after the version and the options, and each has its own include guard. So headers
+// of one release share their parts, and a change to a file changes only the headers that have it. Builds of one version
+// that differ in a part are refused: by its guard within a source file, and by a check within a program.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
 #include <string_view>
+
+#include "emitters/text/code_writer.hpp"
 
 namespace sofie {
 
@@ -20,6 +24,9 @@ class RuntimeText {
   void require(const std::string& file);
 
   const std::string& name_space() const { return name_space_; }
+  /// A statement that throws unless the program was linked with these texts of the parts. No part may be added after
+  /// it.
+  void write_build_check(CodeWriter& out);
   /// The runtime's macros, then the required parts.
   std::string opening() const;
   /// Removes the macros.
@@ -31,6 +38,8 @@ class RuntimeText {
   std::map<std::string, bool> options_;
   std::string name_space_, macros_, parts_;
   std::set<std::string> included_;
+  Strings hash_functions_;
+  std::uint64_t sum_of_hashes_ = 0;
 };
 
 }  // namespace sofie

@@ -91,6 +91,7 @@ void write_weights(CodeWriter& out, Unit& unit) {
   out.line("{}::{} scratch{{{}}};", unit.target_namespace(), has_own_arena ? "LoadingArena" : "Arena", arena);
   loader.close_struct(out);
   out.open("inline Weights::Weights({})", file);
+  out.line("check_build();");
   out.line("const rt::FloatMode mode;");
   out.line("Loader(*this{}).run();", file.empty() ? "" : ", file");
   out.close();

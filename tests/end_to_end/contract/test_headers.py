@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import AFFINE, dense, mixed
 from tests.end_to_end.support import Model
-from tests.harness.commands import QUICK_FLAGS, call
+from tests.harness.commands import QUICK_FLAGS, Failure, call
 
 pytestmark = pytest.mark.compiled
 
@@ -83,7 +83,7 @@ def test_only_standard_headers_are_used_and_only_guards_are_left(tmp_path, name)
         listing = call("compile", ["g++", "-std=c++17", "-dM", "-E", "macros.cpp"], tmp_path)
         return {line.split()[1] for line in listing.splitlines()}
 
-    guards = set(re.findall(r"^#ifndef (\w+)\n#define \1$", text, re.MULTILINE))
+    guards = set(re.findall(r"^#ifndef (\w+)\n#define \1\b", text, re.MULTILINE))
     assert macros(includes([name])) - macros("".join(f"#include {header}\n" for header in included)) <= guards
 
 
@@ -144,6 +144,22 @@ def test_two_plugins_may_have_models_of_one_name(tmp_path):
         """
     checks = main_checking('first("old/program") == 19', 'first("new/program") == 119')
     programs.run(programs.build(tmp_path, host + checks, link_flags=["-ldl"]))
+
+
+def test_builds_that_differ_in_a_shared_file_are_refused(tmp_path):
+    programs.write_headers(tmp_path, {"old": AFFINE, "new": AFFINE}, "--reference")
+    text = (tmp_path / "new.hxx").read_text()
+    own_hash, own_sum = (re.findall(pattern, text)[0] for pattern in (r"_MEMORY_HPP (\w+)ULL", r"}, (0x\w+)ULL\);"))
+    other_sum = (int(own_sum, 16) - int(own_hash, 16) + 1) % 2**64
+    (tmp_path / "new.hxx").write_text(text.replace(own_hash, "0x1").replace(own_sum, hex(other_sum)))
+    with pytest.raises(Failure, match="another build of this version"):
+        programs.build(tmp_path, includes(["old", "new"]))
+
+    old = includes(["old"]) + f"bool old() {{ return {affine_is_right('old')}; }}"
+    new = includes(["new"]) + main_checking(affine_is_right("new"))
+    programs.run(programs.build(tmp_path, new, flags=["-O1"]))
+    with pytest.raises(Failure, match="different builds of one version"):
+        call("threw", [programs.build(tmp_path, old, new, flags=["-O1"])])
 
 
 def test_names_that_mean_something_in_cpp(tmp_path):
