@@ -1,0 +1,55 @@
+// Work on as many vectors as each has lanes: a square of numbers.
+#pragma once
+
+#include "runtime_templates/simd/partial.hpp"
+
+namespace sofie_runtime {
+
+namespace transpose_detail {
+
+/// From two vectors in turns, the first or the second of every two stretches of `distance` lanes.
+template <int lanes, int distance, bool second>
+struct Stretches {
+  static constexpr int source(int lane) {
+    return ((lane & distance) != 0 ? lanes + lane - distance : lane) + (second ? distance : 0);
+  }
+};
+
+template <int distance, bool second, class V>
+SOFIE_INLINE V stretches(const V& a, const V& b) {
+  return shuffled<Stretches<V::lanes, distance, second>>(a, b);
+}
+
+}  // namespace transpose_detail
+
+/// Lane j of vector i changes places with lane i of vector j.
+template <class V, int distance = V::lanes / 2>
+SOFIE_INLINE void transpose_square([[maybe_unused]] V* x) {
+  if constexpr (distance > 0) {
+    SOFIE_UNROLL
+    for (int i = 0; i < V::lanes; ++i) {
+      if ((i & distance) != 0) continue;
+      const V a = x[i], b = x[i + distance];
+      x[i] = transpose_detail::stretches<distance, false>(a, b);
+      x[i + distance] = transpose_detail::stretches<distance, true>(a, b);
+    }
+    transpose_square<V, distance / 2>(x);
+  }
+}
+
+/// Lane i of the result is vector i, folded in half by `R::combine` until one lane is left. Overwrites the vectors.
+template <class R, class V, int distance = V::lanes / 2>
+SOFIE_INLINE V fold_square(V* x) {
+  if constexpr (distance > 0) {
+    using transpose_detail::stretches;
+    SOFIE_UNROLL
+    for (int i = 0; i < distance; ++i)
+      x[i] = R::combine(stretches<distance, false>(x[i], x[i + distance]),
+                        stretches<distance, true>(x[i], x[i + distance]));
+    return fold_square<R, V, distance / 2>(x);
+  } else {
+    return x[0];
+  }
+}
+
+}  // namespace sofie_runtime
