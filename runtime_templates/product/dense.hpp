@@ -8,10 +8,10 @@
 namespace sofie_runtime {
 
 /// y = finish(a b), where b is packed. The addend may be y.
-SOFIE_NOINLINE inline void dense(Worker& worker, ProductShape shape, Rows<float> y, Grid<const float> a,
-                                 const float* packed, const Finish& finish = {}) {
+SOFIE_NOINLINE inline void dense(Worker& worker, const ProductShape& shape, const Rows<float>& y,
+                                 const Grid<const float>& a, const float* packed, const Finish& finish = {}) {
   // Taken for any number of rows, so that a later call with one row allocates nothing.
-  int* const positions = room_for_positions(worker, shape.depth, shape.columns, packed);
+  float* const positions = room_for_positions(worker, shape.depth, a, packed);
   if (shape.rows == 1) return multiply_row(worker, shape.depth, shape.columns, y.data, a, packed, finish, positions);
   multiply_tiles(worker, shape.rows, shape.columns, y, {a, shape.depth}, packed, finish);
 }

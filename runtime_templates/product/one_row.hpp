@@ -1,6 +1,7 @@
 // The product of a single row with a packed matrix, with the bits of tiles.hpp.
 //
-// Reading the matrix is what takes the time. If it is large and finite, the rows that meet a zero are not read.
+// Reading the matrix, or waiting for each sum's last term, is what takes the time. So if the matrix is finite, its rows
+// that meet a zero are left out.
 #pragma once
 
 #include "runtime_templates/product/finish.hpp"
@@ -13,99 +14,103 @@ namespace one_row_detail {
 struct RowProduct {
   Index depth, columns;
   float* y;
-  Grid<const float> a;
+  const Grid<const float>& a;
   const float* b;
   const Finish& finish;
-  Index terms;           ///< The number of positions, or the depth.
-  const int* positions;  ///< Of the elements of `a` that count. Null for all.
+  Index terms;             ///< The number of positions.
+  const float* positions;  ///< Of the elements of `a` that count, as the bits of integers. Null for all.
 };
 
-/// Several panels at once, for enough independent chains.
-template <int panels, int width>
-struct Strip {
-  template <class V>
-  SOFIE_INLINE static void run(const RowProduct* product, Index column) {
-    const RowProduct& p = *product;
-    const float* const b = p.b + column * p.depth;
-    V sums[panels * width];
+/// Stores the unfinished sums of `width` vectors of columns.
+template <class V, int width>
+SOFIE_INLINE void add_up(const RowProduct& p, Index column, float* to) {
+  const Strip<V, width> b(p.b, p.depth, column);
+  V sums[width];
+  SOFIE_UNROLL
+  for (int v = 0; v < width; ++v) sums[v] = 0.0F;
+  const auto add_terms = [&](const V& element, Index k) SOFIE_INLINE_LAMBDA {
     SOFIE_UNROLL
-    for (int v = 0; v < panels * width; ++v) sums[v] = 0.0F;
-    const auto add_term = [&](Index k) SOFIE_INLINE_LAMBDA {
-      const V element = p.a(0, k);
-      SOFIE_UNROLL
-      for (int v = 0; v < panels * width; ++v)
-        sums[v] = fma(element, V::load(b + ((v / width * p.depth + k) * width + v % width) * V::lanes), sums[v]);
-    };
-    if (p.positions != nullptr) {
-      for (Index i = 0; i < p.terms; ++i) add_term(p.positions[i]);
-    } else {
-      for (Index k = 0; k < p.depth; ++k) add_term(k);
+    for (int v = 0; v < width; ++v) sums[v] = fma(element, b.at(k, v), sums[v]);
+  };
+  if (p.positions != nullptr) {
+    for (Index i = 0; i < p.terms; ++i) {
+      const Index k = bit_cast<std::int32_t>(p.positions[i]);
+      add_terms(p.a.data[k], k);
     }
-    const Finish finish = p.finish;
-    SOFIE_UNROLL
-    for (int v = 0; v < panels * width; ++v) {
-      const Index first = column + v * V::lanes,
-                  count = v + 1 < panels * width ? V::lanes : lesser(V::lanes, p.columns - first);
-      store_some(p.y + first, finish.after_bias(sums[v] + finish.bias_at<V>(first, count), 0, first, count), count);
-    }
+  } else {
+    for (Index k = 0; k < p.depth; ++k) add_terms(p.a(0, k), k);
   }
-};
+  SOFIE_UNROLL
+  for (int v = 0; v < width; ++v) sums[v].store(to + v * V::lanes);
+}
 
-template <class V, int width = panel_vectors<V>>
-SOFIE_INLINE void one_panel(const RowProduct* p, Index column) {
+/// In vectors: enough sums to hide the latency of a multiply-add.
+template <class V>
+inline constexpr int widest_strip = V::lanes* V::registers > 64 ? 8 : 4;
+
+template <class V, int width = widest_strip<V>>
+SOFIE_INLINE void add_up_strip(const RowProduct& p, Index column, float* to) {
   if constexpr (width > 1) {
-    if (p->columns - column <= (width - 1) * V::lanes) return one_panel<V, width - 1>(p, column);
+    if (p.columns - column <= (width - 1) * V::lanes) return add_up_strip<V, width - 1>(p, column, to);
   }
-  V::template call<Strip<1, width>>(p, column);
+  add_up<V, width>(p, column, to);
+}
+
+template <class V>
+SOFIE_INLINE void multiply_strip(const RowProduct& p, Index column) {
+  alignas(V) float sums[widest_strip<V> * V::lanes];
+  add_up_strip<V>(p, column, sums);
+  const Finish& finish = p.finish;
+  for_each_vector<V>(lesser(widest_strip<V> * V::lanes, p.columns - column),
+                     [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
+                       const V biased = V::load(sums + i) + finish.bias_at<V>(column + i, count);
+                       store_some(p.y + column + i, finish.after_bias(biased, 0, column + i, count), count);
+                     });
 }
 
 /// Lists the elements that are not zero, if enough are.
 template <class V>
-SOFIE_INLINE void skip_zeros(RowProduct& p, int* positions) {
+SOFIE_INLINE void skip_zeros(RowProduct& p, float* positions) {
   // A sample is enough to tell the output of a ReLU from anything else.
-  if (p.a.step != 1 || p.depth < 16) return;
+  const float* const a = p.a.data;
   unsigned zeros = 0;
-  for (int k = 0; k < 16; k += V::lanes) zeros |= lane_bits(V::load(p.a.data + k) == V(0.0F));
+  for (int k = 0; k < 16; k += V::lanes) zeros |= lane_bits(V::load(a + k) == V(0.0F));
   if (zeros == 0) return;
-  int terms = 0;
-  for (int k = 0; k < p.depth; ++k) {
-    positions[terms] = k;
-    terms += bit_cast<std::uint32_t>(p.a.data[k]) << 1 != 0 ? 1 : 0;
-  }
+  const V whole = 0x1p23F;
+  V places = bits_sub(V::lane_numbers() + whole, whole);
+  Index terms = 0;
+  for_each_vector<V>(p.depth, [&](Index k, Index count) SOFIE_INLINE_LAMBDA {
+    terms += store_chosen(places, lane_bits(load_some<V>(a + k, count) != V(0.0F)), positions + terms);
+    places = bits_add(places, V::from_bits(V::lanes));
+  });
   p.terms = terms;
   p.positions = positions;
 }
 
 struct Kernel {
   template <class V>
-  SOFIE_INLINE static void run(RowProduct* p, int* positions, bool backwards) {
+  SOFIE_INLINE static void run(RowProduct* p, float* positions, bool backwards) {
     if (positions != nullptr) skip_zeros<V>(*p, positions);
-    if (const Index size = p->depth * p->columns; V::lanes == 16 && size > 8 * 1024 && size <= 24 * 1024) {
-      // A recurrent cell's matrix that just outgrows the first-level cache starts with what the last call left there.
-      const Index last = (p->columns - 1) / panel_width<V> * panel_width<V>;
-      for (Index column = 0; column <= last; column += panel_width<V>)
-        one_panel<V>(p, backwards ? last - column : column);
-      return;
-    }
-    constexpr int panels = 8 / panel_vectors<V>;
-    Index column = 0;
-    for (; column + panels * panel_width<V> <= p->columns; column += panels * panel_width<V>)
-      V::template call<Strip<panels, panel_vectors<V>>>(&std::as_const(*p), column);
-    for (; column < p->columns; column += panel_width<V>) one_panel<V>(p, column);
+    // A recurrent cell's matrix that outgrows a cache starts with what the last call left there.
+    constexpr Index width = widest_strip<V> * V::lanes;
+    const Index last = (p->columns - 1) / width * width;
+    for (Index column = 0; column < p->columns; column += width)
+      multiply_strip<V>(*p, backwards ? last - column : column);
   }
 };
 
 }  // namespace one_row_detail
 
 /// Room to list the row's elements that are not zero, or null if that would not pay or would lose a NaN.
-inline int* room_for_positions(Worker& worker, Index depth, Index columns, const float* packed) {
-  constexpr Index least_columns = 96;
-  return columns >= least_columns && is_known_finite(packed) ? worker.indices.take<int>(depth) : nullptr;
+inline float* room_for_positions(Worker& worker, Index depth, const Grid<const float>& a, const float* packed) {
+  // Timed with half of the elements zero at random, listing them loses at a depth of 16, and gains a seventh at 32.
+  const bool pays = depth >= 32 && depth <= std::numeric_limits<std::int32_t>::max() && a.step == 1;
+  return pays && is_known_finite(packed) ? worker.indices.take<float>(depth + widest_vector) : nullptr;
 }
 
 inline void multiply_row(Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a,
-                         const float* packed, const Finish& finish, int* positions) {
-  one_row_detail::RowProduct product{depth, columns, y, a, packed + packed_header, finish, depth, nullptr};
+                         const float* packed, const Finish& finish, float* positions) {
+  one_row_detail::RowProduct product{depth, columns, y, a, packed, finish, 0, nullptr};
   dispatch<one_row_detail::Kernel>(worker.isa, &product, positions, worker.backwards = !worker.backwards);
 }
 

@@ -122,7 +122,24 @@ SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) {
   }
   lanewise_store(p, half, count);
 }
-SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_store_chosen(x, bits, p); }
+
+/// For each set of lanes, their numbers, four bits apiece.
+struct ChosenLanes {
+  std::uint32_t numbers[256]{};
+
+  constexpr ChosenLanes() {
+    for (unsigned bits = 0; bits < 256; ++bits)
+      for (unsigned lane = 8; lane-- > 0;)
+        if ((bits >> lane & 1) != 0) numbers[bits] = numbers[bits] << 4 | lane;
+  }
+};
+SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, float* p) {
+  static constexpr ChosenLanes table;
+  const Bits sources = (table.numbers[bits] + Bits{}) >> Bits{0, 4, 8, 12, 16, 20, 24, 28};
+  const Raw chosen = __builtin_ia32_permvarsf256(x, reinterpret_cast<Signed>(sources));
+  __builtin_memcpy(p, &chosen, sizeof chosen);
+  return __builtin_popcount(bits);
+}
 
 #include "runtime_templates/simd/vector_body.inc"
 #include "runtime_templates/simd/wide_body.inc"

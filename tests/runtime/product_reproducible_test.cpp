@@ -1,4 +1,5 @@
 // The matrix product on each instruction set that this machine has, and the reference routines' BLAS contract.
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -16,31 +17,63 @@ std::vector<float> fractions(Index count, float seed) {
   return values;
 }
 
+/// The operands of a layer, and what plain loops make of them.
+struct Layer {
+  Layer(ProductShape sizes, bool has_addend)
+      : shape(sizes),
+        a(fractions(shape.rows * shape.depth, 0.3F)),
+        b(fractions(shape.depth * shape.columns, 0.7F)),
+        bias(fractions(shape.columns, 1.1F)),
+        addend(fractions(shape.rows * shape.columns, 1.3F)),
+        finish{bias.data(), {has_addend ? addend.data() : nullptr, shape.columns}, -1, 1} {}
+
+  /// A further row, and any further columns, show a write past the end.
+  std::vector<float> blank(Index stride) const { return std::vector<float>((shape.rows + 1) * stride, 9); }
+
+  std::vector<float> expected(Index stride) const {
+    std::vector<float> y = blank(stride);
+    for (Index row = 0; row < shape.rows; ++row)
+      for (Index column = 0; column < shape.columns; ++column) {
+        float sum = 0;
+        for (Index k = 0; k < shape.depth; ++k)
+          sum = std::fma(a[row * shape.depth + k], b[k * shape.columns + column], sum);
+        sum += bias[column];
+        if (finish.addend.data != nullptr) sum += addend[row * shape.columns + column];
+        y[row * stride + column] = std::clamp(sum, -1.0F, 1.0F);
+      }
+    return y;
+  }
+
+  template <class Multiply>
+  void check(const Multiply& multiply, Index stride) const {
+    CAPTURE(shape.rows, shape.depth, shape.columns, stride);
+    const std::vector<float> wanted = expected(stride);
+    for (const Isa isa : {Isa::baseline, Isa::avx2, Isa::avx512}) {
+      if (isa > best_isa()) continue;
+      Worker worker;
+      worker.isa = isa;
+      std::vector<float> packed(packed_size(shape.depth, shape.columns));
+      pack_weights(worker, shape.depth, shape.columns, packed.data(), {b.data(), shape.columns, 1});
+      // A single row goes through the strips in one direction, and the next time in the other.
+      for (int call = 0; call < (shape.rows == 1 ? 2 : 1); ++call) {
+        std::vector<float> y = blank(stride);
+        multiply(worker, shape, {y.data(), stride}, {a.data(), shape.depth, 1}, packed.data(), finish);
+        CHECK(y == wanted);
+      }
+    }
+  }
+
+  ProductShape shape;
+  std::vector<float> a, b, bias, addend;
+  Finish finish;
+};
+
 }  // namespace
 
 TEST_CASE("every tile shape gives the bits of one chain of fused multiply-adds") {
-  const Index depth = 19, rows = GENERATE(1, 2, 5, 7, 8, 17), columns = GENERATE(1, 16, 23, 47, 64, 150);
-  const std::vector<float> a = fractions(rows * depth, 0.3F), b = fractions(depth * columns, 0.7F);
-  const std::vector<float> bias = fractions(columns, 1.1F), addend = fractions(rows * columns, 1.3F);
-  // One more column shows any write past the end of a row.
-  std::vector<float> expected(rows * (columns + 1), 9);
-  for (Index row = 0; row < rows; ++row)
-    for (Index column = 0; column < columns; ++column) {
-      float sum = 0;
-      for (Index k = 0; k < depth; ++k) sum = std::fma(a[row * depth + k], b[k * columns + column], sum);
-      expected[row * (columns + 1) + column] = std::fmin(sum + bias[column] + addend[row * columns + column], 1.0F);
-    }
-
-  for (const Isa isa : {Isa::baseline, Isa::avx2, Isa::avx512}) {
-    if (isa > best_isa()) continue;
-    Worker worker;
-    worker.isa = isa;
-    std::vector<float> packed(packed_size(depth, columns)), y(expected.size(), 9);
-    pack_weights(worker, depth, columns, packed.data(), {b.data(), columns, 1});
-    dense(worker, {rows, depth, columns}, {y.data(), columns + 1}, {a.data(), depth, 1}, packed.data(),
-          {bias.data(), {addend.data(), columns}, -no_limit, 1});
-    CHECK(y == expected);
-  }
+  for (const Index rows : {1, 2, 3, 4, 5, 7, 8, 10, 17})
+    for (const Index columns : {1, 16, 23, 31, 40, 47, 53, 64, 75, 90, 110, 150})
+      for (const Index depth : {0, 5, 67}) Layer({rows, depth, columns}, depth != 5).check(dense, columns + 1);
 }
 
 TEST_CASE("Gemm_Ref keeps the contract of sgemm") {
