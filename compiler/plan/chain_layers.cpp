@@ -1,6 +1,8 @@
 // On a GPU, a small dense layer takes less time than its launch. Layers that only feed one another become the stages
 // of one launch.
+#include <algorithm>
 #include <map>
+#include <span>
 
 #include "compiler/plan/plan.hpp"
 #include "runtime_templates/cuda/limits.hpp"
@@ -9,53 +11,79 @@ namespace sofie {
 
 namespace {
 
-using sofie_runtime::gpu::longest_chain, sofie_runtime::gpu::widest_chain;
+/// The step's product, and then its epilogue if it has one.
+std::span<const Step> parts_of(const Step& layer) {
+  return layer.kernel.is(gpu::epilogue) ? std::span(layer.blocks[0]) : std::span(&layer, 1);
+}
+
+/// An upper bound for its share of a kernel's arguments.
+std::size_t argument_bytes(const Step& part) {
+  const auto* map = part.computes<op::Map>();
+  return map ? 8 + 24 * part.inputs.size() + 8 * std::ranges::count(map->expr.terms, Fn::constant, &Expr::Term::fn)
+             : 72;
+}
 
 class Chainer {
  public:
-  Chainer(Program& program, const Steps& steps) : program_(program) {
-    for_each_step(
-        steps, [&](const Step& step) { for_each_view(step, [&](const View& view, bool) { ++uses_[view.buffer]; }); });
-  }
+  Chainer(Program& program, const Steps& steps) : program_(program), uses_(count_uses(steps)) {}
 
   void visit(Steps& steps) {
     Steps chained;
     for (auto first = steps.begin(), last = first; first != steps.end(); first = last) {
       if (!first->does<action::Stages>())
         for (Steps& block : first->blocks) visit(block);
-      for (++last; last != steps.end() && last - first < longest_chain && continues(first, last);) ++last;
+      for (++last; last != steps.end() && continues(first, last);) ++last;
       chained.push_back(last - first == 1 ? std::move(*first) : chain_of({first, last}));
     }
     steps = std::move(chained);
   }
 
  private:
-  bool is_small_layer(const Step& step) const {
+  static bool is_small_layer(const Step& step) {
+    using sofie_runtime::gpu::widest_chain;
     if (!step.kernel.is(gpu::dense)) return false;
     return with_product_rows(step).outer == 1 && step.inputs[0].shape.back().bounds().high <= widest_chain &&
            step.outputs[0].shape.back().bounds().high <= widest_chain;
   }
 
-  bool continues(Steps::const_iterator first, Steps::const_iterator next) const {
-    const Step& previous = next[-1];
-    if (!is_small_layer(previous) || !is_small_layer(*next)) return false;
-    const View &between = previous.outputs[0], &y = next->outputs[0];
-    if (between.buffer != next->inputs[0].buffer || !between.same_places(next->inputs[0]) ||
-        uses_.at(between.buffer) != 2 || program_.buffers[between.buffer].kind != Buffer::Kind::scratch)
-      return false;
-    // One block may finish before another starts, so each may overwrite only the rows that it has read itself.
-    for (; first != next; ++first)
-      for (const View& read : first->inputs)
-        if (read.buffer == y.buffer && (&read == &first->inputs[1] || !read.same_places(y))) return false;
-    return true;
+  /// Whether nothing but the next layer's product needs the result of this one.
+  bool feeds_only(const Step& layer, const Step& next) const {
+    const View& between = parts_of(layer)[0].outputs[0];
+    int uses = 1;
+    for (const Step& part : parts_of(layer))
+      uses += 1 + static_cast<int>(
+                      std::ranges::count_if(part.inputs, [&](const View& x) { return is_own_result(part, x); }));
+    return between.buffer == next.inputs[0].buffer && between.same_places(next.inputs[0]) &&
+           uses_.at(between.buffer) == uses && program_.buffers[between.buffer].kind == Buffer::Kind::scratch;
   }
 
-  Step chain_of(Steps layers) {
-    for (std::size_t i = 0; i + 1 < layers.size(); ++i)
-      program_.buffers[layers[i].outputs[0].buffer].kind = Buffer::Kind::unstored;
-    for (Step& layer : layers) layer = padded(layer, 1);
-    const Dim rows = layers[0].outputs[0].shape[0];
-    return as_stages(gpu::dense_chain, rows, std::move(layers));
+  bool continues(Steps::const_iterator first, Steps::const_iterator next) const {
+    const Step& product = parts_of(*next)[0];
+    if (!is_small_layer(parts_of(next[-1])[0]) || !is_small_layer(product) || !feeds_only(next[-1], product))
+      return false;
+    const View& y = product.outputs[0];
+    std::size_t bytes = 0;
+    for (; first != next + 1; ++first)
+      for (const Step& part : parts_of(*first)) {
+        bytes += argument_bytes(part);
+        if (first == next) continue;
+        // One block may finish before another starts, so each may overwrite only the rows that it has read itself.
+        for (const View& read : part.inputs)
+          if (read.buffer == y.buffer &&
+              (!read.same_places(y) || (part.kernel.is(gpu::dense) && &read == &part.inputs[1])))
+            return false;
+      }
+    return bytes <= sofie_runtime::gpu::most_layer_bytes;
+  }
+
+  Step chain_of(std::span<const Step> layers) {
+    Steps parts;
+    for (const Step& layer : layers) {
+      if (!parts.empty()) program_.buffers[parts.back().outputs[0].buffer].kind = Buffer::Kind::unstored;
+      for (const Step& part : parts_of(layer)) parts.push_back(part.computes<op::Map>() ? part : padded(part, 1));
+    }
+    const Dim rows = parts[0].outputs[0].shape[0];
+    return as_stages(gpu::dense_chain, rows, std::move(parts));
   }
 
   Program& program_;

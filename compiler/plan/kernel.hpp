@@ -125,6 +125,7 @@ inline constexpr KernelFunction
     reference_product{"cuda/reference.hpp", "reference_product"},
     blas_product{"cuda/blas.hpp", "product"},
     attention{"cuda/attention.hpp", "attention"},
+    epilogue{"cuda/epilogue.hpp", "epilogue"},
     dense_chain{"cuda/dense_chain.hpp", "dense_chain"},
     recurrence{"cuda/recurrence.hpp", "recurrence"},
 

@@ -11,6 +11,7 @@ Program schedule_and_place(const Graph& graph, const Target& target) {
   verify(program, "lowering");
   remove_copies(program, program.run.steps);
   verify(program, "removing copies");
+  if (target.is_gpu()) join_epilogues(program, program.run.steps);
   work_in_place(program, program.run.steps);
   for (Routine* routine : {&program.prepare, &program.run})
     for_each_step(routine->steps, [](Step& step) { merge_axes(step); });
@@ -40,6 +41,13 @@ std::vector<Program> plan(const std::vector<const Graph*>& graphs, const Target&
     verify_finished(program, programs.front());
   }
   return programs;
+}
+
+std::map<int, int> count_uses(const Steps& steps) {
+  std::map<int, int> uses;
+  for_each_step(steps,
+                [&](const Step& step) { for_each_view(step, [&](const View& view, bool) { ++uses[view.buffer]; }); });
+  return uses;
 }
 
 Step as_stages(const KernelFunction& function, const Dim& rows, Steps steps) {

@@ -1,6 +1,8 @@
 // From an optimised graph to a program that is ready to be written out.
 #pragma once
 
+#include <map>
+
 #include "compiler/driver/target.hpp"
 #include "compiler/plan/program.hpp"
 
@@ -15,6 +17,8 @@ std::vector<Program> plan(const std::vector<const Graph*>& graphs, const Target&
 Program lower(const Graph& graph, const Target& target);
 /// Lets producers write straight into concatenations and outputs.
 void remove_copies(Program& program, Steps& steps);
+/// For a GPU. It comes before any step works in place, so that a launch overwrites nothing that it reads.
+void join_epilogues(const Program& program, Steps& steps);
 /// Lets a step overwrite an input that nothing else needs.
 void work_in_place(Program& program, Steps& steps);
 /// Merges outer axes wherever all of a step's views allow it.
@@ -35,6 +39,8 @@ void plan_loading(Program& program, const Target& target);
 /// Gives a kernel to each step that has none yet, and to each step the outer axes that its kernel expects.
 void choose_kernels(const Program& program, Steps& steps, const Target& target);
 
+/// The number of views of each buffer.
+std::map<int, int> count_uses(const Steps& steps);
 Step as_stages(const KernelFunction& function, const Dim& rows, Steps steps);
 /// The value of a Dim at one of the loop's turns, and what a turn adds to it.
 Dim at_turn(const Dim& dim, const op::Loop& loop, std::int64_t turn);

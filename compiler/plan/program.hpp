@@ -154,6 +154,11 @@ int axis_with_stride(const Step& step, const View& view, const Dim& stride);
 /// A product whose last outer axis is the rows of its matrices, and whose other outer axes are a batch.
 Step with_product_rows(Step step);
 
+/// Whether that operand of an epilogue is what its product has just made.
+inline bool is_own_result(const Step& epilogue, const View& x) {
+  return epilogue.computes<op::Map>() && x.buffer == epilogue.outputs[0].buffer && x.same_places(epilogue.outputs[0]);
+}
+
 /// Floating-point operations, counting a multiply-add as two and a function of an element as one.
 Dim operations(const Step& step);
 

@@ -10,7 +10,8 @@ namespace sofie {
 
 class LaunchWriter : StepWriter {
  public:
-  LaunchWriter(CudaRoutineWriter& routine, const Step& step) : StepWriter(routine, step), routine_(routine) {}
+  LaunchWriter(CudaRoutineWriter& routine, const Step& step, const Step* epilogue = nullptr)
+      : StepWriter(routine, step), routine_(routine), epilogue_(epilogue) {}
 
   void write();
 
@@ -65,6 +66,8 @@ class LaunchWriter : StepWriter {
   void write(const op::Fold& op);
   void write_chain();
   std::string batch();
+  /// Declares the epilogue that a map has become, and returns its name.
+  std::string write_epilogue(const Step& map);
 
   // recurrence_launch.cpp
 
@@ -74,6 +77,7 @@ class LaunchWriter : StepWriter {
   std::string moving(View view, const op::Loop& loop);
 
   CudaRoutineWriter& routine_;
+  const Step* epilogue_;  ///< Of a product or a convolution.
 };
 
 }  // namespace sofie

@@ -23,7 +23,17 @@ std::string LaunchWriter::batch() {
                      has_addend ? step_.inputs.back().strides[axis] : 0};
     axes.push_back(braced({dim(y.shape[axis]), braced(routine_.dims(steps))}));
   }
-  return braced({braced(axes)});
+  return axes.empty() ? "{}" : braced({braced(axes)});
+}
+
+std::string LaunchWriter::write_epilogue(const Step& map) {
+  Strings arguments{functor(map, Functor::of_elements) + Functions::constants_of(map.computes<op::Map>()->expr)};
+  for (const View& x : map.inputs)
+    arguments.push_back(is_own_result(map, x) ? "rt::gpu::OwnResult{}"
+                                              : fmt::format("rt::Grid<const {}>{}", type(x), grid(x)));
+  std::string name = routine_.local("epilogue");
+  routine_.out().list(fmt::format("const auto {} = rt::gpu::{}(", name, gpu::epilogue.name), arguments, ");");
+  return name;
 }
 
 void LaunchWriter::write(const op::MatMul& op) {
@@ -36,7 +46,8 @@ void LaunchWriter::write(const op::MatMul& op) {
   } else if (!uses(gpu::plain_product)) {
     arguments.push_back(op.finish.has_bias ? pointer(step_.inputs[2]) : "nullptr");
   }
-  if (row_axis > 0) arguments.push_back(batch());
+  if (row_axis > 0 || epilogue_ != nullptr) arguments.push_back(batch());
+  if (epilogue_ != nullptr) arguments.push_back(write_epilogue(*epilogue_));
   if (!uses(gpu::blas_product)) return launch(arguments);
 
   routine_.unit().runtime.require(std::string(gpu::blas_product.file));
@@ -67,27 +78,29 @@ void LaunchWriter::write(const op::Attention& op) {
 }
 
 void LaunchWriter::write_chain() {
-  const Step &first = step_.blocks[0].front(), &last = step_.blocks[0].back();
-  const View& x = first.inputs[0];
-  Strings arguments{dim(x.shape[0]), dim(x.shape[1]), rows(last.outputs[0]), grid(x)}, layers;
-  for (const Step& layer : step_.blocks[0]) {
-    const View weights = first_of_batch(layer.inputs[1], 1);
-    layers.push_back(
-        braced({dim(weights.shape[1]), grid(weights), finish(layer.computes<op::MatMul>()->finish, layer, 0)}));
+  const Steps& parts = step_.blocks[0];
+  const View& x = parts[0].inputs[0];
+  Strings arguments{dim(x.shape[0]), dim(x.shape[1]), rows(parts.back().outputs[0]), grid(x)};
+  for (auto part = parts.begin(); part != parts.end();) {
+    const Step& product = *part++;
+    const View weights = first_of_batch(product.inputs[1], 1);
+    Strings layer{dim(weights.shape[1]), grid(weights), finish(product.computes<op::MatMul>()->finish, product, 0)};
+    if (part != parts.end() && part->computes<op::Map>()) layer.push_back(write_epilogue(*part++));
+    routine_.out().list("const auto " + arguments.emplace_back(routine_.local("layer")) + " = rt::gpu::layer(", layer,
+                        ");");
   }
-  const std::string name = routine_.local("layers");
-  routine_.out().list("const rt::gpu::Layer " + name + "[] = {", layers, "};");
-  arguments.push_back(name);
   launch(arguments);
 }
 
 void LaunchWriter::write(const op::Conv& op) {
   const View &x = step_.inputs[0], &weights = step_.inputs[1], &y = step_.outputs[0];
-  if (uses(gpu::depthwise_conv))
-    return launch({geometry(op.window, x), lines(op.window), pixels(y), pointer(x), pixels(weights),
-                   finish(op.finish, step_, 1)});
-  launch({geometry(op.window, x), lines(op.window), dim(op.groups), dim(y.shape[2]), pixels(y), pointer(x),
-          pointer(weights), finish(op.finish, step_, 1)});
+  const bool is_depthwise = uses(gpu::depthwise_conv);
+  Strings arguments{geometry(op.window, x), lines(op.window)};
+  if (!is_depthwise) arguments.insert(arguments.end(), {dim(op.groups), dim(y.shape[2])});
+  arguments.insert(arguments.end(), {pixels(y), pointer(x), is_depthwise ? pixels(weights) : pointer(weights),
+                                     finish(op.finish, step_, 1)});
+  if (epilogue_ != nullptr) arguments.push_back(write_epilogue(*epilogue_));
+  launch(arguments);
 }
 
 void LaunchWriter::write(const op::Pool& op) {

@@ -2,6 +2,7 @@
 // im2col. A thread takes one channel of one position, so a warp reads and writes neighbouring elements.
 #pragma once
 
+#include "runtime_templates/cuda/epilogue.hpp"
 #include "runtime_templates/cuda/positions.hpp"
 #include "runtime_templates/kernels/reductions.hpp"
 #include "runtime_templates/product/finish.hpp"
@@ -22,17 +23,20 @@ struct Image {
   }
 };
 
+template <class Epilogue>
 struct Depthwise {
   Image<float> image;
   Rows<float> y;
   Rows<const float> weights;
   Finish finish;
+  Epilogue epilogue;
 
   __device__ void operator()(Index i) const {
     const Index row = i / image.window.channels, channel = i % image.window.channels;
     float sum = 0;
     image.read(row, channel, 0.0F, [&](Index tap, float x) { sum = __fmaf_rn(x, weights[tap][channel], sum); });
-    y[row][channel] = finish.after_bias(Scalar(sum) + finish.bias_at<Scalar>(channel, 1), row, channel, 1).raw;
+    const Scalar result = finish.after_bias(Scalar(sum) + finish.bias_at<Scalar>(channel, 1), row, channel, 1);
+    y[row][channel] = epilogue(result.raw, row, channel);
   }
 };
 
@@ -63,10 +67,11 @@ struct Unfolding {
 }  // namespace channelwise_detail
 
 /// The weights have a row of channels per tap.
-inline void depthwise_conv(cudaStream_t stream, const Window& window, Range lines, Rows<float> y, const float* x,
-                           Rows<const float> weights, const Finish& finish = {}) {
+template <class Epilogue = NoEpilogue>
+void depthwise_conv(cudaStream_t stream, const Window& window, Range lines, Rows<float> y, const float* x,
+                    Rows<const float> weights, const Finish& finish = {}, const Epilogue& epilogue = {}) {
   for_each(stream, rows_of(window, lines) * window.channels,
-           channelwise_detail::Depthwise{{window, lines.first, x}, y, weights, finish});
+           channelwise_detail::Depthwise<Epilogue>{{window, lines.first, x}, y, weights, finish, epilogue});
 }
 
 template <class R, class T = float>

@@ -29,6 +29,8 @@ class Divisor {
 
 /// An operand as in cuda/slabs.hpp, with a line for each position of the window.
 struct WindowLines {
+  static constexpr bool batch_is_groups = true;
+
   const float* data;
   Index count, first_line;
   Window window;
@@ -124,8 +126,9 @@ struct WindowLines {
 };
 
 /// `weights` is one dense matrix [taps * channels, outputs] per group, with that group's share of channels and outputs.
-inline void conv(cudaStream_t stream, const Window& window, Range lines, Index groups, Index outputs, Rows<float> y,
-                 const float* x, const float* weights, const Finish& finish = {}) {
+template <class Epilogue = NoEpilogue>
+void conv(cudaStream_t stream, const Window& window, Range lines, Index groups, Index outputs, Rows<float> y,
+          const float* x, const float* weights, const Finish& finish = {}, const Epilogue& epilogue = {}) {
   for (const Axis& axis : window.axes) as_int(axis.extent + axis.pad + axis.reach(axis.positions));
   const Index channels = window.channels / groups, columns = outputs / groups, depth = window.taps() * channels;
   const WindowLines left{x,
@@ -137,7 +140,7 @@ inline void conv(cudaStream_t stream, const Window& window, Range lines, Index g
                          Divisor(window.axes[2].taps),
                          channels % 4 == 0};
   const Batch batch{{{groups, {columns, channels * window.channel_stride, depth * columns, columns, columns}}}};
-  multiply_tiles(stream, {left.count, depth, columns}, y, left, {weights, columns, 1}, finish, batch);
+  multiply_tiles(stream, {left.count, depth, columns}, y, left, {weights, columns, 1}, finish, batch, epilogue);
 }
 
 }  // namespace sofie_runtime::gpu

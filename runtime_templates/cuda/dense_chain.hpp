@@ -4,6 +4,7 @@
 // cache, so this pays where launches cost more than arithmetic.
 #pragma once
 
+#include "runtime_templates/cuda/epilogue.hpp"
 #include "runtime_templates/cuda/limits.hpp"
 #include "runtime_templates/cuda/slabs.hpp"
 #include "runtime_templates/product/finish.hpp"
@@ -11,36 +12,36 @@
 namespace sofie_runtime::gpu {
 
 /// Its depth is the width of the layer before it.
+template <class Epilogue>
 struct Layer {
-  Index columns = 0;
-  Grid<const float> weights = {nullptr, 0, 0};
-  Finish finish = {};
+  int columns;
+  Grid<const float> weights;
+  Finish finish;
+  Epilogue epilogue;
 };
+
+template <class Epilogue = NoEpilogue>
+Layer<Epilogue> layer(Index columns, Grid<const float> weights, const Finish& finish = {},
+                      const Epilogue& epilogue = {}) {
+  require(columns <= widest_chain, "a layer of width {} is too wide for a chain", {columns});
+  return {static_cast<int>(columns), weights, finish, epilogue};
+}
 
 namespace chain_detail {
 
 inline constexpr int block_rows = 16, threads = 256;
 using Activations = Slab<block_rows, widest_chain>;
 
-struct Chain {
-  Index rows;
-  int depth, length;
-  Rows<float> y;
-  Grid<const float> x;
-  Layer layers[longest_chain];
-};
-
 /// One column of four rows.
-__device__ inline void multiply(float (&sums)[4], const Activations& from, int depth, const Layer& layer, int row,
-                                int column) {
-  const float* weight = &layer.weights(0, column);
+__device__ inline void multiply(float (&sums)[4], const Activations& from, int depth, const Grid<const float>& matrix,
+                                int row, int column) {
+  const float* weight = &matrix(0, column);
   // Loading several weights before the first is used hides the cache's latency.
   constexpr int steps = 16;
   for (int first = 0; first < depth; first += steps) {
     float weights[steps];
     SOFIE_UNROLL
-    for (int k = 0; k < steps; ++k, weight += layer.weights.stride)
-      weights[k] = first + k < depth ? __ldg(weight) : 0.0F;
+    for (int k = 0; k < steps; ++k, weight += matrix.stride) weights[k] = first + k < depth ? __ldg(weight) : 0.0F;
     SOFIE_UNROLL
     for (int k = 0; k < steps; ++k) {
       if (first + k >= depth) break;
@@ -52,52 +53,60 @@ __device__ inline void multiply(float (&sums)[4], const Activations& from, int d
   }
 }
 
-template <class Job>
-__global__ void __launch_bounds__(threads) chain_kernel(const __grid_constant__ Job chain) {
-  __shared__ Activations activations[2];
-  const Index first_row = Index{blockIdx.x} * block_rows;
-  const int rows = static_cast<int>(lesser(chain.rows - first_row, block_rows)), quads = (rows + 3) / 4;
-  int depth = chain.depth;
-  for (int i = threadIdx.x; i < 4 * quads * depth; i += threads)
-    activations[0].at[i % depth][i / depth] = i / depth < rows ? chain.x(first_row + i / depth, i % depth) : 0.0F;
+/// A block's rows on their way through the layers.
+struct Passage {
+  Index first_row;
+  int rows, depth, layers_left;
+  Rows<float> y;
+  Activations *from, *to;
 
-  for (int n = 0; n < chain.length; ++n) {
+  __device__ int quads() const { return (rows + 3) / 4; }
+
+  template <class Epilogue>
+  __device__ __forceinline__ void pass(const Layer<Epilogue>& layer) {
     __syncthreads();
-    const Layer& layer = chain.layers[n];
-    const int columns = static_cast<int>(layer.columns);
-    for (int i = threadIdx.x; i < quads * columns; i += threads) {
-      const int row = i / columns * 4, column = i % columns;
+    const bool is_last = --layers_left == 0;
+    for (int i = threadIdx.x; i < quads() * layer.columns; i += threads) {
+      const int row = i / layer.columns * 4, column = i % layer.columns;
       float sums[4] = {};
-      multiply(sums, activations[n % 2], depth, layer, row, column);
-      const Scalar bias = layer.finish.bias_at<Scalar>(column, 1);
+      multiply(sums, *from, depth, layer.weights, row, column);
+      const Scalar bias = layer.finish.template bias_at<Scalar>(column, 1);
       SOFIE_UNROLL
       for (int r = 0; r < 4; ++r) {
         if (row + r >= rows) break;
-        sums[r] = layer.finish.after_bias(Scalar(sums[r]) + bias, first_row + row + r, column, 1).raw;
-        if (n + 1 == chain.length) chain.y[first_row + row + r][column] = sums[r];
+        const Index place = first_row + row + r;
+        sums[r] = layer.epilogue(layer.finish.after_bias(Scalar(sums[r]) + bias, place, column, 1).raw, place, column);
+        if (is_last) y[place][column] = sums[r];
       }
-      *reinterpret_cast<float4*>(&activations[(n + 1) % 2].at[column][row]) = {sums[0], sums[1], sums[2], sums[3]};
+      *reinterpret_cast<float4*>(&to->at[column][row]) = {sums[0], sums[1], sums[2], sums[3]};
     }
-    depth = columns;
+    *this = {first_row, rows, layer.columns, layers_left, y, to, from};
   }
+};
+
+template <class... Layers>
+__global__ void __launch_bounds__(threads)
+    chain_kernel(Index all_rows, int depth, Rows<float> y, Grid<const float> x, Layers... layers) {
+  __shared__ Activations activations[2];
+  const Index first_row = Index{blockIdx.x} * block_rows;
+  const int rows = static_cast<int>(lesser(all_rows - first_row, block_rows));
+  Passage passage{first_row, rows, depth, sizeof...(layers), y, &activations[0], &activations[1]};
+  for (int i = threadIdx.x; i < 4 * passage.quads() * depth; i += threads)
+    activations[0].at[i % depth][i / depth] = i / depth < rows ? x(first_row + i / depth, i % depth) : 0.0F;
+  (passage.pass(layers), ...);
 }
 
 }  // namespace chain_detail
 
 /// Takes x[rows, depth] through the layers into y. No width may exceed `widest_chain`.
-template <int length>
+template <class... Layers>
 void dense_chain(cudaStream_t stream, Index rows, Index depth, Rows<float> y, Grid<const float> x,
-                 const Layer (&layers)[length]) {
+                 const Layers&... layers) {
   using namespace chain_detail;
-  static_assert(length <= longest_chain);
-  Chain chain{rows, static_cast<int>(depth), length, y, x, {}};
-  Index width = depth;
-  for (int n = 0; n < length; ++n) {
-    chain.layers[n] = layers[n];
-    width = greater(width, layers[n].columns);
-  }
-  require(width <= widest_chain, "a layer of width {} is too wide for a chain", {width});
-  launch(stream, ceil_div(rows, block_rows), threads, chain_kernel<Chain>, chain);
+  static_assert((sizeof layers + ...) <= most_layer_bytes);
+  require(depth <= widest_chain, "an input of width {} is too wide for a chain", {depth});
+  launch(stream, ceil_div(rows, block_rows), threads, chain_kernel<Layers...>, rows, static_cast<int>(depth), y, x,
+         layers...);
 }
 
 }  // namespace sofie_runtime::gpu

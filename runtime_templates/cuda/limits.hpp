@@ -6,7 +6,7 @@ namespace sofie_runtime::gpu {
 /// Of the products that one launch does together.
 inline constexpr int most_batch_axes = 3;
 
-/// The layers of a chain, and their columns.
-inline constexpr int longest_chain = 8, widest_chain = 256;
+/// The columns of a chain's layers, and their share of the 4 KiB that a kernel's arguments may take.
+inline constexpr int widest_chain = 256, most_layer_bytes = 4000;
 
 }  // namespace sofie_runtime::gpu

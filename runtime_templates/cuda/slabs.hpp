@@ -65,6 +65,8 @@ struct Share {
 
 /// A matrix with any strides. Quads run in whichever direction is contiguous.
 struct MatrixLines {
+  static constexpr bool batch_is_groups = false;
+
   const float* data;
   Index count, line_step, depth_step;
   bool along_depth;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime_templates/cuda/batch.hpp"
+#include "runtime_templates/cuda/epilogue.hpp"
 #include "runtime_templates/cuda/slabs.hpp"
 #include "runtime_templates/product/finish.hpp"
 
@@ -46,7 +47,7 @@ using Square = Tile<64, 64, 16, 4, 4>;
 using Narrow = Tile<128, 16, 16, 4, 4>;
 using Small = Tile<8, 32, 64, 1, 1>;
 
-template <class Left>
+template <class Left, class Epilogue = NoEpilogue>
 struct Job {
   Left a;
   MatrixLines b;
@@ -55,6 +56,7 @@ struct Job {
   Finish finish;
   Batch batch;
   unsigned tiles_down, tiles_across;
+  Epilogue epilogue = {};
 };
 
 /// The calling block's share of a job.
@@ -63,8 +65,8 @@ struct Place {
   Offsets offsets;
 };
 
-template <class T, class Left>
-__device__ __forceinline__ Place place_of_block(const Job<Left>& job) {
+template <class T, class AnyJob>
+__device__ __forceinline__ Place place_of_block(const AnyJob& job) {
   const unsigned band = blockIdx.x / job.tiles_across;
   return {Index{band % job.tiles_down} * T::Down::lines, Index{blockIdx.x % job.tiles_across} * T::Across::lines,
           job.batch.offsets(band / job.tiles_down)};
@@ -95,13 +97,17 @@ __device__ __forceinline__ void accumulate(Sums<T>& sums, const Slab<T::Down::li
   }
 }
 
-template <class T, class Left>
-__device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left>& job, const Place& place) {
+template <class T, class Left, class Epilogue>
+__device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left, Epilogue>& job, const Place& place) {
   const int down = threadIdx.x / T::Across::threads, across = threadIdx.x % T::Across::threads;
   constexpr int run = T::Across::run;
   Finish finish = job.finish;
   if (finish.bias != nullptr) finish.bias += place.offsets.bias;
   if (finish.addend.data != nullptr) finish.addend.data += place.offsets.addend;
+  // Where this product lies in the epilogue's matrix.
+  const Index product = blockIdx.x / job.tiles_across / job.tiles_down;
+  const Index top = Left::batch_is_groups ? 0 : product * job.a.count,
+              left = Left::batch_is_groups ? product * job.b.count : 0;
   SOFIE_UNROLL
   for (int j = 0; j < T::Across::mine; j += run) {
     const Index column = place.column + T::Across::line(across, j);
@@ -115,8 +121,11 @@ __device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left>& job,
       if (row >= job.a.count) break;
       float results[4] = {};
       SOFIE_UNROLL
-      for (int c = 0; c < run; ++c)
-        if (c < count) results[c] = finish.after_bias(Scalar(sums[i][j + c]) + bias[c], row, column + c, 1).raw;
+      for (int c = 0; c < run; ++c) {
+        if (c >= count) continue;
+        const Scalar result = finish.after_bias(Scalar(sums[i][j + c]) + bias[c], row, column + c, 1);
+        results[c] = job.epilogue(result.raw, top + row, left + column + c);
+      }
       store_quad(job.y[row] + place.offsets.y + column, results, count);
     }
   }
@@ -147,16 +156,16 @@ __device__ __forceinline__ void multiply(Sums<T>& sums, const Left& left, const 
   }
 }
 
-template <class T, class Left>
-__global__ void __launch_bounds__(T::threads, 2) product_kernel(const __grid_constant__ Job<Left> job) {
+template <class T, class Left, class Epilogue>
+__global__ void __launch_bounds__(T::threads, 2) product_kernel(const __grid_constant__ Job<Left, Epilogue> job) {
   Sums<T> sums = {};
   multiply<T>(sums, job.a, job.b, job.depth, place_of_block<T>(job));
   store<T>(sums, job, place_of_block<T>(job));
 }
 
 /// Declines if the tile makes fewer blocks than `least_blocks`, or if a quarter of its work would be wasted.
-template <class T, class Left>
-bool try_tile(cudaStream_t stream, Job<Left>& job, Index least_blocks) {
+template <class T, class Left, class Epilogue>
+bool try_tile(cudaStream_t stream, Job<Left, Epilogue>& job, Index least_blocks) {
   const Index down = ceil_div(job.a.count, T::Down::lines), across = ceil_div(job.b.count, T::Across::lines);
   const Index blocks = down * across * job.batch.size();
   const bool is_wasteful =
@@ -164,18 +173,19 @@ bool try_tile(cudaStream_t stream, Job<Left>& job, Index least_blocks) {
   if (least_blocks > 0 && (blocks < least_blocks || is_wasteful)) return false;
   job.tiles_down = static_cast<unsigned>(down);
   job.tiles_across = static_cast<unsigned>(across);
-  launch(stream, blocks, T::threads, product_kernel<T, Left>, job);
+  launch(stream, blocks, T::threads, product_kernel<T, Left, Epilogue>, job);
   return true;
 }
 
 }  // namespace tile_detail
 
-/// y = finish(a b), where `a` is MatrixLines or WindowLines. The addend may be y.
-template <class Left>
+/// y = epilogue(finish(a b)), where `a` is MatrixLines or WindowLines. The addend may be y.
+template <class Left, class Epilogue>
 void multiply_tiles(cudaStream_t stream, ProductShape shape, Rows<float> y, const Left& a, Grid<const float> b,
-                    const Finish& finish, const Batch& batch) {
+                    const Finish& finish, const Batch& batch, const Epilogue& epilogue) {
   using namespace tile_detail;
-  Job<Left> job{a, MatrixLines(b.data, shape.columns, b.step, b.stride), as_int(shape.depth), y, finish, batch, 0, 0};
+  const MatrixLines right(b.data, shape.columns, b.step, b.stride);
+  Job<Left, Epilogue> job{a, right, as_int(shape.depth), y, finish, batch, 0, 0, epilogue};
   // The largest tile that still gives a GPU of about 128 multiprocessors enough to do. These limits are estimates.
   if (try_tile<Large>(stream, job, 240) || try_tile<Tall>(stream, job, 120) || try_tile<Square>(stream, job, 48))
     return;

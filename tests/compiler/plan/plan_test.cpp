@@ -86,6 +86,19 @@ TEST_CASE_METHOD(Planned, "on a GPU small layers are the stages of one kernel, w
   CHECK(program.run.scratch.empty());
 }
 
+TEST_CASE_METHOD(Planned, "on a GPU a map is the epilogue of the product that only it reads") {
+  const Value x = input({n, 300}), h = matmul(x, weights({300, 300}));
+  SECTION("with other operands") {
+    CHECK(kernels(x * tanh(h) + input({n, 1}), on_gpu) == KernelNames{"epilogue"});
+    CHECK(program.run.scratch.empty());
+  }
+  SECTION("in a chain") { CHECK(kernels(tanh(layers(input({n, 8}))), on_gpu) == KernelNames{"dense_chain"}); }
+  SECTION("not if another reads it too") {
+    CHECK(kernels(matmul(tanh(h), transpose(h, {1, 0})), on_gpu) == KernelNames{"dense", "map", "dense"});
+  }
+  SECTION("not if it reads a part") { CHECK(kernels(tanh(pick(h, 1, 0)), on_gpu) == KernelNames{"dense", "map"}); }
+}
+
 TEST_CASE_METHOD(Planned, "the verifier knows that a check at run time guards what follows it") {
   kernels(tanh(reshape(input({n, 0}), {n, 3})));
   CHECK_NOTHROW(verify_finished(program, program));
