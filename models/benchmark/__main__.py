@@ -1,7 +1,7 @@
-"""Times generated headers against ONNX Runtime, and prints Markdown.
+"""Times generated headers against ONNX Runtime and OpenVINO, and prints Markdown.
 
-Both are called from C++ in alternating rounds, and a speed-up is the median of the rounds' ratios. A header is built
-with plain -O2 and no -march, as experiments build, and is timed only if its outputs are right.
+All are called from C++ in alternating rounds. A speed-up is the median of the rounds' ratios to the faster peer. A
+header is built with plain -O2 and no -march, as experiments build, and is timed only if its outputs are right.
 """
 
 import argparse
@@ -21,7 +21,7 @@ import onnxruntime
 from models.benchmark.chart import speed_up_chart
 from models.benchmark.measure import (
     MEMCPY,
-    PEER,
+    ONNX_RUNTIME,
     TUNED,
     Measurement,
     Settings,
@@ -29,29 +29,46 @@ from models.benchmark.measure import (
     measure,
     peak_operations_per_second,
 )
+from models.benchmark.modern import MODERN
+from models.benchmark.openvino import build_openvino
 from models.benchmark.tables import figure, print_head, print_row
 from models.benchmark.workloads import SHUFFLE_SIZES, TENFOLD, WORKLOADS, ChannelShuffle, Workload, case_workloads
 from tests.harness.commands import Compiler, Failure, call
 
 
 def microseconds(result: Measurement, program: str) -> str:
-    return figure(result.timings.seconds(program) * 1e6)
+    return figure(result.timings.seconds(program) * 1e6) if program in result.timings.rounds else "–"
+
+
+def peer_versions(settings: Settings) -> str:
+    other = f" and OpenVINO {settings.openvino.version}" if settings.openvino else ""
+    return f"ONNX Runtime {onnxruntime.__version__}{other}"
 
 
 def print_machine(settings: Settings, peak: float) -> None:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     compiler = call("compile", [settings.compiler.command, "--version"]).splitlines()[0]
     print(f"{cpu[1] if cpu else platform.machine()}; threads: {settings.threads}; FMA peak {peak / 1e9:.0f} GFLOP/s.")
-    print(f"{compiler} with {' '.join(settings.compiler.flags)}; ONNX Runtime {onnxruntime.__version__}.")
+    print(f"{compiler} with {' '.join(settings.compiler.flags)}; {peer_versions(settings)}.")
+
+
+def print_groups(groups: dict[str, list[Measurement]]) -> None:
+    if len(groups) > 1:
+        groups = groups | {"all": [result for group in groups.values() for result in group]}
+    print_head(["Group"], ["Speed-up, geometric mean", "Worst", f"Over {ONNX_RUNTIME} alone"])
+    for group, results in groups.items():
+        speed_ups = [result.speed_up() for result in results]
+        alone = statistics.geometric_mean(result.timings.ratio(ONNX_RUNTIME, TUNED) for result in results)
+        print_row([group, f"{statistics.geometric_mean(speed_ups):.2f}", f"{min(speed_ups):.2f}", f"{alone:.2f}"])
 
 
 def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: float, chart: Path | None) -> bool:
     """Whether all of them worked."""
-    figures = ["Time, µs", f"{PEER}, µs", "Speed-up", "GFLOP/s", "Share of peak"]
+    figures = ["Time, µs", *(f"{peer}, µs" for peer in settings.peers()), "Speed-up", "GFLOP/s", "Share of peak"]
     figures += [f"`{path}`, µs" for path in settings.other_paths]
     figures += ["Memory, KiB", "Live tensors, KiB", "Build, s"] if settings.costs else []
     print_head(["Workload", "Group"], figures)
-    speed_ups, notes, failed = collections.defaultdict(list), [], False
+    results, notes, failed = collections.defaultdict(list), [], False
     bars = []
     for workload in workloads:
         try:
@@ -61,33 +78,30 @@ def print_workloads(workloads: Sequence[Workload], settings: Settings, peak: flo
             notes.append((workload.name, failure.message[:2000]))
             failed = True
             continue
-        speed_up, rate = result.timings.ratio(PEER, TUNED), result.operations / result.timings.seconds(TUNED)
-        cells = [microseconds(result, TUNED), microseconds(result, PEER), f"{speed_up:.2f}"]
+        speed_up, rate = result.speed_up(), result.operations / result.timings.seconds(TUNED)
+        cells = [*(microseconds(result, program) for program in (TUNED, *settings.peers())), f"{speed_up:.2f}"]
         cells += [figure(rate / 1e9), f"{rate / peak:.0%}"] if rate else ["", ""]
         cells += [microseconds(result, path) for path in settings.other_paths]
         if settings.costs:
             cells += [figure(result.memory_bytes / 1024), figure(result.live_bytes / 1024)]
             cells += [f"{result.build_seconds:.1f}"]
         print_row([workload.name, workload.group, *cells])
-        speed_ups[workload.group].append(speed_up)
+        results[workload.group].append(result)
         bars.append((workload.name, speed_up))
         if result.profile:
             notes.append((workload.name, result.profile))
 
-    if len(speed_ups) > 1:
-        speed_ups["all"] = [value for group in speed_ups.values() for value in group]
-    print_head(["Group"], ["Speed-up, geometric mean", "Worst"])
-    for group, values in speed_ups.items():
-        print_row([group, f"{statistics.geometric_mean(values):.2f}", f"{min(values):.2f}"])
+    print_groups(results)
     for name, text in notes:
         print(f"\n### {name}\n\n```\n{text.rstrip()}\n```")
     if chart and bars:
-        chart.write_text(speed_up_chart(f"Speed-up over {PEER} {onnxruntime.__version__}", bars))
+        faster = "the faster of " if settings.openvino else ""
+        chart.write_text(speed_up_chart(f"Speed-up over {faster}{peer_versions(settings)}", bars))
     return not failed
 
 
 def print_shuffles(settings: Settings) -> None:
-    figures = ["MiB", "`memcpy`, µs", "Time, µs", "Time / `memcpy`", f"{PEER}, µs"]
+    figures = ["MiB", "`memcpy`, µs", "Time, µs", "Time / `memcpy`", *(f"{peer}, µs" for peer in settings.peers())]
     print_head(["Batch, channels per group, side, groups", "Layout"], figures)
     for size in SHUFFLE_SIZES:
         for layout in ("channels first", "channels last"):
@@ -95,7 +109,8 @@ def print_shuffles(settings: Settings) -> None:
             result = measure(shuffle, dataclasses.replace(settings, memcpy=True, other_paths=()))
             cells = [figure(shuffle.inputs()[0].nbytes / 2**20), microseconds(result, MEMCPY)]
             cells += [microseconds(result, TUNED), f"{result.timings.ratio(TUNED, MEMCPY):.2f}"]
-            print_row([", ".join(map(str, size)), layout, *cells, microseconds(result, PEER)])
+            cells += [microseconds(result, peer) for peer in settings.peers()]
+            print_row([", ".join(map(str, size)), layout, *cells])
 
 
 def parse_options() -> argparse.Namespace:
@@ -112,7 +127,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--memory", action="store_true", help="show the memory per Session and the time to build")
     parser.add_argument("--profile", action="store_true", help="show the time of each step; the timers cost a little")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the speed-ups, as SVG")
-    parser.add_argument("--threads", type=int, default=1, metavar="N", help="for both sides")
+    parser.add_argument("--threads", type=int, default=1, metavar="N", help="for the peers too")
     parser.add_argument("--gen-flags", type=shlex.split, default=[], help="as in --gen-flags=--reproducible")
     parser.add_argument("--cxx", default="g++", help="the C++ compiler")
     parser.add_argument("--cxxflags", type=shlex.split, default=["-O2"], help="as in --cxxflags='-O3 -march=native'")
@@ -124,7 +139,9 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    workloads = case_workloads(options.cases) if options.cases else TENFOLD if options.tenfold else WORKLOADS
+    workloads = (
+        case_workloads(options.cases) if options.cases else TENFOLD if options.tenfold else [*WORKLOADS, *MODERN]
+    )
     workloads = [w for w in workloads if re.search(options.match, w.name) or re.search(options.match, w.group)]
     if not workloads:
         sys.exit("no workload matches")
@@ -133,6 +150,7 @@ def main() -> int:
         settings = Settings(
             loops=build_loops(Path(scratch)),
             compiler=Compiler(options.cxx, tuple(options.cxxflags), cached=not options.memory),
+            openvino=build_openvino(Path(scratch), options.threads),
             flags=(*options.gen_flags, *(["--profile"] if options.profile else [])),
             other_paths=tuple(options.paths or ()),
             threads=options.threads,

@@ -9,7 +9,7 @@ LABELS, PER_DOUBLING, ROW, TOP = 170, 110, 18, 44
 
 def speed_up_chart(title: str, bars: Sequence[tuple[str, float]]) -> str:
     doublings = max(1, math.ceil(math.log2(max(value for _, value in bars))))
-    width, bottom = LABELS + PER_DOUBLING * doublings + 50, TOP + ROW * len(bars)
+    width, bottom = LABELS + max(PER_DOUBLING * doublings + 50, 8 * len(title)), TOP + ROW * len(bars)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 8}" font-family="sans-serif"'
         ' font-size="12">',

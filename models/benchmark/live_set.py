@@ -35,7 +35,8 @@ def largest_live_bytes(model: onnx.ModelProto, inputs: Sequence[Array]) -> int:
     probe.graph.ClearField("output")
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in first)
     changes = [0] * (len(nodes) + 2)
-    for name, array in zip(first, run_onnx_runtime(probe, inputs), strict=True):
-        changes[first[name]] += array.nbytes
-        changes[last[name] + 1] -= array.nbytes
+    for name, value in zip(first, run_onnx_runtime(probe, inputs), strict=True):
+        size = sum(array.nbytes for array in value) if isinstance(value, list) else value.nbytes
+        changes[first[name]] += size
+        changes[last[name] + 1] -= size
     return max(itertools.accumulate(changes))

@@ -1,30 +1,35 @@
-"""Builds one workload, checks its outputs and times it beside ONNX Runtime."""
+"""Builds one workload, checks its outputs and times it beside ONNX Runtime and OpenVINO."""
 
+import contextlib
 import ctypes
 import multiprocessing
 import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnx
 
 from models.benchmark.arithmetic import count_operations
 from models.benchmark.live_set import largest_live_bytes
-from models.benchmark.peer import Peer
+from models.benchmark.onnx_runtime import OnnxRuntime
+from models.benchmark.openvino import OpenVino
 from models.benchmark.timing import Repeat, Timings, time_side_by_side
 from models.benchmark.workloads import Workload
-from tests.harness.arrays import Array, compare
+from tests.harness.arrays import Array, Tolerance, compare
 from tests.harness.commands import Compiler, Failure, generate, libraries
 from tests.harness.oracle import run_onnx_runtime
 from tests.harness.shim import Session, Signature, build_library, entry_points, source_text
 
-TUNED, PEER, MEMCPY = "tuned", "ONNX Runtime", "memcpy"
+TUNED, ONNX_RUNTIME, OPENVINO, MEMCPY = "tuned", "ONNX Runtime", "OpenVINO", "memcpy"
+Result = TypeVar("Result")
 
 MEMORY_QUERY = """
 extern "C" long memory_bytes(void* session) { return static_cast<SOFIE_model::Session*>(session)->memory_bytes(); }
@@ -41,6 +46,7 @@ class Settings:
     loops: Path
     """The library that `build_loops` made."""
     compiler: Compiler
+    openvino: OpenVino | None = None
     flags: tuple[str, ...] = ()
     """For sofie-gen, on every path."""
     other_paths: tuple[str, ...] = ()
@@ -51,6 +57,9 @@ class Settings:
     memcpy: bool = False
     """Whether to time a copy of the first input as well."""
 
+    def peers(self) -> list[str]:
+        return [ONNX_RUNTIME, OPENVINO] if self.openvino else [ONNX_RUNTIME]
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -60,6 +69,10 @@ class Measurement:
     live_bytes: int
     build_seconds: float
     profile: str
+
+    def speed_up(self) -> float:
+        """Over the faster of the peers that ran."""
+        return min(self.timings.ratio(peer, TUNED) for peer in (ONNX_RUNTIME, OPENVINO) if peer in self.timings.rounds)
 
 
 def build_loops(folder: Path) -> Path:
@@ -77,9 +90,13 @@ def peak_operations_per_second(loops: Path) -> float:
 
 def measure(workload: Workload, settings: Settings) -> Measurement:
     """In a fresh process, so that no workload inherits another's heap or threads."""
+    return _in_own_process(_measure_here, workload, settings)
+
+
+def _in_own_process(function: Callable[..., Result], *arguments: object) -> Result:
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-            return pool.submit(_measure_here, workload, settings).result()
+            return pool.submit(function, *arguments).result()
     except BrokenProcessPool as error:
         raise Failure("crash", str(error)) from error
 
@@ -97,15 +114,22 @@ def _measure_here(workload: Workload, settings: Settings) -> Measurement:
         built |= {path: _build(model_file, signature, settings, path) for path in settings.other_paths}
 
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-settings.threads :])
+        peers: dict[str, Repeat] = {}
+        os.chdir(scratch)
+        # It is left out where it refuses the model, crashes or is wrong.
+        with contextlib.suppress(Failure):
+            if settings.openvino:
+                _in_own_process(_check_peer, settings.openvino.library, inputs, expected, workload.tolerance())
+                peers[OPENVINO] = _open_peer(settings.openvino.library, inputs, expected).run
         sessions = {path: _open(library, signature, settings.threads) for path, library in built.items()}
         loops = ctypes.CDLL(str(settings.loops))
-        peer = Peer(loops, model_file, inputs, settings.threads)
+        peers[ONNX_RUNTIME] = OnnxRuntime(loops, model_file, inputs, settings.threads).run
 
     for session in sessions.values():
         session.bind(inputs)
         session.run()
         compare(session.outputs(), expected, workload.tolerance())
-    programs: dict[str, Repeat] = {path: session.run for path, session in sessions.items()} | {PEER: peer.run}
+    programs: dict[str, Repeat] = {path: session.run for path, session in sessions.items()} | peers
     if settings.memcpy:
         programs[MEMCPY] = _copier(loops, inputs[0])
     timings = time_side_by_side(programs)
@@ -137,6 +161,17 @@ def _open(library: Path, signature: Signature, threads: int) -> Session:
     if hasattr(session.library, "openblas_set_num_threads"):  # Or it crowds one thread per core onto ours.
         session.library.openblas_set_num_threads(threads)
     return session
+
+
+def _open_peer(library: Path, inputs: Sequence[Array], expected: Sequence[Array]) -> Session:
+    session = Session(library, "peer", Signature.like(inputs, expected))
+    session.bind(inputs)
+    session.run()
+    return session
+
+
+def _check_peer(library: Path, inputs: Sequence[Array], expected: Sequence[Array], tolerance: Tolerance) -> None:
+    compare(_open_peer(library, inputs, expected).outputs(), expected, tolerance)
 
 
 def _copier(loops: ctypes.CDLL, source: Array) -> Repeat:

@@ -1,7 +1,7 @@
 """What is timed: a model and one set of inputs.
 
-The graphs in graphs/ come from models/exporters/benchmark_graphs.py. Their large weights are stored as a mean and a
-spread only, and are drawn here from a seed.
+The graphs in graphs/ come from models/exporters. Their large weights are stored as a mean and a spread only,
+and are drawn here from a seed.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,16 @@ from tests.harness.arrays import Array, Tolerance
 from tests.harness.cases import Case, cases_in
 
 GRAPHS = Path(__file__).parent / "graphs"
+
+
+def load_graph(name: str) -> onnx.ModelProto:
+    model = onnx.load(GRAPHS / f"{name}.onnx")
+    random = np.random.default_rng(0)
+    for tensor in model.graph.initializer:
+        if tensor.doc_string.startswith("normal "):
+            mean, spread = map(float, tensor.doc_string.split()[1:])
+            tensor.raw_data = random.normal(mean, spread, tuple(tensor.dims)).astype(np.float32).tobytes()
+    return model
 
 
 class Workload(Protocol):
@@ -36,13 +46,7 @@ class Network:
     outliers: float = 0
 
     def model(self) -> onnx.ModelProto:
-        model = onnx.load(GRAPHS / f"{self.graph}.onnx")
-        random = np.random.default_rng(0)
-        for tensor in model.graph.initializer:
-            if tensor.doc_string.startswith("normal "):
-                mean, spread = map(float, tensor.doc_string.split()[1:])
-                tensor.raw_data = random.normal(mean, spread, tuple(tensor.dims)).astype(np.float32).tobytes()
-        return model
+        return load_graph(self.graph)
 
     def inputs(self) -> list[Array]:
         random = np.random.default_rng(118)  # This seed leaves few near ties among the nearest neighbours.

@@ -1,33 +1,17 @@
 """Exports the benchmark's graphs into models/benchmark/graphs. Run it only to add or change one.
 
-Large weights are stripped to their mean and spread, so that the files stay small; models/benchmark/workloads.py draws
-them again from a seed. It needs torchvision besides the packages of requirements.txt.
+It needs torchvision besides the packages of requirements.txt.
 """
-
-from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-from onnx import numpy_helper
 from skl2onnx import to_onnx
 from sklearn.ensemble import GradientBoostingRegressor
 
 from models.benchmark.networks import NETWORKS
-
-GRAPHS = Path(__file__).resolve().parents[2] / "models/benchmark/graphs"
-KEEP_BELOW = 512  # elements
-
-
-def save_stripped(name: str, model: onnx.ModelProto) -> None:
-    for tensor in model.graph.initializer:
-        values = numpy_helper.to_array(tensor)
-        if values.dtype == np.float32 and values.size >= KEEP_BELOW:
-            tensor.doc_string = f"normal {values.mean():.6g} {values.std():.6g}"
-            tensor.ClearField("raw_data")
-    for node in model.graph.node:
-        node.ClearField("doc_string")
-    onnx.save(model, GRAPHS / f"{name}.onnx")
+from models.benchmark.workloads import GRAPHS
+from models.exporters.stripping import save_stripped
 
 
 def export_boosted_trees() -> None:

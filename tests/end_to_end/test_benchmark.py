@@ -2,11 +2,16 @@
 
 import sys
 
+import numpy as np
 import pytest
 
 from models.benchmark.arithmetic import count_operations
+from models.benchmark.measure import ONNX_RUNTIME, OPENVINO, TUNED, Measurement
+from models.benchmark.modern import MODERN
+from models.benchmark.timing import Timings
 from models.benchmark.workloads import WORKLOADS
 from tests.harness.commands import ROOT, call
+from tests.harness.oracle import run_onnx_runtime
 
 
 @pytest.mark.compiled
@@ -16,6 +21,17 @@ def test_the_table_has_every_column_and_the_profile_follows():
     head, _, row = (line.split(" | ") for line in report.splitlines()[3:6])
     assert row[:2] == ["| mlp32_b1", "event"] and len(row) == len(head) == 12
     assert "### mlp32_b1" in report
+
+
+@pytest.mark.parametrize(("openvino", "expected"), [({OPENVINO: [3, 6]}, 3), ({OPENVINO: [5, 10]}, 4), ({}, 4)])
+def test_a_speed_up_is_over_the_faster_peer(openvino, expected):
+    timings = Timings({TUNED: [1, 2], ONNX_RUNTIME: [4, 8]} | openvino)
+    assert Measurement(timings, 0, 0, 0, 0, "").speed_up() == expected
+
+
+@pytest.mark.parametrize("network", MODERN, ids=lambda network: network.name)
+def test_drawn_weights_and_inputs_give_finite_results(network):
+    assert all(np.isfinite(output).all() for output in run_onnx_runtime(network.model(), network.inputs()))
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ POSITIONS = {
 LOG_ERRORS_ONLY, ARENA_ALLOCATOR, DEFAULT_MEMORY = 3, 1, 0
 
 
-class Peer:
+class OnnxRuntime:
     """Frees nothing, since each workload has a process of its own. `loops` is loops.cpp."""
 
     def __init__(self, loops: ctypes.CDLL, model_file: Path, inputs: Sequence[Array], threads: int):

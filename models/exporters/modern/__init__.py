@@ -1,0 +1,1 @@
+"""The networks that collider and neutrino experiments deploy, as their users write them: tuned for no runtime."""
