@@ -37,6 +37,12 @@ bool repeats_along(Value value, int axis) {
   return made_by<op::Broadcast>(value) && source(value).dim(axis) == 1 && value.dim(axis) != 1;
 }
 
+bool outnumber(const Dim& picks, const Dim& rows) {
+  // A loop from each node to itself may have been added to the edges.
+  const bool is_unrelated = rows.is_symbol() && picks != rows && (picks.is_symbol() || (picks - rows).is_symbol());
+  return is_unrelated || estimate(picks) > 1.5 * estimate(rows);
+}
+
 std::optional<Value> row_vector(Graph& graph, const Operand& operand, const Type& type) {
   const Shape row{type.shape.back()};
   if (!operand.value) return full(graph, {type.dtype, row}, operand.number);

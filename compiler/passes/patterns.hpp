@@ -25,6 +25,9 @@ std::optional<Tensor> uniform_value(Value value);
 /// Whether a broadcast is known to repeat its input along the axis.
 bool repeats_along(Value value, int axis);
 
+/// Whether there are likely to be many more picks than rows, as there are more edges than nodes. Unrelated sizes count.
+bool outnumber(const Dim& picks, const Dim& rows);
+
 /// As a vector, if the operand is the same in every row of a tensor of this type.
 std::optional<Value> row_vector(Graph& graph, const Operand& operand, const Type& type);
 

@@ -12,6 +12,8 @@ Rules long_forms();
 Rules layouts();
 Rules windows();
 Rules shared_products();
+Rules linear_layers();
+Rules indices();
 Rules finishes();
 Rules decompositions();
 Rules fusion();

@@ -27,8 +27,7 @@ bool repeats_rows(Value x) {
   const Dim rows = source(x).dim(gather->axis), picks = x.node().inputs[1].size();
   // The product with a table of weights is taken once, when they are loaded.
   if (!is_live(source(x))) return estimate(rows) <= 1024;
-  const bool is_unrelated = rows.is_symbol() && picks.is_symbol() && rows != picks;
-  return is_unrelated || estimate(picks) > 1.5 * estimate(rows);
+  return outnumber(picks, rows);
 }
 
 /// For an x that `repeats_rows`: applies a function of rows before they are repeated.

@@ -8,7 +8,9 @@ namespace sofie {
 
 // product_kernels.cpp. These decide their operands' layouts, so they are chosen while lowering.
 
-Kernel product_kernel(DType type, const Target& target);
+Kernel product_kernel(const Node& product, const Target& target);
+/// Once all kernels are chosen: puts the rows of narrow layers in the lanes, and tells `dense` which tiles to compile.
+void specialise_products(Steps& steps);
 Kernel conv_kernel(const Node& conv, const Target& target);
 Kernel pool_kernel(const Node& pool, const Target& target);
 /// The side of a tile of outputs, or 0 for a kernel that is not Winograd's.

@@ -69,6 +69,8 @@ struct CpuChoice {
   Kernel operator()(const op::TopK& op) const {
     if (!is_tuned_float()) return {&cpu::top_k, {type()}};
     if (step.outputs[0].shape.back() != 1) return {&cpu::top_few};
+    // Timed with AVX2, rows side by side are twice as fast up to 32 elements, and still ahead at 64.
+    if (step.outer > 0 && step.inputs[0].shape.back().bounds().high <= 64) return {&cpu::short_top_one, {op.largest}};
     return {&cpu::top_one, {reducer(*step.node, op.largest ? Reduction::maximum : Reduction::minimum)}};
   }
 

@@ -57,7 +57,7 @@ void Lowering::lower(const op::MatMul& op) {
   const View& a = input(0);
   const Type& type = node_->types[0];
   const int outer = a.rank() - 1, batch_axes = input(1).rank() - 2;
-  const Kernel kernel = product_kernel(type.dtype, target_);
+  const Kernel kernel = product_kernel(*node_, target_);
   std::vector<View> inputs{a, shared_along(right_side(input(1), kernel), type.shape, batch_axes, outer)};
   if (op.finish.has_bias) inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, 0, outer));
   if (op.finish.has_addend) inputs.push_back(with_contiguous_rows(input(static_cast<int>(inputs.size()))));

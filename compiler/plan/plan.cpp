@@ -1,5 +1,6 @@
 #include "compiler/plan/plan.hpp"
 
+#include "compiler/plan/choices.hpp"
 #include "compiler/plan/verify.hpp"
 
 namespace sofie {
@@ -38,6 +39,7 @@ std::vector<Program> plan(const std::vector<const Graph*>& graphs, const Target&
   if (reads_weight_file) plan_loading(programs.front(), target);
   for (Program& program : programs) {
     for (Routine* routine : {&program.prepare, &program.run}) choose_kernels(program, routine->steps, target);
+    specialise_products(program.run.steps);
     verify_finished(program, programs.front());
   }
   return programs;

@@ -1,6 +1,7 @@
 // The kernels for products and sliding windows.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/plan/choices.hpp"
@@ -9,6 +10,23 @@
 namespace sofie {
 
 namespace {
+
+/// Whether a batch of products is done sooner result by result than with a packed matrix for each. In cycles, a result
+/// takes about 8 and one for each term; packing and calling take about 160, and 5 for each step in depth.
+bool is_tiny(const Node& product) {
+  const Value a = product.inputs[0], b = product.inputs[1];
+  if (b.rank() == 2 || product.as<op::MatMul>()->finish.has_addend) return false;
+  const std::int64_t rows = a.dim(-2).bounds().high, columns = b.dim(-1).bounds().high;
+  const double depth = estimate(b.dim(-2));
+  return static_cast<double>(rows) * static_cast<double>(columns) * (8 + depth) <= 160 + 5 * depth;
+}
+
+bool is_narrow(const Step& product) {
+  const View &a = product.inputs[0], &y = product.outputs[0];
+  return y.shape.back().bounds().high <= sofie_runtime::most_narrow_columns && a.strides.back() == 1 &&
+         estimate(a.shape.back()) >= 8 && estimate(a.shape.end()[-2]) >= 16 &&
+         !product.computes<op::MatMul>()->finish.has_addend;
+}
 
 /// Each result is stored by itself, which only a long sum or a nearly empty vector makes up for.
 bool has_few_outputs(const Node& conv, const Window& window) {
@@ -56,16 +74,35 @@ std::optional<std::vector<TemplateArgument>> overlap_of(const Window& window) {
 
 }  // namespace
 
-Kernel product_kernel(DType type, const Target& target) {
+Kernel product_kernel(const Node& product, const Target& target) {
   using namespace std::string_view_literals;
+  const DType type = product.types[0].dtype;
   const bool is_gpu = target.is_gpu();
   if (type == DType::f64 && !is_gpu && !target.has_plain_loops()) return {&cpu::product_of_doubles};
   if (type != DType::f32) return {is_gpu ? &gpu::plain_product : &cpu::plain_product, {type}};
-  if (target.has_tuned_products()) return {is_gpu ? &gpu::dense : &cpu::dense};
+  if (target.has_tuned_products()) return {is_gpu ? &gpu::dense : is_tiny(product) ? &cpu::tiny_products : &cpu::dense};
   if (target.has_plain_loops())
     return is_gpu ? Kernel{&gpu::reference_product} : Kernel{&cpu::reference_product, {"ReferenceRoutines"sv}};
   return is_gpu ? Kernel{&gpu::blas_product, {target.tf32 ? "gpu::Tf32Blas"sv : "gpu::Blas"sv}}
                 : Kernel{&cpu::blas_product, {"BlasRoutines"sv}};
+}
+
+void specialise_products(Steps& steps) {
+  // A longer list would need most tiles anyway, and a convolution or an attention compiles all of them.
+  constexpr std::size_t most_widths = 6;
+  constexpr std::int64_t widest = 1 << 16;
+  std::vector<Step*> products;
+  std::set<std::int64_t> widths;
+  bool needs_all_tiles = false;
+  for_each_step(steps, [&](Step& step) {
+    needs_all_tiles = needs_all_tiles || step.computes<op::Conv>() || step.computes<op::Attention>();
+    if (!step.kernel.is(cpu::dense)) return;
+    products.push_back(&step);
+    widths.insert(step.outputs[0].shape.back().constant().value_or(widest));
+  });
+  if (needs_all_tiles || widths.size() > most_widths || widths.lower_bound(widest) != widths.end()) widths.clear();
+  for (Step* step : products)
+    step->kernel = {is_narrow(*step) ? &cpu::narrow_dense : &cpu::dense, {widths.begin(), widths.end()}};
 }
 
 Kernel pool_kernel(const Node& pool, const Target& target) {

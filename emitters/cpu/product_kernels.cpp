@@ -15,8 +15,17 @@ void KernelWriter::write_pack() {
 void KernelWriter::write(const op::MatMul& op) {
   call_for_each([&](const Step& step) -> Strings {
     const View &a = step.inputs[0], &b = step.inputs[1], &y = step.outputs[0];
-    const std::string shape = braced(routine_.dims({y.shape[0], a.shape[1], y.shape[1]}));
-    if (uses(cpu::dense)) return {worker(), shape, rows(y), grid(a), pointer(b), finish(op.finish, step, 0)};
+    const std::string shape = braced(routine_.dims({y.shape.end()[-2], a.shape.back(), y.shape.back()}));
+    if (uses(cpu::tiny_products))
+      return {worker(),
+              dim(y.shape[0]),
+              shape,
+              strided(y, 3),
+              strided(a, 3),
+              strided(b.permuted({0, 2, 3}), 3),
+              finish(op.finish, step, 0)};
+    if (uses(cpu::dense) || uses(cpu::narrow_dense))
+      return {worker(), shape, rows(y), grid(a), pointer(b), finish(op.finish, step, 0)};
     if (uses(cpu::product_of_doubles)) return {worker(), shape, rows(y), grid(a), rows(b.permuted({1, 2}))};
 
     Strings arguments{shape, rows(y), grid(a), grid(b.permuted({1, 2}))};

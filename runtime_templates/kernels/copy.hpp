@@ -1,6 +1,7 @@
 // Copies a stack of matrices from one layout to another.
 #pragma once
 
+#include "runtime_templates/kernels/stack.hpp"
 #include "runtime_templates/session/worker.hpp"
 #include "runtime_templates/simd/partial.hpp"
 
@@ -8,14 +9,6 @@ namespace sofie_runtime {
 
 struct Box {
   Index layers, rows, columns;
-};
-
-template <class T>
-struct Stack {
-  T* data;
-  Index layer_stride, stride, step;
-
-  Grid<T> operator[](Index layer) const { return {data + layer * layer_stride, stride, step}; }
 };
 
 namespace copy_detail {

@@ -12,7 +12,17 @@ struct Kernel {
   template <class V>
   SOFIE_INLINE static void run(Index rows, Index columns, Rows<float> y, Rows<const float> x, Index jump,
                                Rows<const Index> indices) {
-    for (Index row = 0; row < rows; ++row) copy_floats<V>(y[row], x[row] + *indices[row] * jump, columns);
+    // A loop of its own works out the mask only once.
+    if (columns < V::lanes) {
+      for (Index row = 0; row < rows; ++row) V::load(x[row] + *indices[row] * jump, columns).store(y[row], columns);
+      return;
+    }
+    const Index last = columns - V::lanes;
+    for (Index row = 0; row < rows; ++row) {
+      const float* const from = x[row] + *indices[row] * jump;
+      for (Index i = 0; i < last; i += V::lanes) V::load(from + i).store(y[row] + i);
+      V::load(from + last).store(y[row] + last);
+    }
   }
 };
 

@@ -13,11 +13,16 @@ struct Kernel {
   template <class V>
   SOFIE_INLINE static void run(Index rows, Index columns, Rows<float> y, Index jump, Rows<const Index> indices,
                                Rows<const float> updates) {
-    for (Index row = 0; row < rows; ++row)
-      for_each_vector<V>(
-          columns, [to = y[row] + *indices[row] * jump, from = updates[row]](Index i, Index count) SOFIE_INLINE_LAMBDA {
-            store_some(to + i, R::combine(load_some<V>(to + i, count), load_some<V>(from + i, count)), count);
-          });
+    // The partial vectors have a loop of their own, which works out the mask only once.
+    const Index tail = columns % V::lanes, whole = columns - tail;
+    for (Index row = 0; row < rows && whole > 0; ++row) {
+      float* const to = y[row] + *indices[row] * jump;
+      for (Index i = 0; i < whole; i += V::lanes) R::combine(V::load(to + i), V::load(updates[row] + i)).store(to + i);
+    }
+    for (Index row = 0; row < rows && tail > 0; ++row) {
+      float* const to = y[row] + *indices[row] * jump + whole;
+      R::combine(V::load(to, tail), V::load(updates[row] + whole, tail)).store(to, tail);
+    }
   }
 };
 

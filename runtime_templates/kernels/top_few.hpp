@@ -1,4 +1,4 @@
-// top_k for floats and small k, as in a search for nearest neighbours. It neither sorts nor branches on values.
+// top_k for floats. For small k, as in a search for nearest neighbours, it neither sorts nor branches on values.
 //
 // One pass finds a threshold that at least k elements meet, and a second collects those candidates. The place of each
 // is then the number of candidates that beat it. Rows with NaN or very many ties are left to the general kernel.
@@ -6,6 +6,7 @@
 
 #include "runtime_templates/kernels/reductions.hpp"
 #include "runtime_templates/kernels/top_k.hpp"
+#include "runtime_templates/kernels/top_many.hpp"
 
 namespace sofie_runtime {
 
@@ -13,96 +14,117 @@ namespace top_few_detail {
 
 inline constexpr Index most_k = 64, capacity = 256, slack = 32;
 
-/// Keys are the values, negated if need be so that the smallest is best.
+/// Keys are the values, negated if need be so that the smallest is best. Places and positions are the bits of integers.
 template <class V>
 struct Selector {
+  static constexpr Index pair = 2 * V::lanes;
+
   const float* x;
   Index length;
   V sign;
-  float keys[capacity + slack], places[capacity + slack], positions[capacity + slack];
+  float keys[capacity + slack], places[capacity + slack], positions[2 * capacity + slack];
 
-  SOFIE_INLINE V key_at(Index i, Index count) const {
-    const V key = bits_xor(load_some<V>(x + i, count), sign);
-    return count == V::lanes ? key : select(V::first_lanes(count), key, infinite<V>());
-  }
-
-  /// For each key, how many are smaller.
-  SOFIE_INLINE void count_places(Index count) {
-    for (Index i = 0; i < count; i += 2 * V::lanes) {
-      const V own[2] = {V::load(keys + i), V::load(keys + i + V::lanes)};
-      V place[2] = {0.0F, 0.0F};
-      for (Index j = 0; j < count; ++j) {
-        SOFIE_UNROLL
-        for (int v = 0; v < 2; ++v) place[v] = select(V(keys[j]) < own[v], place[v] + V(1.0F), place[v]);
-      }
-      place[0].store(places + i);
-      place[1].store(places + i + V::lanes);
+  /// For each of two vectors of numbers, how many of the first `count` keys are smaller, or else larger.
+  template <bool smaller>
+  SOFIE_INLINE void count_keys(const float* numbers, Index count, V (&totals)[2]) const {
+    const V own[2] = {V::load(numbers), V::load(numbers + V::lanes)};
+    totals[0] = totals[1] = 0.0F;
+    for (Index j = 0; j < count; ++j) {
+      const V key = keys[j];
+      SOFIE_UNROLL
+      for (int v = 0; v < 2; ++v) totals[v] = bits_counted(totals[v], smaller ? key < own[v] : own[v] < key);
     }
   }
 
-  /// The k-th best among the winners of about 2k groups of elements.
-  SOFIE_INLINE float threshold(Index k) {
-    const Index groups = round_up(2 * k, 2 * V::lanes);
-    if (length < 2 * groups) return infinite<V>().first();
-    for (Index group = 0; group < groups; group += 2 * V::lanes) {
+  /// The winners of the groups of elements that lie `groups` apart become the keys.
+  SOFIE_INLINE void find_winners(Index groups) {
+    for (Index group = 0; group < groups; group += pair) {
       V best[2] = {infinite<V>(), infinite<V>()};
-      for (Index i = group; i + 2 * V::lanes <= length; i += groups) {
+      for (Index i = group; i + pair <= length; i += groups) {
         SOFIE_UNROLL
-        for (int v = 0; v < 2; ++v) best[v] = at_most(best[v], key_at(i + v * V::lanes, V::lanes));
+        for (int v = 0; v < 2; ++v) best[v] = at_most(best[v], bits_xor(V::load(x + i + v * V::lanes), sign));
       }
       best[0].store(keys + group);
       best[1].store(keys + group + V::lanes);
     }
-    count_places(groups);
-    V limit = -infinite<V>();
-    for (Index i = 0; i < groups; i += V::lanes)
-      limit = select(V::load(places + i) < V(static_cast<float>(k)), at_least(limit, V::load(keys + i)), limit);
-    return across_lanes<Maximum, V::lanes / 2>(limit).first();
   }
+
+  /// Of a sample of the groups' winners, the best that k winners meet. Ranking all of them would take quadratic time.
+  SOFIE_INLINE float threshold(Index k) {
+    constexpr Index samples = greater(pair, 16);
+    const Index groups = lesser(round_up(2 * k, samples), length / 2 / samples * samples);
+    if (2 * groups < 3 * k) return infinite<V>().first();
+    find_winners(groups);
+    for (Index i = 0; i < samples; ++i) places[i] = keys[i * (groups / samples)];
+    const V too_many = V::from_bits(static_cast<std::uint32_t>(groups - k + 1));
+    V limit = infinite<V>();
+    for (Index i = 0; i < samples; i += pair) {
+      V worse[2];
+      count_keys<false>(places + i, groups, worse);
+      SOFIE_UNROLL
+      for (int v = 0; v < 2; ++v)
+        limit = select(bits_less(worse[v], too_many), at_most(limit, V::load(places + i + v * V::lanes)), limit);
+    }
+    return across_lanes<Minimum, V::lanes / 2>(limit).first();
+  }
+
+  SOFIE_INLINE Index position(Index candidate) const { return bit_cast<std::int32_t>(positions[candidate]); }
 
   /// The number of candidates, or more than `capacity` to give up.
   SOFIE_INLINE Index collect(float limit) {
     Index found = 0;
-    for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
-      // NaN passes too.
-      const unsigned bits = lane_bits(!(key_at(i, count) > V(limit))) & ((1U << count) - 1);
-      found += store_chosen(V::lane_numbers() + V(static_cast<float>(i)), bits, positions + lesser(found, capacity));
+    V here = lane_positions<V>();
+    for_each_vector<V>(length, [&, row = x, flip = sign](Index i, Index count) SOFIE_INLINE_LAMBDA {
+      // NaN passes too. Too many candidates overwrite each other.
+      const unsigned misses = lane_bits(bits_xor(load_some<V>(row + i, count), flip) > V(limit));
+      found += store_chosen(here, ~misses & ((1U << count) - 1), positions + (found & (2 * capacity - 1)));
+      here = bits_add(here, V::from_bits(V::lanes));
     });
     if (found > capacity) return found;
-    bool has_nan = false;
-    for (Index i = 0; i < found; ++i) {
-      const float value = x[static_cast<Index>(positions[i])];
-      keys[i] = bits_xor(Scalar(value), Scalar(sign.first())).raw;
-      has_nan |= is_nan(Scalar(value));
+    for (Index i = 0; i < found; ++i) keys[i] = x[position(i)];
+    unsigned nans = 0;
+    for (Index i = 0; i < found; i += V::lanes) {
+      const V key = select(V::first_lanes(found - i), bits_xor(V::load(keys + i), sign), V(0.0F));
+      key.store(keys + i);
+      nans |= lane_bits(is_nan(key));
     }
-    return has_nan ? capacity + 1 : found;
+    return nans != 0 ? capacity + 1 : found;
+  }
+
+  SOFIE_INLINE void find_places(Index found) {
+    for (Index i = 0; i < found; i += pair) {
+      V better[2];
+      count_keys<true>(keys + i, found, better);
+      better[0].store(places + i);
+      better[1].store(places + i + V::lanes);
+    }
   }
 };
 
 struct Kernel {
   template <class V>
-  SOFIE_INLINE static void run(Index rows, const Ranking<float>* ranking) {
-    const Index k = ranking->k;
-    Selector<V> selector{nullptr, ranking->length, V::from_bits(ranking->largest ? 0x80000000U : 0), {}, {}, {}};
+  SOFIE_INLINE static void run(Index rows, const Ranking<float>* given) {
+    const Ranking<float> ranking = *given;
+    Selector<V> selector{nullptr, ranking.length, V::from_bits(ranking.largest ? 0x80000000U : 0), {}, {}, {}};
     for (Index row = 0; row < rows; ++row) {
-      selector.x = ranking->x[row];
-      const Index found = selector.collect(selector.threshold(k));
+      const float* const x = selector.x = ranking.x[row];
+      const Index found = selector.collect(selector.threshold(ranking.k));
       if (found > capacity) {
-        rank_row(*ranking, row);
+        rank_row(*given, row);
         continue;
       }
-      selector.count_places(found);
+      selector.find_places(found);
       // Equal keys have the same place, and take it and those after it in their own order.
-      std::uint16_t ties[capacity], order[capacity];
-      for (Index i = 0; i < found; i += 32) std::memset(ties + i, 0, 32 * sizeof *ties);
+      std::uint8_t ties[capacity];
+      std::int32_t order[capacity];
+      for (Index i = 0; i < found; i += 32) std::memset(ties + i, 0, 32);
       for (Index i = 0; i < found; ++i) {
-        const auto place = static_cast<Index>(selector.places[i]);
-        order[place + ties[place]++] = static_cast<std::uint16_t>(i);
+        const Index place = bit_cast<std::int32_t>(selector.places[i]);
+        order[place + ties[place]++] = bit_cast<std::int32_t>(selector.positions[i]);
       }
-      for (Index i = 0; i < k; ++i) {
-        const auto position = static_cast<Index>(selector.positions[order[i]]);
-        ranking->indices[row][i] = position;
-        ranking->values[row][i] = selector.x[position];
+      for (Index i = 0; i < ranking.k; ++i) {
+        ranking.indices[row][i] = order[i];
+        ranking.values[row][i] = x[order[i]];
       }
     }
   }
@@ -110,11 +132,11 @@ struct Kernel {
 
 }  // namespace top_few_detail
 
-SOFIE_NOINLINE inline void top_few(const Worker& worker, Index rows, const Ranking<float>& ranking) {
+SOFIE_NOINLINE inline void top_few(Worker& worker, Index rows, const Ranking<float>& ranking) {
   using namespace top_few_detail;
-  // Positions are held in floats. A short row needs no threshold, so any k will do.
-  const bool suits = ranking.k > 1 && (ranking.k <= most_k || ranking.length <= capacity) && ranking.length < 1 << 24;
-  if (!suits) return top_k(rows, ranking);
+  if (ranking.k <= 1 || ranking.length > std::numeric_limits<std::int32_t>::max()) return top_k(rows, ranking);
+  // A short row needs no threshold, so any k will do.
+  if (ranking.k > most_k && ranking.length > capacity) return top_many(worker, rows, ranking);
   dispatch<Kernel>(worker.isa, rows, &ranking);
 }
 

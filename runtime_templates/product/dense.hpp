@@ -8,12 +8,16 @@
 namespace sofie_runtime {
 
 /// y = finish(a b), where b is packed. The addend may be y.
-SOFIE_NOINLINE inline void dense(Worker& worker, const ProductShape& shape, const Rows<float>& y,
-                                 const Grid<const float>& a, const float* packed, const Finish& finish = {}) {
+///
+/// If any `widths` are given, the number of columns is one of them, and only their tiles are compiled.
+template <Index... widths>
+SOFIE_NOINLINE void dense(Worker& worker, const ProductShape& shape, const Rows<float>& y, const Grid<const float>& a,
+                          const float* packed, const Finish& finish = {}) {
   // Taken for any number of rows, so that a later call with one row allocates nothing.
   float* const positions = room_for_positions(worker, shape.depth, a, packed);
-  if (shape.rows == 1) return multiply_row(worker, shape.depth, shape.columns, y.data, a, packed, finish, positions);
-  multiply_tiles(worker, shape.rows, shape.columns, y, {a, shape.depth}, packed, finish);
+  if (shape.rows == 1)
+    return multiply_row<widths...>(worker, shape.depth, shape.columns, y.data, a, packed, finish, positions);
+  multiply_tiles<widths...>(worker, shape.rows, shape.columns, y, {a, shape.depth}, packed, finish);
 }
 
 }  // namespace sofie_runtime

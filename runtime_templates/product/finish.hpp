@@ -37,7 +37,18 @@ struct Finish {
   template <class V>
   SOFIE_INLINE V after_bias(const V& sum, Index row, Index column, Index count) const {
     const V total = addend.data != nullptr ? sum + load_some<V>(addend[row] + column, count) : sum;
-    return clamps() ? at_most(at_least(total, V(low)), V(high)) : total;
+    return clamped(total);
+  }
+
+  /// For sums that all belong to one column, and have no addend.
+  template <class V>
+  SOFIE_INLINE V of_column(const V& sums, Index column) const {
+    return clamped(sums + (V(bias != nullptr ? bias[column] : 0.0F) + V(0.0F)));
+  }
+
+  template <class V>
+  SOFIE_INLINE V clamped(const V& x) const {
+    return clamps() ? at_most(at_least(x, V(low)), V(high)) : x;
   }
 };
 

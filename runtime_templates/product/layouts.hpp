@@ -11,6 +11,9 @@ inline constexpr Index tile_rows = 24;
 /// In floats: what comes before the panels of a packed matrix, and what its rows are padded to at most.
 inline constexpr Index packed_header = 16, widest_vector = 16;
 
+/// Up to this many columns, product/narrow.hpp may put the rows in the lanes.
+inline constexpr Index most_narrow_columns = widest_vector / 4;
+
 /// Of a matrix in the layout of product/pack.hpp. It is the same on every machine.
 template <class Size>
 constexpr Size packed_size(Size depth, Size columns) {

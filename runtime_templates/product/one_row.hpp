@@ -5,7 +5,7 @@
 #pragma once
 
 #include "runtime_templates/product/finish.hpp"
-#include "runtime_templates/product/pack.hpp"
+#include "runtime_templates/product/strips.hpp"
 
 namespace sofie_runtime {
 
@@ -44,29 +44,17 @@ SOFIE_INLINE void add_up(const RowProduct& p, Index column, float* to) {
   for (int v = 0; v < width; ++v) sums[v].store(to + v * V::lanes);
 }
 
+template <class V>
+SOFIE_INLINE void store_finished(const RowProduct& p, Index column, Index columns, const float* sums) {
+  for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
+    const V biased = V::load(sums + i) + p.finish.bias_at<V>(column + i, count);
+    store_some(p.y + column + i, p.finish.after_bias(biased, 0, column + i, count), count);
+  });
+}
+
 /// In vectors: enough sums to hide the latency of a multiply-add.
 template <class V>
-inline constexpr int widest_strip = V::lanes* V::registers > 64 ? 8 : 4;
-
-template <class V, int width = widest_strip<V>>
-SOFIE_INLINE void add_up_strip(const RowProduct& p, Index column, float* to) {
-  if constexpr (width > 1) {
-    if (p.columns - column <= (width - 1) * V::lanes) return add_up_strip<V, width - 1>(p, column, to);
-  }
-  add_up<V, width>(p, column, to);
-}
-
-template <class V>
-SOFIE_INLINE void multiply_strip(const RowProduct& p, Index column) {
-  alignas(V) float sums[widest_strip<V> * V::lanes];
-  add_up_strip<V>(p, column, sums);
-  const Finish& finish = p.finish;
-  for_each_vector<V>(lesser(widest_strip<V> * V::lanes, p.columns - column),
-                     [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
-                       const V biased = V::load(sums + i) + finish.bias_at<V>(column + i, count);
-                       store_some(p.y + column + i, finish.after_bias(biased, 0, column + i, count), count);
-                     });
-}
+inline constexpr int widest_strip = is_tuned<V> ? 8 : 4;
 
 /// Lists the elements that are not zero, if enough are.
 template <class V>
@@ -76,8 +64,7 @@ SOFIE_INLINE void skip_zeros(RowProduct& p, float* positions) {
   unsigned zeros = 0;
   for (int k = 0; k < 16; k += V::lanes) zeros |= lane_bits(V::load(a + k) == V(0.0F));
   if (zeros == 0) return;
-  const V whole = 0x1p23F;
-  V places = bits_sub(V::lane_numbers() + whole, whole);
+  V places = lane_positions<V>();
   Index terms = 0;
   for_each_vector<V>(p.depth, [&](Index k, Index count) SOFIE_INLINE_LAMBDA {
     terms += store_chosen(places, lane_bits(load_some<V>(a + k, count) != V(0.0F)), positions + terms);
@@ -87,15 +74,33 @@ SOFIE_INLINE void skip_zeros(RowProduct& p, float* positions) {
   p.positions = positions;
 }
 
+template <Index... widths>
 struct Kernel {
+  template <class V>
+  static constexpr Index next(Index left) {
+    return lesser(left, widest_strip<V>);
+  }
+
+  template <class V, int width = widest_strip<V>>
+  SOFIE_INLINE static void add_up_strip(const RowProduct& p, Index column, Index vectors, float* to) {
+    if constexpr (has_strip<Kernel, V, widths...>(width)) {
+      if (vectors == width) return add_up<V, width>(p, column, to);
+    }
+    if constexpr (width > 1) add_up_strip<V, width - 1>(p, column, vectors, to);
+  }
+
   template <class V>
   SOFIE_INLINE static void run(RowProduct* p, float* positions, bool backwards) {
     if (positions != nullptr) skip_zeros<V>(*p, positions);
     // A recurrent cell's matrix that outgrows a cache starts with what the last call left there.
     constexpr Index width = widest_strip<V> * V::lanes;
     const Index last = (p->columns - 1) / width * width;
-    for (Index column = 0; column < p->columns; column += width)
-      multiply_strip<V>(*p, backwards ? last - column : column);
+    alignas(V) float sums[width];
+    for (Index done = 0; done < p->columns; done += width) {
+      const Index column = backwards ? last - done : done, columns = lesser(width, p->columns - column);
+      add_up_strip<V>(*p, column, ceil_div(columns, V::lanes), sums);
+      store_finished<V>(*p, column, columns, sums);
+    }
   }
 };
 
@@ -108,10 +113,11 @@ inline float* room_for_positions(Worker& worker, Index depth, const Grid<const f
   return pays && is_known_finite(packed) ? worker.indices.take<float>(depth + widest_vector) : nullptr;
 }
 
-inline void multiply_row(Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a,
-                         const float* packed, const Finish& finish, float* positions) {
+template <Index... widths>
+void multiply_row(Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a, const float* packed,
+                  const Finish& finish, float* positions) {
   one_row_detail::RowProduct product{depth, columns, y, a, packed, finish, 0, nullptr};
-  dispatch<one_row_detail::Kernel>(worker.isa, &product, positions, worker.backwards = !worker.backwards);
+  dispatch<one_row_detail::Kernel<widths...>>(worker.isa, &product, positions, worker.backwards = !worker.backwards);
 }
 
 }  // namespace sofie_runtime

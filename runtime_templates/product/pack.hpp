@@ -18,32 +18,6 @@ inline constexpr int panel_vectors = V::registers >= 32 || V::lanes == 1 ? 4 : 2
 template <class V>
 inline constexpr Index panel_width = panel_vectors<V>* V::lanes;
 
-/// `width` vectors of a packed matrix's columns, from the start of a panel to the end of the same or a later one.
-template <class V, int width>
-class Strip {
- public:
-  SOFIE_INLINE Strip(const float* packed, Index depth, Index column) {
-    SOFIE_UNROLL
-    for (int i = 0; i < panels; ++i) panels_[i] = packed + packed_header + (column + i * panel_width<V>)*depth;
-  }
-
-  /// Vector v of row k.
-  SOFIE_INLINE V at(Index k, int v) const {
-    return V::load(row(k, v / panel_vectors<V>) + v % panel_vectors<V> * V::lanes);
-  }
-  SOFIE_INLINE const float* row(Index k, int panel = 0) const {
-    return panels_[panel] + k * lesser(panel_vectors<V>, width - panel * panel_vectors<V>) * V::lanes;
-  }
-  SOFIE_INLINE void drop_first_row() {
-    SOFIE_UNROLL
-    for (int i = 0; i < panels; ++i) panels_[i] = row(1, i);
-  }
-
- private:
-  static constexpr int panels = (width - 1) / panel_vectors<V> + 1;
-  const float* panels_[panels];
-};
-
 inline bool is_known_finite(const float* packed) { return packed[0] != 0; }
 
 namespace pack_detail {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "runtime_templates/product/finish.hpp"
-#include "runtime_templates/product/pack.hpp"
+#include "runtime_templates/product/strips.hpp"
 #include "runtime_templates/simd/prefetch.hpp"
 
 namespace sofie_runtime {

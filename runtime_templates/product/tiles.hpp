@@ -7,10 +7,6 @@ namespace sofie_runtime {
 
 namespace tile_detail {
 
-/// SSE2 and plain C++ get as few kinds of tile as will do, since each adds to the time that a header takes to compile.
-template <class V>
-inline constexpr bool is_tuned = V::lanes* V::registers > 64;
-
 /// In vectors. Four are enough for the sums of only two rows to hide the latency of a multiply-add.
 template <class V>
 inline constexpr int widest_strip = is_tuned<V> ? 4 : panel_vectors<V>;
@@ -24,11 +20,8 @@ constexpr int tallest(int width) {
 }
 
 /// Covers the rows with the tallest tiles, and up to four that are left with short ones.
-template <class V, int width = widest_strip<V>>
-SOFIE_INLINE void multiply_strip(const Operands& p, Index column, Index vectors, Range rows) {
-  if constexpr (width > 1) {
-    if (vectors < width) return multiply_strip<V, width - 1>(p, column, vectors, rows);
-  }
+template <class V, int width>
+SOFIE_INLINE void multiply_strip(const Operands& p, Index column, Range rows) {
   constexpr int part = width == 4 ? panel_vectors<V> : width, tall = tallest<V>(part);
   static_assert(tile_rows % tall == 0);
   const Index count = rows.last - rows.first, rest = width > 1 && tall > 4 && count % tall <= 4 ? count % tall : 0;
@@ -44,7 +37,22 @@ SOFIE_INLINE void multiply_strip(const Operands& p, Index column, Index vectors,
   }
 }
 
+template <Index... widths>
 struct Kernel {
+  /// A single vector is the slowest of strips, so it joins the panel before it if that leaves room.
+  template <class V>
+  static constexpr Index next(Index left) {
+    return panel_vectors<V> == 2 && left == 5 ? 2 : lesser(left, widest_strip<V>);
+  }
+
+  template <class V, int width = widest_strip<V>>
+  SOFIE_INLINE static void multiply(const Operands& p, Index column, Index vectors, Range rows) {
+    if constexpr (has_strip<Kernel, V, widths...>(width)) {
+      if (vectors == width) return multiply_strip<V, width>(p, column, rows);
+    }
+    if constexpr (width > 1) multiply<V, width - 1>(p, column, vectors, rows);
+  }
+
   template <class V>
   SOFIE_INLINE static void run(const Operands* p, Index rows) {
     const Index depth = p->a.depth(), columns = p->columns;
@@ -54,10 +62,8 @@ struct Kernel {
         rows * depth <= band_floats ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_floats)), tile_rows);
     for (Index first = 0; first < rows; first += band)
       for (Index column = 0, left = ceil_div(columns, V::lanes); left > 0;) {
-        // A single vector is the slowest of strips, so it joins the panel before it if that leaves room.
-        const bool leaves_three = panel_vectors<V> == 2 && left == 5;
-        const Index vectors = leaves_three ? 2 : lesser(left, widest_strip<V>);
-        multiply_strip<V>(*p, column, vectors, {first, lesser(rows, first + band)});
+        const Index vectors = next<V>(left);
+        multiply<V>(*p, column, vectors, {first, lesser(rows, first + band)});
         column += vectors * V::lanes;
         left -= vectors;
       }
@@ -66,11 +72,12 @@ struct Kernel {
 
 }  // namespace tile_detail
 
-/// y = finish(a b), where b is packed.
-inline void multiply_tiles(const Worker& worker, Index rows, Index columns, const Rows<float>& y, const Left& a,
-                           const float* packed, const Finish& finish) {
+/// y = finish(a b), where b is packed. If any `widths` are given, `columns` is one of them.
+template <Index... widths>
+void multiply_tiles(const Worker& worker, Index rows, Index columns, const Rows<float>& y, const Left& a,
+                    const float* packed, const Finish& finish) {
   const tile_detail::Operands operands{columns, y, a, packed, finish};
-  dispatch<tile_detail::Kernel>(worker.isa, &operands, rows);
+  dispatch<tile_detail::Kernel<widths...>>(worker.isa, &operands, rows);
 }
 
 }  // namespace sofie_runtime

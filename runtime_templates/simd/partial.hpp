@@ -44,6 +44,12 @@ SOFIE_INLINE void fill_floats(float* to, const V& value, Index length) {
   for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA { store_some(to + i, value, count); });
 }
 
+/// 0, 1, 2 and so on, as the bits of integers.
+template <class V>
+SOFIE_INLINE V lane_positions() {
+  return bits_and(V::lane_numbers() + V(0x1p23F), V::from_bits(0xff));
+}
+
 /// The first lane of those that `lane_bits` gave, which must not be none. It is the exponent of that bit alone.
 inline Index lowest_bit(unsigned bits) {
   return (bit_cast<std::int32_t>(static_cast<float>(bits & (0U - bits))) >> 23) - 127;

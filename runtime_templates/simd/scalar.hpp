@@ -196,6 +196,9 @@ SOFIE_PORTABLE inline bool bits_less(Scalar a, Scalar b) {
   return bit_cast<std::int32_t>(a.raw) < bit_cast<std::int32_t>(b.raw);
 }
 SOFIE_PORTABLE inline Scalar bits_lesser(Scalar a, Scalar b) { return pinned(bits_less(a, b) ? a : b); }
+SOFIE_PORTABLE inline Scalar bits_counted(Scalar count, bool mask) {
+  return Scalar::from_bits(count.bits() + (mask ? 1 : 0));
+}
 SOFIE_PORTABLE inline Scalar bits_to_number(Scalar a) { return static_cast<float>(bit_cast<std::int32_t>(a.raw)); }
 
 }  // namespace sofie_runtime

@@ -114,6 +114,10 @@ SOFIE_TARGET inline Vec bits_lesser(const Vec& a, const Vec& b) {
   const auto x = reinterpret_cast<Signed>(a.raw), y = reinterpret_cast<Signed>(b.raw);
   return Vec(reinterpret_cast<Raw>(x < y ? x : y));
 }
+/// Adds one to the integers of the lanes that are set.
+SOFIE_TARGET inline Vec bits_counted(const Vec& count, const Mask& mask) {
+  return with_bits(count.bits() - reinterpret_cast<Bits>(mask.raw));
+}
 /// The bit pattern, read as a signed integer.
 SOFIE_TARGET inline Vec bits_to_number(const Vec& a) {
   return Vec(__builtin_convertvector(reinterpret_cast<Signed>(a.raw), Raw));

@@ -114,7 +114,7 @@ SOFIE_TARGET inline Raw raw_load(const float* p, int count) {
 // The masked store takes some 20 cycles on AMD before Zen 4.
 SOFIE_TARGET inline void raw_store(float* p, Raw x, int count) {
   sse2::Raw half{x[0], x[1], x[2], x[3]};
-  if (count > 4) {
+  if (count >= 4) {
     __builtin_memcpy(p, &half, sizeof half);
     half = sse2::Raw{x[4], x[5], x[6], x[7]};
     p += 4;

@@ -57,6 +57,7 @@ NEON_MODULES = {
     "normalizations",
     "pooling",
     "products",
+    "products_and_indices",
     "quantization",
     "reductions",
 }

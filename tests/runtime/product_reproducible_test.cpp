@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "runtime_templates/product/dense.hpp"
+#include "runtime_templates/product/narrow.hpp"
 #include "runtime_templates/product/reference.hpp"
 #include "tests/support/catch.hpp"
 
@@ -73,7 +73,19 @@ struct Layer {
 TEST_CASE("every tile shape gives the bits of one chain of fused multiply-adds") {
   for (const Index rows : {1, 2, 3, 4, 5, 7, 8, 10, 17})
     for (const Index columns : {1, 16, 23, 31, 40, 47, 53, 64, 75, 90, 110, 150})
-      for (const Index depth : {0, 5, 67}) Layer({rows, depth, columns}, depth != 5).check(dense, columns + 1);
+      for (const Index depth : {0, 5, 67}) Layer({rows, depth, columns}, depth != 5).check(dense<>, columns + 1);
+}
+
+TEST_CASE("a list of widths leaves in the tiles that they need") {
+  for (const Index rows : {1, 3, 8})
+    for (const Index columns : {5, 40, 150}) Layer({rows, 9, columns}, false).check(dense<5, 40, 150>, columns);
+}
+
+TEST_CASE("rows in the lanes give the same bits") {
+  for (const Index rows : {3, 16, 35, 77})
+    for (const Index columns : {1, 2, 4})
+      for (const Index depth : {5, 16, 37})
+        for (const Index gap : {0, 1}) Layer({rows, depth, columns}, false).check(narrow_dense<>, columns + gap);
 }
 
 TEST_CASE("Gemm_Ref keeps the contract of sgemm") {

@@ -112,6 +112,39 @@ TEST_CASE_METHOD(Example, "an edge network's first product is taken per node") {
   });
 }
 
+TEST_CASE_METHOD(Example, "an edge network's last product is taken per node, after whole rows are scattered") {
+  const Value messages = matmul(tanh(matmul(input({edges, 3}), weights({3, 4}))), weights({4, 6})) + weights({6});
+  const Value ends = broadcast_to(input({edges, 1}, DType::i64), messages.shape());
+  const Names names = steps({scatter_elements(full_like(input({n, 6}), 0), ends, messages, 0, Reduction::sum)});
+  CHECK(std::count(names.begin(), names.end(), "scatter") == 2);  // The second counts each node's biases.
+  for_each_step(program.run.steps, [&](const Step& step) {
+    if (step.computes<op::MatMul>() && step.node->types[0].shape[1] == 6) CHECK(step.node->types[0].shape[0] == n);
+  });
+}
+
+TEST_CASE_METHOD(Example, "a set network's last product is taken per set") {
+  const Value hidden = relu(matmul(input({2, n, 3}), weights({3, 4})));
+  CHECK(steps({sum(matmul(hidden, weights({4, 6})), {1})}) == Names{"matmul", "reduce", "matmul"});
+}
+
+TEST_CASE_METHOD(Example, "raw inputs are not summed before their product") {
+  CHECK(steps({sum(matmul(input({n, 4}), weights({4, 6})), {0})}) == Names{"matmul", "reduce"});
+  CHECK_THAT(declined.at(0), ContainsSubstring("could lose their differences"));
+}
+
+TEST_CASE_METHOD(Example, "two linear layers become one, unless the first is a bottleneck") {
+  const std::int64_t between = GENERATE(2, 8);
+  const Value hidden = matmul(input({n, 6}), weights({6, between})) + weights({between});
+  CHECK(steps({matmul(hidden, weights({between, 6})) + weights({6})}) == Names(between == 2 ? 2 : 1, "matmul"));
+}
+
+TEST_CASE_METHOD(Example, "rows are gathered again after a softmax over the edges") {
+  const Value ends = input({edges}, DType::i64), rows = gather(input({n, 4}), ends, 0), powers = exp(rows);
+  const Value totals = scatter(input({n, 4}), ends, powers, Reduction::sum);
+  const Names names = steps({rows * gather(totals, ends, 0)});
+  CHECK(std::count(names.begin(), names.end(), "gather") == 3);
+}
+
 TEST_CASE_METHOD(Example, "nearest neighbours need no full matrix of distances") {
   const Value points = input({n, 3}), differences = unsqueeze(points, 1) - unsqueeze(points, 0);
   CHECK(steps({top_k(sum(differences * differences, {2}), 1, 2, false).values}).back() == "top_k");

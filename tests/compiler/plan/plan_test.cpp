@@ -58,7 +58,7 @@ class Planned {
 TEST_CASE_METHOD(Planned, "each path has its kernel for a product") {
   const auto [kernels_option, name] = GENERATE(table<Kernels, std::string_view>(
       {{Kernels::tuned, "dense"}, {Kernels::blas, "product_through"}, {Kernels::reference, "product_through"}}));
-  CHECK(kernels(matmul(input({n, 8}), weights({8, 4})), {.kernels = kernels_option}) == KernelNames{name});
+  CHECK(kernels(matmul(input({n, 8}), weights({8, 8})), {.kernels = kernels_option}) == KernelNames{name});
 }
 
 TEST_CASE_METHOD(Planned, "the CPU and the GPU reduce in the same order") {
@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Planned, "the usual size of a dimension decides between kernels
 }
 
 TEST_CASE_METHOD(Planned, "a region is blocks of rows, with a kernel for each of its steps") {
-  CHECK(kernels(layers(input({n, 8}))) == KernelNames{"dense", "map", "dense"});
+  CHECK(kernels(layers(input({n, 8}))) == KernelNames{"dense", "map", "narrow_dense"});
   CHECK(program.run.steps.at(0).does<action::Region>());
 }
 

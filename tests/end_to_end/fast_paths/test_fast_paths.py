@@ -143,9 +143,9 @@ def test_attention(model, tmp_path):
          a, i = TopK(x, k)  b, j = TopK<largest = 0>(x, k) }"""
 )
 def test_top_few_with_ties_and_nans(model):
-    for length, k in (2, 2), (31, 7), (64, 16), (1000, 16), (700, 64), (700, 65), (256, 256), (257, 200):
+    for length, k in (2, 2), (31, 7), (64, 16), (1000, 16), (700, 64), (700, 65), (256, 256), (257, 200), (3000, 70):
         x = np.stack([normal(length), integers(0, 40, length), np.zeros(length), normal(length, seed=1)])
-        x[3, length // 2] = np.nan
+        x[3, length // 2], x[2, ::2] = np.nan, -0.0
         key = np.nan_to_num(x, nan=np.inf).astype(np.float32)
         best = [np.argsort(sign * key, axis=1, kind="stable")[:, :k] for sign in (-1, 1)]
         model.check(x, [k], expected=[part for i in best for part in (np.take_along_axis(x, i, 1), i)])

@@ -34,6 +34,9 @@ REWRITES = {
     "scale the queries": "a = Concat<axis = 3>(x, x)  p = MatMul(x, a)  t = Div(p, seven)",
     "multiply before repeating rows": """a = Gather<axis = 2>(x, i)  b = Concat<axis = 3>(a, a)
         ww = Concat<axis = 0>(w, w)  t = MatMul(b, ww)""",
+    "merge two linear layers": "p = MatMul(x, w)  t = MatMul(p, w)",
+    "multiply after summing rows": """h = Softmax(x)  p = MatMul(h, w)  rows = Constant<value_ints = [2]>()
+        t = ReduceSum(p, rows)""",
     "recover a softmax": """last = Constant<value_ints = [3]>()  m = ReduceMax(x, last)  d = Sub(x, m)  e = Exp(d)
         s = ReduceSum(e, last)  t = Div(e, s)""",
 }

@@ -77,8 +77,18 @@ def message_passing(g: Draft) -> Tensor:
     messages = finished(g, projected(g, g.op("Concat", *parts, axis=1), fixed(nodes.shape[1])))
     if g.chance(0.3):
         return messages
+    if g.chance(0.5):
+        messages = finished(g, projected(g, g.op("Tanh", messages), fixed(nodes.shape[1])))
+        nodes = g.op("ConstantOfShape", g.op("Shape", nodes))
     places = g.op("Expand", g.op("Unsqueeze", ends, [1]), g.op("Shape", messages))
     return g.op("ScatterElements", nodes, places, messages, reduction="add")
+
+
+@move(1)
+def one_hot(g: Draft) -> Tensor:
+    x = g.pick(lambda x: x.rank > 1 and fixed(x.shape[-1]))
+    places = g.input(x.shape[:-1], below=x.shape[-1], wraps=True)
+    return g.op("Mul", x, g.op("CastLike", g.op("OneHot", places, fixed(x.shape[-1]), [0, 1]), x))
 
 
 @move(2)

@@ -39,6 +39,12 @@ def dense(g: Draft) -> Tensor:
     return finished(g, projected(g, x, fixed(x.shape[-1]) if g.chance(0.3) else g.width()))
 
 
+@move(2)
+def linear_after_dense(g: Draft) -> Tensor:
+    y = projected(g, dense(g), g.width())
+    return g.op("ReduceSum", y, [g.randrange(y.rank - 1)]) if y.rank > 1 and g.chance(0.5) else y
+
+
 @move(3)
 def gemm(g: Draft) -> Tensor:
     flip_a, flip_b = g.chance(0.2), g.chance(0.5)

@@ -1,0 +1,118 @@
+// Saves products with weights by moving them past what is linear too: another such product, or a sum over rows.
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/passes/patterns.hpp"
+#include "compiler/passes/rules.hpp"
+
+namespace sofie::rules {
+
+namespace {
+
+/// x weights + bias, where only x depends on the inputs.
+struct LinearLayer {
+  Value x, weights, bias;
+
+  double inputs() const { return estimate(weights.dim(0)); }
+  double outputs() const { return estimate(weights.dim(1)); }
+};
+
+std::optional<LinearLayer> as_linear_layer(Value y, const Context& context) {
+  const auto* product = made_by<op::MatMul>(y);
+  if (!product || !is_live(y) || y.dtype() != DType::f32 || context.target.has_plain_loops()) return std::nullopt;
+  const op::Finish& finish = product->finish;
+  const Values& inputs = y.node().inputs;
+  if (finish.clamps() || finish.has_addend || finish.is_exact || inputs[1].rank() != 2 ||
+      std::any_of(inputs.begin() + 1, inputs.end(), is_live))
+    return std::nullopt;
+  return LinearLayer{inputs[0], inputs[1], finish.has_bias ? inputs[2] : Value()};
+}
+
+/// To giving the result of `node` without ever having that of the layer, its input y.
+Objection to_bypassing(Node& node, Value y, const LinearLayer& layer, Context& context) {
+  if (Objection objection = context.rounding.to_changing(node.result())) return objection;
+  if (Objection objection = context.rounding.to_inexact_method(y.node())) return objection;
+  return layer.bias ? context.rounding.to_moving_past(layer.bias) : std::nullopt;
+}
+
+/// Weights that may not be read pass.
+bool may_overflow_or_vanish(Value weights, Context& context) {
+  const std::optional<Tensor> known = context.known.tensor(weights);
+  double largest = known ? 0 : 1;
+  for (const double weight : known ? known->doubles() : std::vector<double>{})
+    largest = std::max(largest, std::abs(weight));
+  return !(largest > 1e-9 && largest < 1e9);
+}
+
+/// As where an embedding without an activation feeds the first layer.
+Rewrite merge_linear_layers(Node& node, Context& context) {
+  const auto second = node.is<op::MatMul>() ? as_linear_layer(node.result(), context) : std::nullopt;
+  const auto first = second && !second->bias ? as_linear_layer(second->x, context) : std::nullopt;
+  if (!first) return no_match();
+  const double merged = first->inputs() * second->outputs();
+  const double apart = first->outputs() * (second->outputs() + (context.is_private(second->x) ? first->inputs() : 0));
+  constexpr double most_terms = 1 << 26;  // Of the product of the weights, which the compiler may have to take.
+  if (merged > 0.75 * apart || merged * first->outputs() > most_terms) return no_match();
+  if (const Objection objection = to_bypassing(node, second->x, *first, context)) return declined(*objection);
+  if (const Objection objection = context.rounding.to_inexact_method(node)) return declined(*objection);
+  if (may_overflow_or_vanish(first->weights, context) || may_overflow_or_vanish(second->weights, context))
+    return declined("the product of the weights could overflow or vanish");
+  const Value y = matmul(first->x, matmul(first->weights, second->weights));
+  return first->bias ? y + matmul(first->bias, second->weights) : y;
+}
+
+/// The last layer of a graph network's messages is taken once per node, and that of a set network once per set.
+Rewrite multiply_after_summing(Node& node, Context& context) {
+  const auto* scatter_op = node.as<op::Scatter>();
+  const auto* reduce_op = node.as<op::Reduce>();
+  if ((scatter_op ? scatter_op->reduction : reduce_op ? reduce_op->reduction : Reduction::replace) != Reduction::sum)
+    return no_match();
+  const Value rows = node.inputs.back(), total = node.result();
+  const int axis = reduce_op ? reduce_op->axis : 0;
+  const auto layer = context.is_private(rows) ? as_linear_layer(rows, context) : std::nullopt;
+  if (!layer || axis == rows.rank() - 1) return no_match();
+  if (scatter_op) {
+    const std::optional<Tensor> start = uniform_value(node.inputs[0]);
+    if (!start || start->double_at(0) != 0 || !outnumber(rows.dim(0), total.dim(0))) return no_match();
+  }
+  // Adding an element takes about as long as 16 multiply-adds of a tile.
+  if (layer->inputs() > layer->outputs() && layer->outputs() < 32) return no_match();
+  if (context.rounding.is_raw(layer->x)) return declined("sums of the model's inputs could lose their differences");
+  if (const Objection objection = to_bypassing(node, rows, *layer, context)) return declined(*objection);
+
+  Graph& graph = *node.graph;
+  const auto summed = [&](Value x) {
+    if (reduce_op) return sum(x, {axis});
+    Shape shape = x.shape();
+    shape[0] = total.dim(0);
+    return with_inputs(node, {full(graph, {DType::f32, shape}, 0), node.inputs[1], x}, shape);
+  };
+  const Value y = matmul(summed(layer->x), layer->weights);
+  if (!layer->bias) return y;
+  if (reduce_op) return y + from_dim(graph, rows.dim(axis), DType::f32) * layer->bias;
+  Shape column(rows.rank(), 1);
+  column[0] = rows.dim(0);
+  return y + summed(full(graph, {DType::f32, column}, 1)) * layer->bias;
+}
+
+/// Only the right side of a product is packed, so that should be the small one. No bit changes.
+Rewrite pack_the_smaller_side(Node& node, Context& context) {
+  const auto* product = node.as<op::MatMul>();
+  if (!product || product->finish != op::Finish{} || node.types[0].dtype != DType::f32 ||
+      !context.target.has_tuned_products() || context.target.is_gpu())
+    return no_match();
+  const Value a = node.inputs[0], b = node.inputs[1];
+  if (a.rank() != 2 || !is_live(b) || !made_by<op::Transpose>(b) || estimate(a.dim(0)) > 16 || estimate(b.dim(1)) <= 64)
+    return no_match();
+  return transpose(matmul(source(b), transpose(a, {1, 0})), {1, 0});
+}
+
+}  // namespace
+
+Rules linear_layers() {
+  return {{"merge two linear layers", merge_linear_layers},
+          {"multiply after summing rows", multiply_after_summing},
+          {"pack the smaller side", pack_the_smaller_side}};
+}
+
+}  // namespace sofie::rules

@@ -1,0 +1,62 @@
+"""The kernels and rewrites for small products, graph networks and indices, beside --reference and ONNX Runtime."""
+
+import numpy as np
+import pytest
+
+from tests.end_to_end.fast_paths.test_fast_paths import assert_uses
+from tests.end_to_end.support import integers, normal, with_model
+
+pytestmark = pytest.mark.compiled
+
+
+@with_model(
+    """g (float[N,37] x, float[N,2,3] a, float[N,3,2] b, float[3,37] few) => (float[] y, float[] z, float[] t) {
+         h = Gemm(x, w, c)  y = Relu(h)  p = MatMul(a, b)  z = Add(p, c)  t = Gemm<transB = 1>(few, x) }""",
+    weights={"w": normal(37, 2), "c": normal(2)},
+)
+def test_products_with_few_results(model, tmp_path):
+    assert_uses(model, tmp_path, "narrow_dense<2, 3>", "tiny_products(")
+    x, a, b, few = normal(150, 37), normal(150, 2, 3), normal(150, 3, 2), normal(3, 37)
+    whole = model.run(x, a, b, few)
+    for rows in 0, 1, 5, 33, 150:
+        model.check(x[:rows], a[:rows], b[:rows], few)
+        for path, (y, _, t) in model.run(x[:rows], a[:rows], b[:rows], few).items():
+            assert y.tobytes() == whole[path][0][:rows].tobytes(), path
+            assert t.tobytes() == whole[path][2][:, :rows].tobytes(), path
+
+
+@with_model(
+    """g (float[N,3] x, int64[E] from, int64[E] to) => (float[] y, float[] pooled)
+         <int64[1] zero = {0}, int64[1] one = {1}> {
+         embedded = Gemm(x, w1, b1)  p = Gemm(embedded, w2, b2)  h = Tanh(p)  rows = Gather(h, from)
+         size = Shape(h)  zeros = ConstantOfShape(size)
+         column = Unsqueeze(to, one)  shape = Shape(rows)  places = Expand(column, shape)
+         powers = Exp(rows)  totals = ScatterElements<reduction = "add">(zeros, places, powers)
+         own = Gather(totals, to)  shares = Mul(rows, own)  messages = Gemm(shares, w3, b2)
+         y = ScatterElements<reduction = "add">(zeros, places, messages)
+         last = Gemm(h, w3, b2)  pooled = ReduceSum(last, zero) }""",
+    weights={"w1": normal(3, 20), "b1": normal(20), "w2": normal(20, 19) / 5, "b2": normal(19), "w3": normal(19, 19)},
+)
+def test_linear_layers_move_past_sums_over_edges_and_nodes(model, tmp_path):
+    assert_uses(model, tmp_path, "scatter_rows<rt::Sum>", "dense<19>")
+    for nodes, edges in (0, 0), (1, 1), (23, 0), (23, 9), (40, 1500):
+        model.check(normal(nodes, 3), integers(0, nodes, edges), integers(-nodes, nodes, edges, seed=1))
+
+
+@with_model(
+    """g (float[N,11] x, int64[N] i) => (float[] hot, int64[] bin, int64[] first, int64[] last)
+         <int64 depth = {11}, int64[2] values = {-1, 3}, int64[1] one = {1}, float zero = {0}> {
+         h = OneHot(i, depth, values)  hot = Cast<to = 1>(h)
+         below = Less(x, zero)  ones = Cast<to = 7>(below)  bin = ReduceSum<keepdims = 0>(ones, one)
+         first = ArgMax<axis = 1, keepdims = 0>(x)  last = ArgMin<axis = 1, keepdims = 0>(x) }"""
+)
+def test_indices_of_short_rows(model, tmp_path):
+    assert_uses(model, tmp_path, "short_top_one<true>", "short_top_one<false>", "reduce_along")
+    for rows in 0, 5, 37:
+        x = integers(-2, 3, rows, 11).astype(np.float32)
+        x[:1], x[1:2, 4::5], x[2:3, 0] = np.nan, np.nan, np.nan
+        i = integers(-14, 14, rows)
+        i[:2] = [2**40 + 1, -(2**63)][:rows]
+        hot = np.where(np.where(i < 0, i + 11, i)[:, None] == np.arange(11), 3, -1)
+        key = np.nan_to_num(x, nan=np.inf)
+        model.check(x, i, expected=[hot, (x < 0).sum(1), key.argmax(1), key.argmin(1)], rtol=0)
