@@ -1,4 +1,5 @@
-// Saves products with weights by moving them past what is linear too: another such product, or a sum over rows.
+// Saves products with weights by moving them past what is linear too: another such product, a scale
+// and shift, or a sum over rows.
 #include <algorithm>
 #include <cmath>
 
@@ -61,6 +62,48 @@ Rewrite merge_linear_layers(Node& node, Context& context) {
   return first->bias ? y + matmul(first->bias, second->weights) : y;
 }
 
+/// x scale + shift, with one of each per column. Either may be missing.
+struct Affine {
+  Value x, scale, shift;
+};
+
+/// Takes the function that gave `affine.x` into the scale and the shift, if it is one with a vector of weights.
+bool extend(Affine& affine, Context& context) {
+  if (!context.is_private(affine.x)) return false;
+  for (const Fn fn : {Fn::add, Fn::subtract, Fn::multiply}) {
+    const auto found = match(affine.x, fn, [](Value x) { return is_live(x) && !made_by<op::Broadcast>(x); });
+    const std::optional<Value> row =
+        found ? row_vector(affine.x.graph(), found->second, affine.x.type()) : std::nullopt;
+    if (!row || is_live(*row)) continue;
+    if (fn == Fn::multiply) {
+      if (may_overflow_or_vanish(*row, context)) return false;
+      affine.scale = affine.scale ? affine.scale * *row : *row;
+    } else {
+      if (context.rounding.to_moving_past(*row)) return false;
+      const Value term = affine.scale ? *row * affine.scale : *row;
+      affine.shift = affine.shift ? apply(fn, {affine.shift, term}) : fn == Fn::add ? term : -term;
+    }
+    affine.x = found->first;
+    return true;
+  }
+  return false;
+}
+
+/// As where a batch normalisation follows the activation, and so cannot go into the layer before it.
+Rewrite fold_affine_into_next_layer(Node& node, Context& context) {
+  const auto layer = node.is<op::MatMul>() ? as_linear_layer(node.result(), context) : std::nullopt;
+  // Beside a wider layer the map costs next to nothing.
+  if (!layer || layer->bias || layer->weights.uses() > 1 || layer->outputs() > 256 || layer->inputs() > 1024)
+    return no_match();
+  Affine affine{layer->x, {}, {}};
+  while (extend(affine, context)) {
+  }
+  if (affine.x == layer->x || context.rounding.is_raw(affine.x)) return no_match();
+  if (const Objection objection = context.rounding.to_inexact_method(node)) return declined(*objection);
+  const Value y = matmul(affine.x, affine.scale ? layer->weights * unsqueeze(affine.scale, 1) : layer->weights);
+  return affine.shift ? y + matmul(affine.shift, layer->weights) : y;
+}
+
 /// The last layer of a graph network's messages is taken once per node, and that of a set network once per set.
 Rewrite multiply_after_summing(Node& node, Context& context) {
   const auto* scatter_op = node.as<op::Scatter>();
@@ -111,6 +154,7 @@ Rewrite pack_the_smaller_side(Node& node, Context& context) {
 
 Rules linear_layers() {
   return {{"merge two linear layers", merge_linear_layers},
+          {"fold a scale and shift into the next layer", fold_affine_into_next_layer},
           {"multiply after summing rows", multiply_after_summing},
           {"pack the smaller side", pack_the_smaller_side}};
 }

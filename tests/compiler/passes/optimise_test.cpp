@@ -138,6 +138,16 @@ TEST_CASE_METHOD(Example, "two linear layers become one, unless the first is a b
   CHECK(steps({matmul(hidden, weights({between, 6})) + weights({6})}) == Names(between == 2 ? 2 : 1, "matmul"));
 }
 
+TEST_CASE_METHOD(Example, "a batch normalisation after the activation goes into the next layer") {
+  const Value hidden = relu(matmul(input({n, 6}), weights({6, 4})));
+  const Value normalised = (hidden - weights({4})) * weights({4}) + weights({4});
+  CHECK(steps({matmul(normalised, weights({4, 3})) + weights({3})}) == Names{"matmul", "matmul"});
+}
+
+TEST_CASE_METHOD(Example, "raw inputs are centred before their product") {
+  CHECK(steps({matmul(input({n, 4}) - weights({4}), weights({4, 3}))}) == Names{"map", "matmul"});
+}
+
 TEST_CASE_METHOD(Example, "rows are gathered again after a softmax over the edges") {
   const Value ends = input({edges}, DType::i64), rows = gather(input({n, 4}), ends, 0), powers = exp(rows);
   const Value totals = scatter(input({n, 4}), ends, powers, Reduction::sum);

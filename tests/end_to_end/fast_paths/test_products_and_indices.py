@@ -60,3 +60,13 @@ def test_indices_of_short_rows(model, tmp_path):
         hot = np.where(np.where(i < 0, i + 11, i)[:, None] == np.arange(11), 3, -1)
         key = np.nan_to_num(x, nan=np.inf)
         model.check(x, i, expected=[hot, (x < 0).sum(1), key.argmax(1), key.argmin(1)], rtol=0)
+
+
+@with_model("g (float[N] a, float[N] b) => (float[] y) { y = Mod<fmod = 1>(a, b) }")
+def test_remainders_of_floats_are_exact(model):
+    b = normal(4000) * np.float32(10) ** integers(-20, 20, 4000).astype(np.float32)
+    multiples = b * integers(-5000, 5000, 4000).astype(np.float32)
+    sparse = np.where(np.arange(4000) % 50 == 0, np.float32(1e30), b)
+    for a in multiples, np.nextafter(multiples, 0), b * normal(4000, seed=1) * 2e6, np.nextafter(b, 0), sparse:
+        for path, (y,) in model.run(a, b).items():
+            assert y.tobytes() == np.fmod(a, b).tobytes(), path

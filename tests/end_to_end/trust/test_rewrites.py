@@ -35,6 +35,7 @@ REWRITES = {
     "multiply before repeating rows": """a = Gather<axis = 2>(x, i)  b = Concat<axis = 3>(a, a)
         ww = Concat<axis = 0>(w, w)  t = MatMul(b, ww)""",
     "merge two linear layers": "p = MatMul(x, w)  t = MatMul(p, w)",
+    "fold a scale and shift into the next layer": "h = Softmax(x)  s = Sub(h, v)  t = MatMul(s, w)",
     "multiply after summing rows": """h = Softmax(x)  p = MatMul(h, w)  rows = Constant<value_ints = [2]>()
         t = ReduceSum(p, rows)""",
     "recover a softmax": """last = Constant<value_ints = [3]>()  m = ReduceMax(x, last)  d = Sub(x, m)  e = Exp(d)

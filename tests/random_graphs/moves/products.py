@@ -41,7 +41,7 @@ def dense(g: Draft) -> Tensor:
 
 @move(2)
 def linear_after_dense(g: Draft) -> Tensor:
-    y = projected(g, dense(g), g.width())
+    y = projected(g, finished(g, dense(g)), g.width())
     return g.op("ReduceSum", y, [g.randrange(y.rank - 1)]) if y.rank > 1 and g.chance(0.5) else y
 
 
