@@ -101,9 +101,12 @@ std::string RoutineWriter::dim(const Dim& dim) {
 }
 
 std::string RoutineWriter::saturating(const Dim& dim) {
+  if (const auto found = atoms_.find(dim); found != atoms_.end()) return found->second;
   unit_.runtime.require("session/saturating.hpp");
   const auto spell = [this](const auto& factor) { return "rt::Saturating(" + atom(factor) + ")"; };
-  return "(" + to_string(dim, spell) + ").value";
+  const std::string value = to_string(dim, spell), name = local("n");
+  out_.line("const Index {} = ({}).value;", name, value);
+  return atoms_[dim] = name;
 }
 
 Strings RoutineWriter::dims(const Dims& dims) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <cstring>
 #include <initializer_list>
 #include <limits>
@@ -64,13 +65,35 @@ struct Grid {
   SOFIE_PORTABLE T& operator()(Index row, Index column) const { return data[row * stride + column * step]; }
 };
 
+/// The text of a failure. Each use of std::string's operators would be compiled anew, and take longer than a kernel.
+class Message {
+ public:
+  SOFIE_NOINLINE Message& add(const char* first, const char* last) {
+    text_.append(first, static_cast<std::size_t>(last - first));
+    return *this;
+  }
+  SOFIE_NOINLINE Message& operator<<(const char* words) { return add(words, words + std::strlen(words)); }
+  SOFIE_NOINLINE Message& operator<<(Index number) {
+    char digits[24];
+    std::snprintf(digits, sizeof digits, "%lld", static_cast<long long>(number));
+    return *this << digits;
+  }
+
+  [[noreturn]] void fail() const { sofie_runtime::fail(text_); }
+
+ private:
+  std::string text_;
+};
+
 /// Each "{}" in the message stands for one of the facts.
 [[noreturn]] SOFIE_NOINLINE inline void fail(const char* message, std::initializer_list<Index> facts = {}) {
-  std::string text = message;
+  Message text;
   for (const Index fact : facts)
-    if (const std::size_t position = text.find("{}"); position != std::string::npos)
-      text.replace(position, 2, std::to_string(fact));
-  fail(text);
+    if (const char* const gap = std::strstr(message, "{}")) {
+      text.add(message, gap) << fact;
+      message = gap + 2;
+    }
+  (text << message).fail();
 }
 
 inline void require(Index condition, const char* message, std::initializer_list<Index> facts) {

@@ -26,8 +26,15 @@
     (__GNUC__ >= 9 || (defined(__clang__) && __clang_major__ >= 9))
 #define SOFIE_GNU_VECTORS
 // Code that is generic in its vector type has no instruction set of its own, so it must melt into its caller.
+// Under gcc, `flatten` on a kernel's entry does that at once. Forcing each level would have it optimise each again, and
+// forcing only some leaves calls behind.
+#if defined(__clang__)
 #define SOFIE_INLINE __attribute__((always_inline)) inline
 #define SOFIE_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define SOFIE_INLINE inline
+#define SOFIE_INLINE_LAMBDA
+#endif
 #define SOFIE_NOINLINE __attribute__((noinline))
 #if defined(__clang__)
 #define SOFIE_UNROLL _Pragma("unroll")

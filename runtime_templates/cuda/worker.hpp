@@ -4,6 +4,8 @@
 // inputs and results pass through pinned memory, and it ends by waiting for the device.
 #pragma once
 
+#include <vector>
+
 #include "runtime_templates/cuda/device.hpp"
 
 namespace sofie_runtime::gpu {

@@ -4,7 +4,7 @@
 // tensor that outgrows its slot lives apart until `settle` makes a new plan, after the run.
 #pragma once
 
-#include <vector>
+#include <utility>
 
 #include "runtime_templates/session/memory.hpp"
 #include "runtime_templates/session/placement.hpp"
@@ -16,22 +16,21 @@ class ArenaOf {
  public:
   ArenaOf(const Lifetime* lifetimes, int count) : lifetimes_(lifetimes), count_(count) {}
   ArenaOf(const ArenaOf& other) : ArenaOf(other.lifetimes_, other.count_) {}
-  ArenaOf(ArenaOf&&) noexcept = default;
+  ArenaOf(ArenaOf&& other) noexcept : ArenaOf(other.lifetimes_, other.count_) { swap(other); }
   ArenaOf& operator=(ArenaOf other) noexcept {
-    slots_.swap(other.slots_);
-    apart_.swap(other.apart_);
-    shared_.swap(other.shared_);
+    swap(other);
     return *this;
   }
+  ~ArenaOf() { drop_slots(); }
 
   template <class T>
   T* take(int tensor, Index count) {
-    return static_cast<T*>(take_bytes(tensor, bytes_of<T>(count)));
+    return static_cast<T*>(take_elements<sizeof(T)>(tensor, count));
   }
 
   /// No tensor may be in use.
   void settle() {
-    if (!apart_.empty()) plan();
+    if (apart_ != nullptr) plan();
   }
 
   std::size_t size() const { return shared_.size(); }
@@ -40,51 +39,68 @@ class ArenaOf {
   struct Slot {
     void* data = nullptr;
     Index room = -1, wanted = 0;
-  };
-  struct Apart {
-    int tensor;
+    // While it lives apart:
     Storage memory;
+    Slot* next = nullptr;
   };
 
-  Slot& slot(int tensor) { return slots_[static_cast<std::size_t>(tensor)]; }
-
-  SOFIE_NOINLINE void* take_bytes(int tensor, Index bytes) {
-    if (slots_.empty() || bytes > slot(tensor).room) set_apart(tensor, bytes);
-    return slot(tensor).data;
+  template <std::size_t element_bytes>
+  SOFIE_NOINLINE void* take_elements(int tensor, Index count) {
+    if (slots_ != nullptr && has_room<element_bytes>(count, slots_[tensor].room)) return slots_[tensor].data;
+    return set_apart(tensor, count, element_bytes);
   }
 
-  SOFIE_NOINLINE void set_apart(int tensor, Index bytes) {
-    slots_.resize(static_cast<std::size_t>(count_));
-    for (std::size_t i = apart_.size(); i-- > 0;) {
-      const int other = apart_[i].tensor;
-      if (other != tensor && lifetimes_[other].last >= lifetimes_[tensor].first) continue;
-      slot(other).room = -1;
-      std::swap(apart_[i], apart_.back());
-      apart_.pop_back();
+  SOFIE_NOINLINE void* set_apart(int tensor, Index count, std::size_t element_bytes) {
+    const Index bytes = bytes_of(count, element_bytes);
+    if (slots_ == nullptr) slots_ = new Slot[static_cast<std::size_t>(count_)];
+    Slot& own = slots_[tensor];
+    for (Slot** link = &apart_; *link != nullptr;) {
+      Slot& other = **link;
+      if (&other != &own && lifetimes_[&other - slots_].last >= lifetimes_[tensor].first) {
+        link = &other.next;
+        continue;
+      }
+      other.room = -1;
+      other.memory.release();
+      *link = other.next;
     }
-    Storage memory;
-    void* const data = memory.template take<char>(bytes);
-    apart_.push_back({tensor, std::move(memory)});
-    slot(tensor) = {data, bytes, greater(slot(tensor).wanted, round_up(bytes, cache_line))};
+    own.data = own.memory.template take<char>(bytes);
+    own.room = bytes;
+    own.wanted = greater(own.wanted, round_up(bytes, cache_line));
+    own.next = std::exchange(apart_, &own);
+    return own.data;
   }
 
   /// If memory runs out, the arena is left empty, so that a smaller run can succeed.
   SOFIE_NOINLINE void plan() {
-    std::vector<Slot> slots = std::exchange(slots_, {});
-    apart_.clear();
-    std::vector<Index> sizes;
-    for (const Slot& each : slots) sizes.push_back(each.wanted);
-    Placement placement(lifetimes_, sizes);
+    Memory list;
+    auto* const sizes = list.take<Index>(count_);
+    for (int tensor = 0; tensor < count_; ++tensor) sizes[tensor] = slots_[tensor].wanted;
+    drop_slots();
+    const Placement placement(lifetimes_, sizes, count_);
     char* const base = shared_.template take<char>(placement.total());
-    Index tensor = 0;
-    for (Slot& each : slots) each = {base + placement.offset(tensor++), each.wanted, each.wanted};
-    slots_.swap(slots);
+    slots_ = new Slot[static_cast<std::size_t>(count_)];
+    for (int tensor = 0; tensor < count_; ++tensor) {
+      slots_[tensor].data = base + placement.offset(tensor);
+      slots_[tensor].room = slots_[tensor].wanted = sizes[tensor];
+    }
+  }
+
+  SOFIE_NOINLINE void drop_slots() {
+    delete[] slots_;
+    slots_ = apart_ = nullptr;
+  }
+
+  void swap(ArenaOf& other) noexcept {
+    std::swap(slots_, other.slots_);
+    std::swap(apart_, other.apart_);
+    shared_.swap(other.shared_);
   }
 
   const Lifetime* lifetimes_;
   int count_;
-  std::vector<Slot> slots_;
-  std::vector<Apart> apart_;
+  Slot* slots_ = nullptr;  ///< Made when the first tensor is taken. A std::vector would be slower to compile.
+  Slot* apart_ = nullptr;  ///< A list of those that live apart.
   Storage shared_;
 };
 

@@ -10,10 +10,20 @@ namespace sofie_runtime {
 
 inline constexpr Index cache_line = 64;
 
+inline Index bytes_of(Index count, std::size_t element_bytes) {
+  if (count < 0 || count > largest_size) fail("a tensor would have {} elements", {count});
+  return count * static_cast<Index>(element_bytes);
+}
+
 template <class T>
 Index bytes_of(Index count) {
-  if (count < 0 || count > largest_size) fail("a tensor would have {} elements", {count});
-  return count * static_cast<Index>(sizeof(T));
+  return bytes_of(count, sizeof(T));
+}
+
+/// Whether that many elements fit. None fit a room of -1 bytes, and no negative number fits any.
+template <std::size_t element_bytes>
+bool has_room(Index count, Index room) {
+  return static_cast<std::uint64_t>(count) < (static_cast<std::uint64_t>(room) + element_bytes) / element_bytes;
 }
 
 struct HostHeap {
@@ -41,12 +51,11 @@ class MemoryFrom {
   /// Room for `count` elements. Growing loses the contents.
   template <class T>
   T* take(Index count) {
-    const Index bytes = bytes_of<T>(count);
-    if (bytes > size_) grow(bytes);
+    if (!has_room<sizeof(T)>(count, size_)) grow(count, sizeof(T));
     return static_cast<T*>(data_);
   }
 
-  void release() {
+  SOFIE_NOINLINE void release() {
     if (data_ != nullptr) Heap::release(data_);
     data_ = nullptr;
     size_ = -1;
@@ -63,7 +72,8 @@ class MemoryFrom {
   std::size_t size() const { return static_cast<std::size_t>(greater(size_, 0)); }
 
  private:
-  SOFIE_NOINLINE void grow(Index bytes) {
+  SOFIE_NOINLINE void grow(Index count, std::size_t element_bytes) {
+    const Index bytes = bytes_of(count, element_bytes);
     release();
     data_ = Heap::allocate(static_cast<std::size_t>(bytes));
     size_ = bytes;

@@ -1,5 +1,6 @@
 // Arithmetic on sizes that could overflow, as those that are read from data can. A result that does not fit becomes the
-// largest or the smallest integer, which no check of a shape and no allocation accepts.
+// largest or the smallest integer, which no check of a shape and no allocation accepts. It is out of line, since
+// a model may have thousands of these operations.
 #pragma once
 
 #include "runtime_templates/core/base.hpp"
@@ -11,16 +12,16 @@ struct Saturating {
 
   Saturating(Index number) : value(number) {}
 
-  friend Saturating operator+(Saturating a, Saturating b) {
+  SOFIE_NOINLINE friend Saturating operator+(Saturating a, Saturating b) {
     if (b.value > 0) return a.value > most - b.value ? most : a.value + b.value;
     return a.value < least - b.value ? least : a.value + b.value;
   }
-  friend Saturating operator-(Saturating a, Saturating b) {
+  SOFIE_NOINLINE friend Saturating operator-(Saturating a, Saturating b) {
     if (b.value < 0) return a.value > most + b.value ? most : a.value - b.value;
     return a.value < least + b.value ? least : a.value - b.value;
   }
   friend Saturating operator-(Saturating a) { return Index{0} - a; }
-  friend Saturating operator*(Saturating a, Saturating b) {
+  SOFIE_NOINLINE friend Saturating operator*(Saturating a, Saturating b) {
     // The estimate tells whether the wrapped product is the true one, except near 2^63, where its sign does.
     const double estimate = static_cast<double>(a.value) * static_cast<double>(b.value);
     const auto wrapped = static_cast<Index>(static_cast<std::uint64_t>(a.value) * static_cast<std::uint64_t>(b.value));

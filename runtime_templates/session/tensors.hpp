@@ -69,6 +69,35 @@ struct Span {
   }
 };
 
+struct Extents {
+  const Index* values;
+  std::size_t rank;
+};
+
+SOFIE_NOINLINE inline Message& operator<<(Message& text, const Extents& shape) {
+  text << "[";
+  for (std::size_t axis = 0; axis < shape.rank; ++axis) text << (axis == 0 ? "" : ",") << shape.values[axis];
+  return text << "]";
+}
+
+[[noreturn]] SOFIE_NOINLINE inline void refuse_input(const char* name, const void* data, Extents actual,
+                                                     Extents expected, const char* declared) {
+  Message text;
+  text << "input '" << name << "' ";
+  if (actual.rank != expected.rank) {
+    text << "has rank " << static_cast<Index>(actual.rank) << ", but the model needs " << declared;
+  } else if (actual.rank != 0 && std::memcmp(actual.values, expected.values, actual.rank * sizeof(Index)) != 0) {
+    text << "has the shape " << actual << ", but the model needs " << declared;
+    const bool is_symbolic = declared[std::strspn(declared, "[0123456789,]")] != 0;
+    if (is_symbolic) text << ", which here is " << expected;
+  } else if (data == nullptr) {
+    text << "is a null pointer";
+  } else {
+    text << "has the shape " << actual << ", which is negative or too large";
+  }
+  text.fail();
+}
+
 /// An argument: {data, {extents...}}, {data, any list of extents}, or a result of an earlier call.
 template <class T, std::size_t rank>
 class Input {
@@ -99,7 +128,7 @@ class Input {
       size *= static_cast<double>(shape_[axis]);
     }
     if (!fits || size > static_cast<double>(largest_size) || (data_ == nullptr && size > 0))
-      refuse(name, declared, expected);
+      refuse_input(name, data_, {shape_.data(), rank_}, {expected.data(), rank}, declared);
     return data_;
   }
 
@@ -110,24 +139,6 @@ class Input {
       if (rank_ < shape_.size()) shape_[rank_] = extent.value;
       ++rank_;
     }
-  }
-
-  static std::string text_of(const Index* shape, std::size_t count) {
-    std::string text = "[";
-    for (std::size_t axis = 0; axis < count; ++axis) text += (axis == 0 ? "" : ",") + std::to_string(shape[axis]);
-    return text + "]";
-  }
-
-  [[noreturn]] SOFIE_NOINLINE void refuse(const char* name, const char* declared,
-                                          const std::array<Index, rank>& expected) const {
-    const std::string input = std::string("input '") + name + "' ",
-                      needs = std::string(", but the model needs ") + declared;
-    if (rank_ != rank) fail(input + "has rank " + std::to_string(rank_) + needs);
-    const std::string actual = text_of(shape_.data(), rank), here = text_of(expected.data(), rank);
-    if (actual != here)
-      fail(input + "has the shape " + actual + needs + (here == declared ? "" : ", which here is " + here));
-    if (data_ == nullptr) fail(input + "is a null pointer");
-    fail(input + "has the shape " + actual + ", which is negative or too large");
   }
 
   const T* data_;
@@ -161,8 +172,9 @@ class Room {
 
  private:
   [[noreturn]] SOFIE_NOINLINE void refuse(const char* name, std::size_t size) const {
-    fail(std::string("output '") + name + "' has " + std::to_string(size) + " elements, but its memory " +
-         (first_ == 0 ? "is a null pointer" : "holds " + std::to_string(capacity_)));
+    Message text;
+    text << "output '" << name << "' has " << static_cast<Index>(size) << " elements, but its memory ";
+    (first_ == 0 ? text << "is a null pointer" : text << "holds " << capacity_).fail();
   }
 
   std::uintptr_t first_;
@@ -171,7 +183,7 @@ class Room {
 };
 
 [[noreturn]] SOFIE_NOINLINE inline void refuse_overlap(const char* name, const char* other) {
-  fail(std::string("the outputs '") + name + "' and '" + other + "' would overlap in the memory given for them");
+  (Message() << "the outputs '" << name << "' and '" << other << "' would overlap in the memory given for them").fail();
 }
 
 /// It comes before the first copy, so that a call that throws has overwritten no input.

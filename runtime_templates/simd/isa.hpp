@@ -65,11 +65,12 @@ inline Isa& processor_isa() {
   return isa;
 }
 
-inline Isa best_isa() {
+SOFIE_NOINLINE inline Isa best_isa() {
   const Isa most = processor_isa(), isa = offered_isa(most);
   if (isa > most)
-    fail(std::string("the header's --isa needs ") + (isa == Isa::avx2 ? "avx2" : "avx512") +
-         ", which this processor lacks");
+    (Message() << "the header's --isa needs " << (isa == Isa::avx2 ? "avx2" : "avx512")
+               << ", which this processor lacks")
+        .fail();
   return isa;
 }
 #else

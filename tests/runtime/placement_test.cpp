@@ -15,7 +15,7 @@ TEST_CASE("placement: tensors that are alive together never meet") {
     lifetimes.push_back({step, step + static_cast<int>(random() % (random() % 8 == 0 ? 100 : 4))});
     sizes.push_back(static_cast<rt::Index>(1 + random() % 50));
   }
-  rt::Placement placement(lifetimes.data(), sizes);
+  rt::Placement placement(lifetimes.data(), sizes.data(), 200);
   int clashes = 0;
   for (int a = 0; a < 200; ++a) {
     const rt::Index start = placement.offset(a), end = start + sizes[a];
@@ -31,5 +31,5 @@ TEST_CASE("placement: a chain of a million tensors, beside one that lives throug
   constexpr int count = 1000000;
   std::vector<rt::Lifetime> lifetimes{{0, count}};
   for (int step = 1; step < count; ++step) lifetimes.push_back({step, step + 1});
-  CHECK(rt::Placement(lifetimes.data(), std::vector<rt::Index>(count, 64)).total() == 3 * 64);
+  CHECK(rt::Placement(lifetimes.data(), std::vector<rt::Index>(count, 64).data(), count).total() == 3 * 64);
 }

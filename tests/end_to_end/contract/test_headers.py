@@ -34,6 +34,13 @@ def main_checking(*conditions):
     return f"int main() {{ return {' && '.join(conditions)} ? 0 : 1; }}\n"
 
 
+def assert_kernels_are_whole(assembly):
+    """An operation on vectors that stayed a call would make its kernel many times slower."""
+    functions = re.findall(r"^(_Z\w+)[\w.]*:", assembly, re.MULTILINE)
+    on_vectors = [name for name in functions if re.search(r"(sse2|avx2|avx512|neon)(3Vec|4Mask)", name)]
+    assert on_vectors and [name for name in on_vectors if "3Vec4call" not in name] == []
+
+
 def write_variants(folder, model):
     programs.write_headers(folder, {name: Model(model.proto, flags=flags) for name, flags in VARIANTS.items()})
 
@@ -68,7 +75,9 @@ def test_no_warnings(tmp_path, command):
     )
     (tmp_path / "use.cpp").write_text(includes(names) + uses)
     compiler, *flags = command.split()
-    call("compile", [compiler, "-std=c++17", *flags, *programs.WARNINGS, "-c", "use.cpp"], tmp_path)
+    call("compile", [compiler, "-std=c++17", *flags, *programs.WARNINGS, "-S", "use.cpp"], tmp_path)
+    if "-O2" in flags:
+        assert_kernels_are_whole((tmp_path / "use.s").read_text())
 
 
 @pytest.mark.parametrize("name", VARIANTS)
