@@ -59,9 +59,20 @@ Tensor compute(const op::Unfold& op, const Call& call) {
   return patches;
 }
 
+namespace {
+
+Tensor product_of_inputs(const Call& call) {
+  Node product = call.node;
+  product.types[0].shape = call.node.inputs[0].shape();
+  product.types[0].shape.back() = call.node.inputs[1].dim(1);
+  return compute(op::MatMul{}, {product, call.inputs, call.value_of});
+}
+
+}  // namespace
+
 Tensor compute(const op::Fold& op, const Call& call) {
-  const Tensor& patches = call.inputs[0];
-  const Index channels = patches.shape().back(), taps = tap_count(op.window);
+  const Tensor patches = call.inputs.size() > 1 ? product_of_inputs(call) : call.inputs[0];
+  const Index channels = call.result_shape().back(), taps = tap_count(op.window);
   const ArrayFunction add = array_function(function_of(Reduction::sum, patches.dtype()), patches.dtype());
   Tensor image = call.new_result();
   for_each_tap(op.window, image.shape(), call.value_of, [&](Tap at) {

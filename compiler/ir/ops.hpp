@@ -220,7 +220,8 @@ struct Unfold {
   bool operator==(const Unfold&) const = default;
 };
 
-/// The reverse of Unfold: each pixel is the sum of the taps that lie on it.
+/// The reverse of Unfold: each pixel is the sum of the taps that lie on it. With two inputs, the patches are the
+/// product of an image [batch, positions..., depth] and weights [depth, taps * channels].
 struct Fold {
   static constexpr std::string_view name = "fold";
   Window window;

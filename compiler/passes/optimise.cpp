@@ -45,8 +45,8 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
     pass({rules::whole_floats()});
     pass({rules::integer_products()});
   }
-  pass({rules::layouts(), rules::decompositions(), rules::indices(), rules::linear_layers(), rules::scaled_scores(),
-        rules::finishes()});
+  pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
+        rules::linear_layers(), rules::scaled_scores(), rules::finishes()});
   pass({rules::layouts(), rules::fusion(), rules::attention()});
   return {pass.reasons.begin(), pass.reasons.end()};
 }

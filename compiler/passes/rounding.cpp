@@ -18,8 +18,8 @@ bool accumulates(const Node& node) {
 /// How many of its first inputs a layer mixes. Any others, such as a bias, act element by element.
 std::ptrdiff_t layer_inputs(const Node& node) {
   if (node.is<op::MatMul>() || node.is<op::Conv>()) return 2;
-  if (node.is<op::Attention>()) return std::ssize(node.inputs);
-  return node.is<op::Softmax>() || node.is<op::Normalize>() || node.is<op::Fold>() ? 1 : 0;
+  if (node.is<op::Attention>() || node.is<op::Fold>()) return std::ssize(node.inputs);
+  return node.is<op::Softmax>() || node.is<op::Normalize>() ? 1 : 0;
 }
 
 /// Whether the weights of some output add up to 0, as those of a difference or a Laplacian do.

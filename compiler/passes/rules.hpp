@@ -11,6 +11,7 @@ Rules expressions();
 Rules long_forms();
 Rules layouts();
 Rules windows();
+Rules transposed_convolutions();
 Rules shared_products();
 Rules linear_layers();
 Rules indices();

@@ -15,9 +15,17 @@ class Timeline {
     for (const Step& step : steps) {
       const int start = ++now_;
       for_each_view(step, [&](const View& view, bool) { touch(view.buffer, {now_, now_}); });
+      // A sweep's links keep lines from band to band.
+      const auto* sweep = step.does<action::Sweep>();
+      const auto touch_links = [&] {
+        if (!sweep) return;
+        for (const action::Sweep::Link& link : sweep->links) touch(link.buffer, {now_, now_});
+      };
+      touch_links();
       for (const Steps& block : step.blocks) visit(block);
+      touch_links();
       // What a loop, a region or a kernel's stages share with the steps around is in use from start to end.
-      const bool is_region = step.does<action::Region>() || step.does<action::Stages>();
+      const bool is_region = sweep || step.does<action::Region>() || step.does<action::Stages>();
       if (!is_region && !step.computes<op::Loop>()) continue;
       const auto extend = [&](const View& view, bool) {
         const Buffer& buffer = program_.buffers[view.buffer];

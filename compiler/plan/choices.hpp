@@ -13,8 +13,6 @@ Kernel product_kernel(const Node& product, const Target& target);
 void specialise_products(Steps& steps);
 Kernel conv_kernel(const Node& conv, const Target& target);
 Kernel pool_kernel(const Node& pool, const Target& target);
-/// The side of a tile of outputs, or 0 for a kernel that is not Winograd's.
-std::int64_t winograd_tile(const Kernel& kernel);
 
 // cpu_kernels.cpp and gpu_kernels.cpp. The others suit the layouts that they find, and may reorder the outer axes.
 

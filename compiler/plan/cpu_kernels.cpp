@@ -48,9 +48,7 @@ struct CpuChoice {
   Kernel operator()(const op::Normalize& /*op*/) const { return {&cpu::normalize}; }
   Kernel operator()(const op::Attention& /*op*/) const { return {&cpu::attention}; }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&cpu::im2col, {type()}}; }
-  Kernel operator()(const op::Fold& /*op*/) const {
-    return is_tuned_float() ? Kernel{&cpu::fold} : Kernel{&cpu::col2im, {type()}};
-  }
+  Kernel operator()(const op::Fold& /*op*/) const { return {&cpu::col2im, {type()}}; }
 
   Kernel operator()(const op::Map& op) const {
     // A single element is not worth a copy of the function for each instruction set.

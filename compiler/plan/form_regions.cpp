@@ -1,13 +1,15 @@
-// Turns groups of steps into regions. Each view is rewritten for one block of rows, so kernels need not know.
+// Turns groups of steps into regions and sweeps. Each view is rewritten for one block of rows, so kernels need not
+// know.
 #include <algorithm>
 #include <map>
 #include <numeric>
 #include <set>
+#include <span>
 
-#include "compiler/plan/choices.hpp"
-#include "compiler/plan/groups.hpp"
+#include "compiler/plan/footprints.hpp"
 #include "compiler/plan/plan.hpp"
-#include "runtime_templates/product/layouts.hpp"
+#include "compiler/plan/sweeps.hpp"
+#include "compiler/plan/winograd.hpp"
 
 namespace sofie {
 
@@ -19,6 +21,9 @@ constexpr double least_block_bytes = 32 * 1024, most_block_bytes = 640 * 1024;
 // Neighbouring blocks of a convolution both copy the lines between them.
 constexpr double least_window_block_bytes = 256 * 1024;
 
+// In every layout of weights, that many columns lie together.
+constexpr std::int64_t panel = sofie_runtime::winograd_panel;
+
 class RegionFormer {
  public:
   RegionFormer(Program& program, const Steps& steps, const Target& target) : program_(program), target_(target) {
@@ -29,11 +34,21 @@ class RegionFormer {
   void visit(Steps& steps) {
     for (Step& step : steps)
       for (Steps& block : step.blocks) visit(block);
-    for (Group& group : group_steps(program_, std::exchange(steps, {}), target_)) {
+    if (target_.threads)
+      for (Step& step : steps)
+        if (is_shared_by_columns(step)) step = by_columns(std::move(step));
+    std::vector<Group> groups = group_steps(program_, std::exchange(steps, {}), target_);
+    for (Section& section : find_sweeps(program_, std::move(groups), uses_, target_)) {
+      if (section.sweep) {
+        steps.push_back(as_sweep(std::move(section.groups), *std::move(section.sweep)));
+        continue;
+      }
+      Group& group = section.groups[0];
       const std::optional<action::Region> region = group.rows ? std::optional(describe(group)) : std::nullopt;
       if (region && pays(*region, group)) {
         steps.push_back({*region, group.steps[0].node});
-        steps.back().blocks.push_back(for_one_block(std::move(group.steps), *region));
+        cut_to_block(group, region->first, region->count, region->most);
+        steps.back().blocks.push_back(std::move(group.steps));
       } else {
         std::move(group.steps.begin(), group.steps.end(), std::back_inserter(steps));
       }
@@ -41,30 +56,59 @@ class RegionFormer {
   }
 
  private:
+  /// With few rows, each thread would read all the weights, and they take longer than the arithmetic.
+  bool is_shared_by_columns(const Step& step) const {
+    constexpr double least_bytes = 1024 * 1024, most_rows = 256;
+    const bool is_conv =
+        step.kernel.is(cpu::winograd_conv) || (step.kernel.is(cpu::conv) && step.computes<op::Conv>()->groups == 1);
+    // A single row would look for the header of its part of the weights.
+    const bool is_dense = step.kernel.is(cpu::dense) && step.outer == 1 && step.outputs[0].shape[0].bounds().low > 1;
+    if (!(is_conv || is_dense) || program_.buffers[step.inputs[1].buffer].kind != Buffer::Kind::weight ||
+        step.inputs[1].strides[0] != 0 || (is_dense && step.node->inputs[1].rank() != 2))
+      return false;
+    const Shape& shape = step.outputs[0].shape;
+    return shape.back().constant().value_or(0) >= 2 * panel && shared_bytes(program_, step) >= least_bytes &&
+           estimate(product({shape.begin(), shape.end() - 1})) <= most_rows;
+  }
+
+  /// A region whose rows are panels of the step's columns.
+  Step by_columns(Step step) const {
+    const std::int64_t columns = step.outputs[0].shape.back().offset(), panels = (columns + panel - 1) / panel;
+    const action::Region region{panels,
+                                Dim::symbol("first"),
+                                Dim::symbol("count"),
+                                Dim::symbol("most"),
+                                panels,
+                                1,
+                                ceil_div(row_work(program_, step, 1), work_per_cycle * panels)};
+    const Dim first = region.first * panel, count = min(region.count * panel, columns - first);
+    const auto size_of_weights = [&](std::int64_t outputs) -> Dim {
+      if (step.kernel.is(cpu::winograd_conv)) return winograd_filter(*step.node, step.kernel).size(outputs);
+      return sofie_runtime::packed_size<Dim>(floor_div(step.node->inputs[1].size(), columns), outputs);
+    };
+    View& weights = step.inputs[1];
+    const Dim skipped = region.first * (size_of_weights(panel) - size_of_weights(0));
+    weights = weights.sliced(weights.rank() - 1, skipped, weights.shape.back() - skipped);
+    for (View& view : std::span(step.inputs).subspan(2)) view = view.sliced(view.rank() - 1, first, count);
+    step.outputs[0] = step.outputs[0].sliced(step.outputs[0].rank() - 1, first, count);
+    Step whole{region, step.node};
+    whole.blocks.emplace_back().push_back(std::move(step));
+    return whole;
+  }
+
   action::Region describe(const Group& group) const {
     action::Region region{*group.rows, group.first_row, Dim::symbol("count"), Dim::symbol("most"), 0, 1,
                           0,           group.period};
     double block_bytes = least_block_bytes, largest_row_bytes = 1;
     for (const Step& step : group.steps) {
       const Dim share = *exact_div(step.outputs[0].shape[0], region.rows);
-      Dim row_bytes = 0;
-      double whole_bytes = 0;
-      for_each_view(step, [&](const View& view, bool) {
-        const auto element = static_cast<std::int64_t>(size_of(program_.buffers[view.buffer].dtype));
-        const Dim row = product({view.shape.begin() + 1, view.shape.end()}) * element;
-        if (view.strides[0] == 0) whole_bytes += estimate(row);
-        if (view.strides[0] != 0) row_bytes = row_bytes + share * row;
-      });
-      largest_row_bytes = std::max(largest_row_bytes, estimate(row_bytes));
-      // A cycle does some 32 operations, or moves 16 bytes. Nothing is known of a portable kernel.
-      region.row_cost = region.row_cost +
-                        (step.computes<op::Kernel>() ? 1000 : floor_div(operations(step), region.rows) + 2 * row_bytes);
-      if (step.computes<op::MatMul>() || step.slides_window()) block_bytes = std::max(block_bytes, 2 * whole_bytes);
+      largest_row_bytes = std::max(largest_row_bytes, estimate(share * row_bytes(program_, step)));
+      region.row_cost = region.row_cost + row_work(program_, step, region.rows);
+      if (step.computes<op::MatMul>() || step.slides_window())
+        block_bytes = std::max(block_bytes, 2 * shared_bytes(program_, step));
       if (step.slides_window()) block_bytes = std::max(block_bytes, least_window_block_bytes);
-      if (const std::int64_t tile = winograd_tile(step.kernel); tile > 0 && step.inputs[0].strides[0] == 0) {
-        region.multiple = std::lcm(region.multiple, tile * step.computes<op::Conv>()->window[0].dilation);
-        block_bytes = most_block_bytes;
-      }
+      if (step.kernel.is(cpu::winograd_conv) && takes_lines(step)) block_bytes = most_block_bytes;
+      region.multiple = std::lcm(region.multiple, tile_lines(step));
       if (share.is_constant() && !step.slides_window()) {
         const std::int64_t unit = step.computes<op::MatMul>()                   ? sofie_runtime::tile_rows
                                   : step.outer == 1 && step.computes<op::Map>() ? 16
@@ -72,7 +116,7 @@ class RegionFormer {
         region.multiple = std::lcm(region.multiple, unit / std::gcd(unit, share.offset()));
       }
     }
-    if (!group.steps[0].computes<op::Kernel>()) region.row_cost = ceil_div(region.row_cost, 32);
+    region.row_cost = ceil_div(region.row_cost, work_per_cycle);
     const auto rows =
         static_cast<std::int64_t>(std::max(1.0, std::min(block_bytes, most_block_bytes) / largest_row_bytes));
     region.block_rows = rows < region.multiple ? std::min(region.multiple, 2 * rows) : rows - rows % region.multiple;
@@ -88,27 +132,71 @@ class RegionFormer {
     return group.steps.size() > 1 && may_exceed(1, 2 * region.block_rows);
   }
 
-  Steps for_one_block(Steps steps, const action::Region& region) {
+  /// Leaves the group its rows [first, first + count). What only it uses then needs room for `most` rows.
+  void cut_to_block(Group& group, const Dim& first, const Dim& count, const Dim& most) {
     std::map<int, int> uses_here;
-    for (const Step& step : steps)
+    for (const Step& step : group.steps)
       for_each_view(step, [&](const View& view, bool) {
-        uses_here[view.buffer] += follows_rows(program_, view, region.first) ? 1 : 0;
+        uses_here[view.buffer] += follows_rows(program_, view, group.first_row) ? 1 : 0;
       });
-    for (const auto& [index, count] : uses_here) {
+    std::set<int> own;
+    for (const auto& [index, uses] : uses_here) {
       Buffer& buffer = program_.buffers[index];
-      if (buffer.kind != Buffer::Kind::scratch || count != uses_[index]) continue;
-      if (const std::optional<Dim> row = exact_div(buffer.size, region.rows))
-        buffer = {Buffer::Kind::block, buffer.dtype, *row * region.most};
+      if (buffer.kind != Buffer::Kind::scratch || uses != uses_[index]) continue;
+      if (const std::optional<Dim> row = exact_div(buffer.size, *group.rows)) {
+        buffer = {Buffer::Kind::block, buffer.dtype, *row * most};
+        own.insert(index);
+      }
     }
-    for (Step& step : steps) {
-      const Dim share = *exact_div(step.outputs[0].shape[0], region.rows);
-      step.first_row = region.first * share;
+    const auto with_first = [&](const Dim& symbol) { return symbol == group.first_row ? first : symbol; };
+    for (Step& step : group.steps) {
+      const Dim share = *exact_div(step.outputs[0].shape[0], *group.rows);
+      step.first_row = first * share;
       for_each_view(step, [&](View& view, bool) {
-        view = view.sliced(0, program_.buffers[view.buffer].kind == Buffer::Kind::block ? 0 : step.first_row,
-                           region.count * share);
+        if (first != group.first_row) view.offset = view.offset.substitute(with_first);
+        view = view.sliced(0, own.contains(view.buffer) ? 0 : step.first_row, count * share);
       });
     }
-    return steps;
+  }
+
+  Step as_sweep(std::vector<Group> groups, action::Sweep sweep) {
+    const Dim image = sweep.images == 1 ? 0 : sweep.image;
+    Steps steps;
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const action::Sweep::Stage& stage = sweep.stages[i];
+      for (const Step& step : groups[i].steps)
+        sweep.image_cost = sweep.image_cost + stage.rows * row_work(program_, step, *groups[i].rows);
+      cut_to_block(groups[i], image * stage.rows + stage.first, stage.count, stage.most);
+      std::ranges::move(groups[i].steps, std::back_inserter(steps));
+    }
+    sweep.image_cost = ceil_div(sweep.image_cost, work_per_cycle);
+    for (const action::Sweep::Link& link : sweep.links) let_slide(link, image, steps);
+    Step step{std::move(sweep), steps[0].node};
+    step.blocks.push_back(std::move(steps));
+    return step;
+  }
+
+  /// If only these steps use the link, it holds no more than one band needs.
+  void let_slide(const action::Sweep::Link& link, const Dim& image, Steps& steps) {
+    int uses = 0;
+    for (const Step& step : steps)
+      for_each_view(step, [&](const View& view, bool) { uses += view.buffer == link.buffer ? 1 : 0; });
+    Buffer& buffer = program_.buffers[link.buffer];
+    if (buffer.kind != Buffer::Kind::scratch || uses != uses_[link.buffer]) return;
+    buffer = {Buffer::Kind::block, buffer.dtype, link.room};
+    for (Step& step : steps)
+      for_each_view(step, [&](View& view, bool) {
+        if (view.buffer != link.buffer) return;
+        view.offset = view.offset - link.first;
+        if (!takes_lines(step) || &view != step.inputs.data()) {
+          view.offset = view.offset - image * link.size;
+          return;
+        }
+        // To the window, the lines that are held are the only image.
+        step.first_row = step.first_row - image * step.node->types[0].shape[1];
+        step.first_line = ceil_div(link.first, view.strides[2]);
+        view = view.sliced(1, 0, 1).sliced(2, step.first_line, floor_div(link.last, view.strides[2]) - step.first_line);
+      });
   }
 
   Program& program_;

@@ -4,13 +4,19 @@
 #include <map>
 #include <numeric>
 
+#include "compiler/plan/footprints.hpp"
+
 namespace sofie {
 
 namespace {
 
 constexpr std::size_t most_steps = 48;  // Keeps generated functions small.
 constexpr std::size_t lookback = 64;    // Keeps grouping linear.
-constexpr double most_row_bytes = 400 * 1024;
+
+/// A row should fit into the cache. Threads need it smaller, since a batch may well have a single item.
+double most_row_bytes(const Target& target) { return (target.threads ? 64 : 400) * 1024; }
+constexpr std::int64_t least_item_rows = 16;  // For blocks that end with each item.
+constexpr double most_shared_row_operations = 2e6;
 
 std::optional<Dim> rows_of(const Step& step, const Target& target) {
   if (step.outer == 0 || step.outputs[0].shape[0] == 1 || step.outputs[0].shape[0] == 0) return std::nullopt;
@@ -46,14 +52,28 @@ std::optional<Dim> common_divisor_of_periods(const Dim& a, const Dim& b) {
 /// The most sizes that one of its terms multiplies.
 std::size_t degree(const Dim& dim) { return dim.is_constant() ? 0 : dim.terms().front().factors.size(); }
 
+double bytes_between_rows(const Step& step, const Dim& share) {
+  double bytes = 0;
+  for_each_view(step, [&](const View& view, bool) { bytes += 4 * estimate(share * view.strides[0]); });
+  return bytes;
+}
+
+bool has_large_items(const Step& step, const Target& target) {
+  const bool takes_any_rows = step.computes<op::Map>() || step.computes<op::Gather>() || step.does<action::Copy>();
+  return takes_any_rows && step.outer > 2 && step.outputs[0].shape[1].constant().value_or(0) >= least_item_rows &&
+         bytes_between_rows(step, 1) > most_row_bytes(target);
+}
+
 /// How many of its first axes have to count as rows, so that a row does not grow faster than the input, as all the
-/// distances between an event's hits do.
-int row_axes(const Step& step) {
+/// distances between an event's hits do. Nor should it be a whole large image, as where each item has a scale of its
+/// own.
+int row_axes(const Step& step, const Target& target) {
   const bool keeps_order = step.computes<op::Scatter>() || step.computes<op::ScatterElements>();
   for (int axis = 0; axis < step.outer && !keeps_order; ++axis) {
     std::size_t growth = 0;
     for_each_view(step, [&](const View& view, bool) { growth = std::max(growth, degree(view.strides[axis])); });
     if (step.outputs[0].shape[axis] == 0) break;
+    if (growth == 0 && axis == 0 && has_large_items(step, target)) return 2;
     if (growth < 2) return growth == 1 ? axis + 1 : 1;
   }
   return 1;
@@ -88,7 +108,7 @@ class Grouper {
   Grouper(const Program& program, const Target& target) : program_(program), target_(target) {}
 
   void place(Step step) {
-    const int axes = rows_of(step, target_) ? row_axes(step) : 1;
+    const int axes = rows_of(step, target_) ? row_axes(step, target_) : 1;
     const Dim period = axes > 1 ? step.outputs[0].shape[axes - 1] : 0;
     if (axes > 1) merge_rows(step, axes, first_row_);
     const std::optional<Dim> rows = rows_of(step, target_);
@@ -129,22 +149,24 @@ class Grouper {
   }
 
   /// Whether the step still has small enough pieces, and enough of them, if it is cut into `rows`.
-  bool suits(const Step& step, const Dim& rows) const {
+  bool suits(const Step& step, const Dim& rows, bool are_lines) const {
     const Dim share = *exact_div(step.outputs[0].shape[0], rows);
     if (share == 1 || (is_flat(step) && !rows.is_constant())) return true;
     // Whole sequences may stay together, unless threads need finer pieces or a piece grows faster than its length.
-    bool is_linear = !target_.threads && !rows.is_constant();
+    bool is_linear = (!target_.threads || are_lines) && !rows.is_constant();
     for_each_view(step, [&](const View& view, bool) { is_linear = is_linear && view.strides[0].is_constant(); });
     if (!share.is_constant() && !is_linear) return false;
-    double bytes = 0;
-    for_each_view(step, [&](const View& view, bool) { bytes += 4 * estimate(share * view.strides[0]); });
-    return bytes <= most_row_bytes;
+    if (target_.threads && estimate(rows) >= 16 && (are_lines || rows.is_constant()))
+      return bytes_between_rows(step, share) <= most_row_bytes({});
+    if (target_.threads && estimate(operations(step)) > most_shared_row_operations * estimate(rows)) return false;
+    return bytes_between_rows(step, share) <= most_row_bytes(target_);
   }
 
   static bool agree_on_items(const Group& group, const Step& step, const Dim& period, const Dim& rows) {
     if (group.period == 0 && period == 0) return true;
     if ((group.period != 0 && rows != *group.rows) || !common_divisor_of_periods(group.period, period)) return false;
     if (period != 0 && rows != step.outputs[0].shape[0]) return false;
+    if (common_divisor_of_periods(group.period, period)->constant().value_or(0) >= least_item_rows) return true;
     const auto is_long = [&](const Step& member) { return has_long_rows(member, rows); };
     return is_long(step) && std::ranges::all_of(group.steps, is_long);
   }
@@ -153,10 +175,12 @@ class Grouper {
     if (!group.rows || group.steps.size() >= most_steps) return false;
     const Relation link = relation(group, step);
     const std::optional<Dim> rows = common_divisor(*group.rows, step_rows);
-    if (link == Relation::whole || !rows || *rows == 1 || !suits(step, *rows)) return false;
+    if (link == Relation::whole || !rows || *rows == 1) return false;
+    const bool are_lines = *rows == *group.rows && std::ranges::any_of(group.steps, takes_lines);
+    if (!suits(step, *rows, are_lines)) return false;
     if (!agree_on_items(group, step, period, *rows)) return false;
     if (*rows != *group.rows) {
-      const auto still_suits = [&](const Step& other) { return suits(other, *rows); };
+      const auto still_suits = [&](const Step& other) { return suits(other, *rows, takes_lines(step)); };
       if (link == Relation::none || !std::all_of(group.steps.begin(), group.steps.end(), still_suits)) return false;
     }
     group.rows = rows;
@@ -172,14 +196,6 @@ class Grouper {
 };
 
 }  // namespace
-
-bool follows_rows(const Program& program, const View& view, const Dim& first_row) {
-  if (std::ranges::count(view.offset.symbols(), first_row) > 0) return false;
-  if (view.shape[0] * view.strides[0] != program.buffers[view.buffer].size) return false;
-  for (int axis = 0; axis < view.rank(); ++axis)
-    if (view.shape[axis] != 1 && !proves(less_equal(0, view.strides[axis]))) return false;
-  return true;
-}
 
 std::vector<Group> group_steps(const Program& program, Steps steps, const Target& target) {
   Grouper grouper(program, target);

@@ -16,10 +16,6 @@ struct Group {
   Dim period = 0, first_row{};
 };
 
-/// Whether each row of the view stays within a stretch of the buffer of its own, and those stretches fill the buffer.
-/// Two such views of one buffer agree on what a block of rows is.
-bool follows_rows(const Program& program, const View& view, const Dim& first_row);
-
 std::vector<Group> group_steps(const Program& program, Steps steps, const Target& target);
 
 }  // namespace sofie

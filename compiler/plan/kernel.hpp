@@ -93,6 +93,7 @@ inline constexpr KernelFunction
     plain_pool{"window/plain.hpp", "plain_pool"},
     im2col{"window/plain.hpp", "im2col"},
     fold{"window/fold.hpp", "fold"},
+    transposed_conv{"window/transposed.hpp", "transposed_conv"},
     col2im{"window/plain.hpp", "col2im"};
 
 }  // namespace cpu

@@ -3,7 +3,7 @@
 
 #include "compiler/plan/choices.hpp"
 #include "compiler/plan/lowering.hpp"
-#include "runtime_templates/product/layouts.hpp"
+#include "compiler/plan/winograd.hpp"
 
 namespace sofie {
 
@@ -16,10 +16,17 @@ View shared_along(View view, const Shape& shape, int first, int last) {
 }
 
 /// Whether a batch is better split between images, which then stay in cache from layer to layer, or within them.
-bool takes_whole_images(const Shape& image) {
-  constexpr std::int64_t most_elements = 64 * 1024;
+/// Threads must be able to share a single image, unless that is too little work.
+bool takes_whole_images(const Node& window, const Target& target) {
+  constexpr std::int64_t most_elements = 64 * 1024, most_shared_elements = 4 * 1024, plenty = 16;
+  const Shape& image = window.is<op::Fold>() ? window.types[0].shape : window.inputs[0].shape();
+  const bool may_be_few = target.threads && image[0].bounds().low < plenty;
   const std::optional<std::int64_t> size = product({image.begin() + 1, image.end()}).constant();
-  return image[0] != 1 && (size ? *size <= most_elements : image.size() == 3);
+  if (image[0] == 1 || !size) return false;
+  const Shape& result = window.types[0].shape;
+  if (may_be_few)
+    return std::max(estimate(*size), estimate(product({result.begin() + 1, result.end()}))) <= most_shared_elements;
+  return *size <= most_elements;
 }
 
 }  // namespace
@@ -75,15 +82,11 @@ void Lowering::lower(const op::Attention& /*op*/) {
 }
 
 /// The step has one outer axis, of images or of lines. `others` are needed whole.
-void Lowering::slide(const Window& window, Kernel kernel, std::vector<View> others, const op::Finish& finish) {
-  const bool reads_in_place = kernel.is(cpu::winograd_conv) || kernel.is(cpu::depthwise_conv) ||
-                              kernel.is(cpu::overlapping_depthwise_conv) ||
-                              (node_->is<op::Pool>() && !target_.is_gpu());
-  const View image = reads_in_place ? with_contiguous_rows(input(0)) : input(0);
+void Lowering::slide(const View& image, Kernel kernel, std::vector<View> others, const op::Finish& finish) {
   const Shape& shape = node_->types[0].shape;
-  const bool by_images = takes_whole_images(image.shape);
-  const Dim rows = by_images ? shape[0] : shape[0] * window[0].positions;
-  const auto channels = shape.begin() + std::ssize(window) + 1;
+  const bool by_images = takes_whole_images(*node_, target_);
+  const Dim rows = by_images ? shape[0] : shape[0] * shape[1];
+  const auto channels = shape.begin() + image.rank() - 1;
   const Shape in_rows{rows, product({shape.begin() + (by_images ? 1 : 2), channels}), product({channels, shape.end()})};
   const auto as_rows = [&](const View& view) {
     const View matrix = with_contiguous_rows(reshaped(view, {in_rows[0] * in_rows[1], in_rows[2]}));
@@ -120,20 +123,43 @@ void Lowering::lower(const op::Conv& op) {
   if (kernel.is(cpu::conv)) weights = packed(weights);
   if (kernel.is(cpu::winograd_conv)) {
     Step pack{action::Pack{}, node_, {dense(weights)}};
-    weights = allocate({DType::f32, {sofie_runtime::winograd_size(winograd_tile(kernel), group_channels, outputs)}});
+    weights = allocate({DType::f32, {winograd_filter(*node_, kernel).size(outputs.offset())}});
     pack.outputs = {weights};
     pack.kernel = {&cpu::pack_winograd, kernel.arguments};
     add(std::move(pack));
   }
-  slide(op.window, kernel, {dense(weights)}, op.finish);
+  View image = input(0);
+  const bool is_per_channel = kernel.is(cpu::depthwise_conv) || kernel.is(cpu::overlapping_depthwise_conv);
+  if (is_per_channel && outputs != op.groups) {
+    Shape shape = image.shape;
+    shape.back() = outputs;
+    image = reshaped(
+        copied(image.with_axis(image.rank(), floor_div(outputs, op.groups), 0), row_major(image.rank() + 1)), shape);
+  }
+  slide(is_per_channel || kernel.is(cpu::winograd_conv) ? with_contiguous_rows(image) : image, kernel, {dense(weights)},
+        op.finish);
 }
 
-void Lowering::lower(const op::Pool& op) { slide(op.window, pool_kernel(*node_, target_)); }
+void Lowering::lower(const op::Pool& /*op*/) {
+  slide(target_.is_gpu() ? input(0) : with_contiguous_rows(input(0)), pool_kernel(*node_, target_));
+}
 
-void Lowering::lower(const op::Unfold& op) { slide(op.window); }
+void Lowering::lower(const op::Unfold& /*op*/) { slide(input(0)); }
 
 void Lowering::lower(const op::Fold& op) {
   const Shape& patches = input(0).shape;
+  if (node_->inputs.size() > 1) {
+    // A matrix for each tap of the first axis, unless they would be too narrow for the tiles.
+    const Dim depth = input(1).shape[0], columns = input(1).shape[1];
+    const std::int64_t parts = estimate(columns) >= 64 * static_cast<double>(op.window[0].taps) ? op.window[0].taps : 1;
+    const View matrices = reshaped(input(1), {depth, parts, floor_div(columns, parts)}).permuted({1, 0, 2});
+    return slide(dense(input(0)), {&cpu::transposed_conv}, {dense(packed(matrices))});
+  }
+  if (!target_.is_gpu() && !target_.has_plain_loops() && node_->types[0].dtype == DType::f32) {
+    Shape merged(patches.begin(), patches.end() - 1);
+    merged.back() = merged.back() * patches.back();
+    return slide(dense(reshaped(input(0), merged)), {&cpu::fold});
+  }
   const View rows =
       dense(reshaped(input(0), {patches[0], product(positions(op.window)), tap_count(op.window) * patches.back()}));
   compute({rows}, {dense(dense_result())}, {0});

@@ -84,7 +84,7 @@ class Lowering {
   Kernel allowed_conv_kernel();
   View packed(const View& matrices);
   View right_side(const View& matrices, const Kernel& kernel);
-  void slide(const Window& window, Kernel kernel = {}, std::vector<View> others = {}, const op::Finish& finish = {});
+  void slide(const View& image, Kernel kernel = {}, std::vector<View> others = {}, const op::Finish& finish = {});
 
   const Target& target_;
   RoundingGuard rounding_;

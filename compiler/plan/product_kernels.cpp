@@ -5,7 +5,7 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/plan/choices.hpp"
-#include "runtime_templates/product/layouts.hpp"
+#include "compiler/plan/winograd.hpp"
 
 namespace sofie {
 
@@ -28,46 +28,27 @@ bool is_narrow(const Step& product) {
          !product.computes<op::MatMul>()->finish.has_addend;
 }
 
-/// Each result is stored by itself, which only a long sum or a nearly empty vector makes up for.
-bool has_few_outputs(const Node& conv, const Window& window) {
-  const Dim depth = tap_count(window) * conv.inputs[1].dim(-2), outputs = conv.inputs[1].dim(-1);
+/// Compares, for one position of one group, cycles of a core that does one multiply-add of 16 floats in each. Vectors
+/// along the positions need the pixels transposed, and the results transposed back.
+bool has_few_outputs(const Node& conv, const op::Conv& op) {
+  const std::int64_t outputs = floor_div(conv.inputs[1].dim(-1), op.groups).constant().value_or(0);
   const auto inner =
-      std::find_if(window.rbegin(), window.rend(), [](const WindowAxis& axis) { return axis.positions != 1; });
-  if (!outputs.is_constant() || outputs.offset() < 1 || outputs.offset() > 8 || inner == window.rend()) return false;
+      std::find_if(op.window.rbegin(), op.window.rend(), [](const WindowAxis& axis) { return axis.positions != 1; });
+  if (outputs < 1 || outputs > sofie_runtime::most_few_outputs || inner == op.window.rend()) return false;
   const double length = estimate(inner->positions), filled = length / (16 * std::ceil(length / 16));
-  const auto count = static_cast<double>(outputs.offset());
-  return estimate(depth) * std::max(count, 2.0) / (16 * filled) + 3 * count + estimate(conv.inputs[1].dim(-2)) <
-         0.8 * estimate(depth);
-}
-
-/// In cycles of a core that does one multiply-add of 16 floats, and reads 5 bytes of main memory, in each.
-double winograd_cost(const Node& conv, const Window& window, std::int64_t tile) {
-  const double channels = estimate(conv.inputs[1].dim(-2)),
-               output_vectors = std::ceil(estimate(conv.inputs[1].dim(-1)) / 16);
-  const auto points = static_cast<double>((tile + 2) * (tile + 2));
-  double tiles = 1;
-  for (const WindowAxis& axis : window) {
-    const auto dilation = static_cast<double>(axis.dilation);
-    tiles *= dilation * std::ceil(estimate(axis.positions) / dilation / static_cast<double>(tile));
-  }
-  const double arithmetic =
-      std::max(tiles, 4.0) * points * (channels * output_vectors + 8 * (channels / 16 + output_vectors));
-  return std::max(arithmetic, points * channels * output_vectors * 64 / 5);
-}
-
-bool allows_winograd(const Node& conv, const op::Conv& op) {
-  const Value weights = conv.inputs[1];
-  const auto is_plain = [](const WindowAxis& axis) { return axis.taps == 3 && axis.stride == 1; };
-  return op.window.size() == 2 && std::all_of(op.window.begin(), op.window.end(), is_plain) && !op.finish.is_exact &&
-         weights.node().stage != Stage::run && weights.dim(-2).offset() >= sofie_runtime::least_winograd_channels;
+  const double depth = estimate(tap_count(op.window) * conv.inputs[1].dim(-2));
+  double copied = estimate(conv.inputs[1].dim(-2));
+  for (const WindowAxis& axis : op.window) copied *= static_cast<double>(axis.stride);
+  const double stores = outputs * op.groups == 1 ? 1 : 6;
+  return depth * std::max(static_cast<double>(outputs), 2.0) / (16 * filled) + stores + 0.3 * copied < 0.9 * depth + 2;
 }
 
 /// The template arguments for runtime_templates/window/overlapping.hpp, if its tiles suit the window.
-std::optional<std::vector<TemplateArgument>> overlap_of(const Window& window) {
-  if (window.empty() || window.size() > 2) return std::nullopt;
+std::optional<std::vector<TemplateArgument>> overlap_of(const Window& window, const Dim& channels) {
+  if (window.size() > 2 || channels.bounds().low < sofie_runtime::least_overlapping_channels) return std::nullopt;
   const WindowAxis& last = window.back();
-  if (last.taps > 7 || last.stride > 2 || last.stride >= last.taps || last.dilation != 1 ||
-      estimate(last.positions) < 5)
+  if (last.taps > 7 || last.stride > 2 || last.stride >= last.taps || (last.dilation != 1 && last.stride != 1) ||
+      estimate(last.positions) < 5 * static_cast<double>(last.dilation))
     return std::nullopt;
   return std::vector<TemplateArgument>{static_cast<std::int64_t>(window.size()), last.taps, last.stride};
 }
@@ -111,32 +92,24 @@ Kernel pool_kernel(const Node& pool, const Target& target) {
   const DType type = pool.types[0].dtype;
   if (target.is_gpu()) return {&gpu::pool, {how, type}};
   if (target.has_plain_loops() || type != DType::f32) return {&cpu::plain_pool, {how, type}};
-  std::optional<std::vector<TemplateArgument>> arguments = overlap_of(op.window);
+  std::optional<std::vector<TemplateArgument>> arguments = overlap_of(op.window, pool.types[0].shape.back());
   if (!arguments) return {&cpu::pool, {how}};
   arguments->emplace_back(how);
   return {&cpu::overlapping_pool, *arguments};
 }
 
-std::int64_t winograd_tile(const Kernel& kernel) {
-  return kernel.is(cpu::winograd_conv) ? std::get<std::int64_t>(kernel.arguments[0]) : 0;
-}
-
 Kernel conv_kernel(const Node& conv, const Target& target) {
   const op::Conv& op = *conv.as<op::Conv>();
   if (target.is_gpu()) return {is_depthwise(conv) ? &gpu::depthwise_conv : &gpu::conv};
-  if (is_depthwise(conv)) {
-    const auto overlap = overlap_of(op.window);
+  // With a few outputs for each channel, the channels are repeated first.
+  const Dim outputs = conv.inputs[1].dim(-1), group_outputs = floor_div(outputs, op.groups);
+  if (op.groups > 2 && conv.inputs[1].dim(-2) == 1 && group_outputs.bounds().high < sofie_runtime::widest_vector) {
+    const auto overlap = overlap_of(op.window, outputs);
     return overlap ? Kernel{&cpu::overlapping_depthwise_conv, *overlap} : Kernel{&cpu::depthwise_conv};
   }
-  if (op.groups > 1) return {&cpu::conv};
-  if (has_few_outputs(conv, op.window)) return {&cpu::few_outputs_conv, {conv.inputs[1].dim(-1).offset()}};
-  if (target.reproducible || !allows_winograd(conv, op)) return {&cpu::conv};
-
-  const double direct =
-      estimate(product(positions(op.window)) * 9 * conv.inputs[1].dim(-2) * ceil_div(conv.inputs[1].dim(-1), 16));
-  const double small = winograd_cost(conv, op.window, 2), large = winograd_cost(conv, op.window, 4);
-  if (std::min(small, large) > 0.8 * direct) return {&cpu::conv};
-  return {&cpu::winograd_conv, {std::int64_t{large < small ? 4 : 2}}};
+  if (has_few_outputs(conv, op)) return {&cpu::few_outputs_conv, {group_outputs.offset()}};
+  if (is_depthwise(conv)) return {&cpu::depthwise_conv};
+  return (target.reproducible ? std::nullopt : winograd_kernel(conv)).value_or(Kernel{&cpu::conv});
 }
 
 }  // namespace sofie

@@ -48,6 +48,16 @@ Dim operations(const Step& step) {
   if (step.computes<op::Attention>()) return 2 * (read + written) * step.inputs[1].shape.back();
   if (const auto* conv = step.computes<op::Conv>())
     return 2 * written * tap_count(conv->window) * step.node->inputs[1].dim(-2);
+  if (const auto* fold = step.computes<op::Fold>();
+      fold && (step.kernel.is(cpu::fold) || step.kernel.is(cpu::transposed_conv))) {
+    const Node& node = *step.node;
+    const Dim depth = node.inputs.size() > 1 ? 2 * node.inputs[1].dim(0) : 1;
+    const Dim of_image =
+        product(positions(fold->window)) * tap_count(fold->window) * node.types[0].shape.back() * depth;
+    return step.outputs[0].shape[0] * (step.inputs[0].rank() == std::ssize(node.types[0].shape)
+                                           ? of_image
+                                           : floor_div(of_image, node.types[0].shape[1]));
+  }
   if (const auto* pool = step.computes<op::Pool>()) return written * tap_count(pool->window);
   if (const auto* map = step.computes<op::Map>())
     return written * std::count_if(map->expr.terms.begin(), map->expr.terms.end(),

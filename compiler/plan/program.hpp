@@ -17,7 +17,7 @@ struct Buffer {
     output,
     weight,   ///< Written while the weights are prepared, and kept.
     scratch,  ///< Of preparing, or of a run.
-    block,    ///< Holds one block of a region's rows.
+    block,    ///< Holds one block of a region's rows, or one band of a sweep's.
     unstored  ///< Passes from one stage of a kernel to the next, and has no memory.
   };
 
@@ -62,6 +62,36 @@ struct Region {
   Dim row_cost, period = 0;
 };
 
+/// Takes each image through its steps a band at a time, as runtime_templates/session/bands.hpp describes. The symbols
+/// stand for the members of its Band.
+struct Sweep {
+  static constexpr Bounds places{0, std::int64_t{1} << 46};
+
+  struct Stage {
+    Dim rows;
+    std::int64_t multiple = 1;
+    bool is_whole = false;
+    Dim first = Dim::symbol("first"), count = Dim::symbol("count"), most = Dim::symbol("most");
+  };
+  struct Link {
+    int buffer;
+    Dim size;
+    Dim first = Dim::symbol("start", places), last = Dim::symbol("end", places), room = Dim::symbol("room", places);
+  };
+  struct Use {
+    int stage, link;
+    bool writes;
+    Dim step, before, span;
+    bool operator==(const Use&) const = default;
+  };
+
+  Dim images, image_cost, image = Dim::symbol("image");
+  std::int64_t band_rows = 1;
+  std::vector<Stage> stages;
+  std::vector<Link> links;
+  std::vector<Use> footprints;
+};
+
 /// One kernel does all of its steps, each on that many rows.
 struct Stages {
   Dim rows;
@@ -76,7 +106,7 @@ using Steps = std::vector<Step>;
 /// them. The other axes are the kernel's own. The first outer axis is the step's rows.
 struct Step {
   std::variant<action::Compute, action::Copy, action::Pack, action::ReadPart, action::PackPart, action::Assign,
-               action::Region, action::Stages>
+               action::Region, action::Sweep, action::Stages>
       action;
   const Node* node = nullptr;  ///< The one that it is for.
   std::vector<View> inputs{}, outputs{};
@@ -84,6 +114,7 @@ struct Step {
   Dim first_row = 0;  ///< In a region, for a kernel that has to know which rows it is given.
   std::vector<Steps> blocks{};
   Kernel kernel{};
+  Dim first_line = 0;  ///< In a sweep, the line of a window's image at which input 0 starts.
 
   template <class O>
   const O* computes() const {

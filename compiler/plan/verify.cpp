@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/ir/error.hpp"
+#include "compiler/plan/sweeps.hpp"
 
 namespace sofie {
 
@@ -60,6 +61,21 @@ class UsualRun {
     return inner;
   }
 
+  std::vector<UsualRun> in_bands(const action::Sweep& sweep) const {
+    bool is_known = shows(less(0, sweep.images));
+    const auto samples = sample_bands(sweep, [&](const Dim& dim) {
+      const std::optional<std::int64_t> number = value_of(dim).constant();
+      is_known = is_known && number && std::abs(*number) < std::int64_t{1} << 24;
+      return is_known ? *number : 0;
+    });
+    std::vector<UsualRun> runs(samples.size(), *this);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      runs[i].is_followed_ = is_known;
+      runs[i].values_.insert(samples[i].begin(), samples[i].end());
+    }
+    return runs;
+  }
+
   bool fills(const Shape& shape) const {
     return is_followed_ && std::ranges::all_of(shape, [&](const Dim& extent) { return shows(less(0, extent)); });
   }
@@ -102,7 +118,11 @@ class PlanVerifier {
         expect(!run.leaves_buffer(view, program_.buffers[view.buffer].size), step, "has a view that leaves its buffer");
       });
       check_overlap(step, run);
-      for (const Steps& block : step.blocks) check(block, prepares, run.inside(step));
+      if (const auto* sweep = step.does<action::Sweep>()) {
+        for (const UsualRun& band : run.in_bands(*sweep)) check(step.blocks[0], prepares, band);
+      } else {
+        for (const Steps& block : step.blocks) check(block, prepares, run.inside(step));
+      }
       run.pass_blocks(step);
     }
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/plan/footprints.hpp"
 #include "compiler/plan/plan.hpp"
 
 namespace sofie {
@@ -19,7 +20,8 @@ bool may_overwrite(const Step& step, std::size_t input) {
     return product && product->finish.has_addend && input + 1 == step.inputs.size();
   };
   return step.does<action::Copy>() || (step.computes<op::Map>() && has_whole_vectors(step)) ||
-         is_addend(step.computes<op::MatMul>()) || is_addend(step.computes<op::Conv>()) ||
+         is_addend(step.computes<op::MatMul>()) ||
+         (is_addend(step.computes<op::Conv>()) && !step.kernel.is(cpu::overlapping_depthwise_conv)) ||
          (input == 0 && (step.computes<op::Softmax>() || step.computes<op::Normalize>()));
 }
 
@@ -49,12 +51,16 @@ class Sharing {
   struct Uses {
     const Steps* home;
     const Step *first, *last;
+    int first_window, last_window;  ///< How many windows over large images come up to those steps.
   };
 
   void record(const Steps& steps) {
     for (const Step& step : steps) {
+      windows_ += takes_lines_of_large_image(step) ? 1 : 0;
       for_each_view(step, [&](const View& view, bool) {
-        uses_.try_emplace(view.buffer, Uses{&steps, &step, &step}).first->second.last = &step;
+        Uses& uses = uses_.try_emplace(view.buffer, Uses{&steps, &step, &step, windows_, 0}).first->second;
+        uses.last = &step;
+        uses.last_window = windows_;
       });
       for (const Steps& block : step.blocks) record(block);
     }
@@ -69,6 +75,8 @@ class Sharing {
       return false;
     if (uses_.at(buffer).home != &block || uses_.at(buffer).last != &step || uses_.at(output.buffer).first != &step)
       return false;
+    // In a sweep, the steps before a window may still need the lines that those after it write.
+    if (uses_.at(buffer).first_window != uses_.at(buffer).last_window) return false;
     for (std::size_t i = 0; i < step.inputs.size(); ++i)
       if (step.inputs[i].buffer == buffer && !(may_overwrite(step, i) && step.inputs[i].same_places(output)))
         return false;
@@ -76,6 +84,7 @@ class Sharing {
   }
 
   const Program& program_;
+  int windows_ = 0;
   std::map<int, Uses> uses_;
   std::map<int, int> successor_;
 };

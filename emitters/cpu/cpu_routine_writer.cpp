@@ -1,5 +1,7 @@
 #include "emitters/cpu/cpu_routine_writer.hpp"
 
+#include <fmt/ranges.h>
+
 #include "emitters/cpu/kernel_writer.hpp"
 
 namespace sofie {
@@ -38,10 +40,21 @@ void CpuRoutineWriter::with_outer_rank(Step step, int rank, const std::function<
 void CpuRoutineWriter::write_kernel(const Step& step) { KernelWriter(*this, step).write(); }
 
 void CpuRoutineWriter::write_group(const Step& step) {
-  const action::Region& region = *step.does<action::Region>();
   for (const Step& inner : step.blocks[0])
     for (const View& view : inner.outputs)
       if (unit().program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
+  const auto* sweep = step.does<action::Sweep>();
+  sweep ? open_sweep(*sweep) : open_region(*step.does<action::Region>());
+  in_region_ = true;
+  in_scope([&] {
+    if (sweep) start_band(*sweep);
+    write_block(step.blocks[0]);
+  });
+  in_region_ = false;
+  out().close("});");
+}
+
+void CpuRoutineWriter::open_region(const action::Region& region) {
   Dims sizes{region.block_rows, region.multiple, region.row_cost};
   if (region.period != 0) sizes.push_back(region.period);
   const std::string rows = dim(region.rows), blocking = braced(dims(sizes));
@@ -50,10 +63,47 @@ void CpuRoutineWriter::write_group(const Step& step) {
   out().line("workspace.threads.for_row_blocks({}, {},", rows, blocking);
   out().open("    [&]([[maybe_unused]] rt::Worker& block_worker, Index {}, Index {}, [[maybe_unused]] Index {})",
              names[0], names[1], names[2]);
-  in_region_ = true;
-  write_block(step.blocks[0]);
-  in_region_ = false;
-  out().close("});");
+}
+
+void CpuRoutineWriter::open_sweep(const action::Sweep& sweep) {
+  unit().runtime.require("session/sweeps.hpp");
+  Strings stages, sizes, footprints;
+  for (const action::Sweep::Stage& stage : sweep.stages)
+    stages.push_back(fmt::format("{{{}, {}, {}}}", dim(stage.rows), stage.multiple, stage.is_whole));
+  for (const action::Sweep::Link& link : sweep.links) sizes.push_back(dim(link.size));
+  for (const action::Sweep::Use& use : sweep.footprints)
+    footprints.push_back(fmt::format("{{{}, {}, {}, {}}}", use.stage, use.link, use.writes,
+                                     fmt::join(dims({use.step, use.before, use.span}), ", ")));
+  Strings fields = dims(
+      {sweep.images, sweep.band_rows, sweep.image_cost, std::ssize(stages), std::ssize(sizes), std::ssize(footprints)});
+  fields.insert(fields.end(), {braced(stages), braced(sizes)});
+  out().list("rt::for_bands(workspace.threads, {", fields, ",");
+  out().list("    {", footprints, "}},");
+  out().open("    [&]([[maybe_unused]] rt::Worker& block_worker, const rt::Band& block_band)");
+}
+
+void CpuRoutineWriter::start_band(const action::Sweep& sweep) {
+  Strings declarations;
+  const auto declare = [&](const Dim& own, const std::string& member) {
+    declarations.push_back(fmt::format("{} = block_band.{}", local_symbol(own, own.atom()->name), member));
+  };
+  declare(sweep.image, "image");
+  for (std::size_t i = 0; i < sweep.stages.size(); ++i) {
+    declare(sweep.stages[i].first, fmt::format("rows[{}].first", i));
+    declare(sweep.stages[i].count, fmt::format("count({})", i));
+    declare(sweep.stages[i].most, fmt::format("most[{}]", i));
+  }
+  for (std::size_t i = 0; i < sweep.links.size(); ++i) {
+    declare(sweep.links[i].first, fmt::format("held[{}].first", i));
+    declare(sweep.links[i].last, fmt::format("held[{}].last", i));
+    declare(sweep.links[i].room, fmt::format("room[{}]", i));
+  }
+  out().list("[[maybe_unused]] const Index ", declarations, ";");
+  for (std::size_t i = 0; i < sweep.links.size(); ++i)
+    if (const int link = sweep.links[i].buffer; unit().program.buffers[link].kind == Buffer::Kind::block) {
+      take_memory({link, 0, {}, {}});
+      out().line("block_band.slide({}, {});", i, buffer(link));
+    }
 }
 
 }  // namespace sofie

@@ -21,6 +21,10 @@ class CpuRoutineWriter final : public RoutineWriter {
   void write_group(const Step& step) override;
   std::string condition(const Step& step) override { return "*(" + pointer(step.inputs[0]) + ") != 0"; }
 
+  void open_region(const action::Region& region);
+  void open_sweep(const action::Sweep& sweep);
+  void start_band(const action::Sweep& sweep);
+
   bool in_region_ = false;
 };
 

@@ -6,8 +6,13 @@ namespace sofie {
 void KernelWriter::write_pack() {
   call_for_each([&](const Step& step) -> Strings {
     const View &b = step.inputs[0], &packed = step.outputs[0];
-    if (uses(cpu::pack_winograd))
-      return {worker(), dim(floor_div(b.shape[0], 9)), dim(b.shape[1]), pointer(packed), pointer(b)};
+    if (uses(cpu::pack_winograd)) {
+      Dims taps;
+      for (const WindowAxis& axis : step.node->as<op::Conv>()->window) taps.emplace_back(axis.taps);
+      const Dim channels = floor_div(b.shape[0], product(taps));
+      taps.resize(3, 1);
+      return {worker(), braced(routine_.dims(taps)), dim(channels), dim(b.shape[1]), pointer(packed), pointer(b)};
+    }
     return {worker(), dim(b.shape[0]), dim(b.shape[1]), pointer(packed), grid(b)};
   });
 }
@@ -53,7 +58,7 @@ void KernelWriter::write(const op::Conv& op) {
   const View &x = step_.inputs[0], &weights = step_.inputs[1], &y = step_.outputs[0];
   const bool is_per_channel = uses(cpu::depthwise_conv) || uses(cpu::overlapping_depthwise_conv);
   Strings arguments{worker(), geometry(op.window, x), lines(op.window)};
-  if (uses(cpu::conv)) arguments.push_back(dim(op.groups));
+  if (uses(cpu::conv) || uses(cpu::few_outputs_conv)) arguments.push_back(dim(op.groups));
   if (uses(cpu::conv) || uses(cpu::winograd_conv)) arguments.push_back(dim(y.shape[2]));
   arguments.insert(arguments.end(), {pixels(y), pointer(x), is_per_channel ? pixels(weights) : pointer(weights),
                                      finish(op.finish, step_, 1)});
@@ -74,9 +79,18 @@ void KernelWriter::write(const op::Unfold& op) {
 
 void KernelWriter::write(const op::Fold& op) {
   const View &x = step_.inputs[0], &y = step_.outputs[0];
-  const View image = dense_view(y.buffer, y.shape, row_major(y.rank()));
-  Strings arguments{geometry(op.window, image), dim(y.shape[0]), pointer(y), braced({pointer(x), dim(x.shape[2])})};
-  if (uses(cpu::fold)) arguments.insert(arguments.begin(), worker());
+  if (uses(cpu::col2im)) {
+    const View image = dense_view(y.buffer, y.shape, row_major(y.rank()));
+    return call({geometry(op.window, image), dim(y.shape[0]), pointer(y), braced({pointer(x), dim(x.shape[2])})});
+  }
+  const Shape& shape = step_.node->types[0].shape;
+  View in_pixels =
+      dense_view(y.buffer, {shape.begin(), shape.end() - 1}, row_major(static_cast<int>(op.window.size()) + 1));
+  in_pixels = in_pixels.with_axis(in_pixels.rank(), shape.back(), 1);
+  Strings arguments{worker(), geometry(op.window, in_pixels), lines(op.window), pixels(y),
+                    braced({pointer(x), dim(x.shape.back())})};
+  if (uses(cpu::transposed_conv))
+    arguments.insert(arguments.end(), {dim(x.shape.back()), dim(step_.inputs[1].shape[1]), pointer(step_.inputs[1])});
   call(arguments);
 }
 

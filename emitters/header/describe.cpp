@@ -91,6 +91,9 @@ std::string flags_of(const Options& options) {
 std::string describe(const Step& step) {
   if (const auto* region = step.does<action::Region>())
     return comment_text(fmt::format("for each block of the {} rows", region->rows));
+  if (const auto* sweep = step.does<action::Sweep>())
+    return comment_text(
+        fmt::format("for each band of {} of an image's {} rows", sweep->band_rows, sweep->stages.back().rows));
   if (const auto* stages = step.does<action::Stages>())
     return comment_text(fmt::format("in one launch, for {} rows", stages->rows));
   const Node& node = *step.node;

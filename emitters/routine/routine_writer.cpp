@@ -171,7 +171,8 @@ void RoutineWriter::write_block(const Steps& steps) {
 
 void RoutineWriter::write(const Step& step) {
   if (const auto* assign = step.does<action::Assign>()) return write(*assign);
-  if (step.does<action::Region>() || step.does<action::Stages>()) return write_group(step);
+  if (step.does<action::Region>() || step.does<action::Sweep>() || step.does<action::Stages>())
+    return write_group(step);
   if (!step.computes<op::Require>()) out_.comment("", describe(step));
   if (const auto* parameter = step.computes<op::Parameter>(); parameter && parameter->table)
     take_memory(step.outputs[0], fmt::format("file.length({})", string_literal(parameter->key)));

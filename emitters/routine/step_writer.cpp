@@ -58,8 +58,9 @@ std::string StepWriter::geometry(const Window& window, const View& image) {
   Strings fields = writer_.dims({image.strides[first - 1], image.shape.back(), image.strides.back()}), axes;
   for (const WindowAxis& a : window) {
     const std::size_t axis = first + axes.size();
-    axes.push_back(braced(writer_.dims(
-        {image.shape[axis], image.strides[axis], a.positions, a.taps, a.stride, a.dilation, a.pad_before})));
+    const Dim pad = a.pad_before + (axes.empty() ? step_.first_line : 0);
+    axes.push_back(
+        braced(writer_.dims({image.shape[axis], image.strides[axis], a.positions, a.taps, a.stride, a.dilation, pad})));
   }
   fields.push_back(braced(axes));
   return braced(fields);
@@ -68,7 +69,7 @@ std::string StepWriter::geometry(const Window& window, const View& image) {
 std::string StepWriter::lines(const Window& window) {
   const Dim& rows = step_.outputs[0].shape[0];
   const bool rows_are_images = step_.inputs[0].rank() == std::ssize(window) + 2;
-  return braced(writer_.dims(rows_are_images ? Dims{0, rows * window[0].positions}
+  return braced(writer_.dims(rows_are_images ? Dims{0, rows * step_.node->types[0].shape[1]}
                                              : Dims{step_.first_row, step_.first_row + rows}));
 }
 

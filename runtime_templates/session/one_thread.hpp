@@ -9,7 +9,13 @@ class OneThread {
  public:
   OneThread(const Lifetime* lifetimes, int count) : worker_(lifetimes, count) {}
 
+  static int count() { return 1; }
   Worker& first() { return worker_; }
+
+  template <class Task>
+  void share_out(Index rows, const Blocking& /*blocking*/, const Task& task) {
+    task(worker_, Range{0, rows});
+  }
 
   template <class Body>
   void for_row_blocks(Index rows, const Blocking& blocking, const Body& body) {

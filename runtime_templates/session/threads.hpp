@@ -31,29 +31,18 @@ class Threads {
   int count() const { return static_cast<int>(others_.size()) + 1; }
   Worker& first() { return first_; }
 
+  /// Calls `task(worker, share)` for shares that cover the rows, at most one for each thread.
+  template <class Task>
+  void share_out(Index rows, const Blocking& blocking, const Task& task) {
+    share_out(rows, blocking, &task, [](const void* erased, Worker& worker, Range share) {
+      (*static_cast<const Task*>(erased))(worker, share);
+    });
+  }
+
   template <class Body>
   void for_row_blocks(Index rows, const Blocking& blocking, const Body& body) {
-    // Handing over a task and its data costs a few microseconds.
-    constexpr Index least_cost = 30000;
-    const Index affordable = lesser(rows, rows * blocking.row_cost / least_cost);
-    const int tasks = static_cast<int>(lesser(count(), affordable));
-    if (tasks <= 1) return sofie_runtime::for_row_blocks(first_, {0, rows}, rows, blocking, body);
-
-    const Index even = ceil_div(rows, tasks), whole_tiles = round_up(even, blocking.multiple);
-    const Index share = whole_tiles - even <= even / 6 ? whole_tiles : even;
-    std::mutex mutex;
-    std::exception_ptr error;
-    const auto task = [&](int i) {
-      const std::exception_ptr own = attempt([&] {
-        const FloatMode mode;
-        sofie_runtime::for_row_blocks(worker(i), {i * share, lesser(rows, (i + 1) * share)}, rows, blocking, body);
-      });
-      if (!own) return;
-      const std::lock_guard<std::mutex> lock(mutex);
-      error = own;
-    };
-    run(tasks, std::cref(task));
-    if (error) std::rethrow_exception(error);
+    share_out(rows, blocking,
+              [&](Worker& worker, Range share) { sofie_runtime::for_row_blocks(worker, share, rows, blocking, body); });
   }
 
   void settle() {
@@ -68,6 +57,32 @@ class Threads {
 
  private:
   Worker& worker(int i) { return i == 0 ? first_ : others_[static_cast<std::size_t>(i - 1)]; }
+
+  /// No template, so that it is compiled once.
+  SOFIE_NOINLINE void share_out(Index rows, const Blocking& blocking, const void* work,
+                                void (*call)(const void*, Worker&, Range)) {
+    // Handing over a task and its data costs a few microseconds.
+    constexpr Index least_cost = 15000;
+    const Index affordable = lesser(rows, rows * blocking.row_cost / least_cost);
+    const int tasks = static_cast<int>(lesser(count(), affordable));
+    if (tasks <= 1) return call(work, first_, {0, rows});
+
+    const Index even = ceil_div(rows, tasks), whole_tiles = round_up(even, blocking.multiple);
+    const Index share = whole_tiles - even <= even / 6 ? whole_tiles : even;
+    std::mutex mutex;
+    std::exception_ptr error;
+    const auto task = [&](int i) {
+      const std::exception_ptr own = attempt([&] {
+        const FloatMode mode;
+        call(work, worker(i), {i * share, lesser(rows, (i + 1) * share)});
+      });
+      if (!own) return;
+      const std::lock_guard<std::mutex> lock(mutex);
+      error = own;
+    };
+    run(tasks, std::cref(task));
+    if (error) std::rethrow_exception(error);
+  }
 
   void run(int tasks, const std::function<void(int)>& task) {
     if (callers_) return callers_(tasks, task);

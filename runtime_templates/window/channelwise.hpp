@@ -7,27 +7,65 @@
 #include "runtime_templates/product/finish.hpp"
 #include "runtime_templates/session/worker.hpp"
 #include "runtime_templates/window/geometry.hpp"
+#include "runtime_templates/window/layouts.hpp"
 
 namespace sofie_runtime {
 
 namespace channelwise_detail {
+
+struct AllLanes {
+  template <class V>
+  SOFIE_INLINE static V load(const float* p) {
+    return V::load(p);
+  }
+  template <class V>
+  SOFIE_INLINE static void store(float* p, const V& x) {
+    x.store(p);
+  }
+};
+
+struct SomeLanes {
+  Index count;
+
+  template <class V>
+  SOFIE_INLINE V load(const float* p) const {
+    return V::lanes == widest_vector ? V::load(p, count) : load_some<V>(p, count);
+  }
+  template <class V>
+  SOFIE_INLINE void store(float* p, const V& x) const {
+    V::lanes == widest_vector ? x.store(p, count) : store_some(p, x, count);
+  }
+};
 
 struct Weighted {
   static constexpr float filler = 0;
   Rows<const float> weights;
   Finish finish;
 
-  template <class V>
-  SOFIE_INLINE V weight(Index tap, Index channel, Index count) const {
-    return load_some<V>(weights[tap] + channel, count);
+  template <class V, class Lanes>
+  SOFIE_INLINE V weight(Index tap, Index channel, Lanes lanes) const {
+    return lanes.template load<V>(weights[tap] + channel);
   }
   template <class V>
   SOFIE_INLINE static V add(const V& sum, const V& x, const V& weight) {
     return fma(x, weight, sum);
   }
-  template <class V>
-  SOFIE_INLINE V result(const V& sum, Index row, Index channel, Index count) const {
-    return finish.after_bias(sum + finish.bias_at<V>(channel, count), row, channel, count);
+  template <class V, int height, class Lanes>
+  SOFIE_INLINE void finish_tile(V (&sums)[height], const Index (&rows)[height], Index channel, Lanes lanes) const {
+    const auto for_each_sum = [&](const auto& f) SOFIE_INLINE_LAMBDA {
+      SOFIE_UNROLL
+      for (int r = 0; r < height; ++r) sums[r] = f(sums[r], rows[r]);
+    };
+    // As `Finish::bias_at`.
+    const V bias = finish.bias != nullptr ? lanes.template load<V>(finish.bias + channel) + V(0.0F) : V(0.0F);
+    for_each_sum([&](const V& sum, Index) SOFIE_INLINE_LAMBDA { return sum + bias; });
+    if (finish.addend.data != nullptr)
+      for_each_sum([&](const V& sum, Index row)
+                       SOFIE_INLINE_LAMBDA { return sum + lanes.template load<V>(finish.addend[row] + channel); });
+    if (finish.has_low())
+      for_each_sum([&](const V& sum, Index) SOFIE_INLINE_LAMBDA { return at_least(sum, V(finish.low)); });
+    if (finish.has_high())
+      for_each_sum([&](const V& sum, Index) SOFIE_INLINE_LAMBDA { return at_most(sum, V(finish.high)); });
   }
 };
 
@@ -35,18 +73,16 @@ template <class R>
 struct Pooled {
   static constexpr float filler = R::template identity<float>;
 
-  template <class V>
-  SOFIE_INLINE V weight(Index /*tap*/, Index /*channel*/, Index /*count*/) const {
+  template <class V, class Lanes>
+  SOFIE_INLINE V weight(Index /*tap*/, Index /*channel*/, Lanes /*lanes*/) const {
     return 1.0F;
   }
   template <class V>
   SOFIE_INLINE static V add(const V& sum, const V& x, const V& /*weight*/) {
     return R::combine(sum, x);
   }
-  template <class V>
-  SOFIE_INLINE V result(const V& sum, Index /*row*/, Index /*channel*/, Index /*count*/) const {
-    return sum;
-  }
+  template <class Sums, class Places, class Lanes>
+  SOFIE_INLINE void finish_tile(Sums& /*sums*/, const Places& /*rows*/, Index /*channel*/, Lanes /*lanes*/) const {}
 };
 
 /// Neighbouring positions for which the same taps are padding.
@@ -69,17 +105,18 @@ struct Kernel {
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r) sums[r] = hidden_constant(Rule::filler);
         for (Index tap = 0; tap < stretch.tap_count; ++tap) {
-          const V weight = rule.template weight<V>(tap, channel, count);
+          const V weight = rule.template weight<V>(tap, channel, SomeLanes{count});
           const Rows<const float> x{stretch.taps[tap][top] + channel, stretch.taps[tap].stride};
           SOFIE_UNROLL
           for (int r = 0; r < height; ++r) sums[r] = Rule::add(sums[r], load_some<V>(x[r], count), weight);
         }
-        const Index row = stretch.first_row + top;
+        Index rows[height];
         SOFIE_UNROLL
-        for (int r = 0; r < height; ++r) sums[r] = rule.result(sums[r], row + r, channel, count);
+        for (int r = 0; r < height; ++r) rows[r] = stretch.first_row + top + r;
+        rule.finish_tile(sums, rows, channel, SomeLanes{count});
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r)
-          if (top + r >= first) store_some(y[row + r] + channel, sums[r], count);
+          if (top + r >= first) store_some(y[rows[r]] + channel, sums[r], count);
       });
     }
   }

@@ -1,153 +1,155 @@
 // A convolution with too few outputs to fill a vector, with the bits of conv.hpp. Its vectors run along the positions.
-//
-// The pixels are copied to one padded plane per channel. Along the vectors' axis they are sorted by their remainder
-// under the stride, so that what a tap reads for neighbouring positions lies side by side.
 #pragma once
 
 #include "runtime_templates/product/finish.hpp"
 #include "runtime_templates/session/worker.hpp"
-#include "runtime_templates/window/geometry.hpp"
+#include "runtime_templates/window/planes.hpp"
 
 namespace sofie_runtime {
 
 namespace few_outputs_detail {
 
-/// Some lines of one image, as if they were all of it.
-class Band {
- public:
-  Band(const Window& window, Index first_line, Index lines) : window_(window) {
-    window_.axes[0].pad -= first_line * window.axes[0].stride;
-    window_.axes[0].positions = lines;
-    for (int i = 1; i < 3; ++i)
-      if (window.axes[i].positions > 1) inner_ = i;
-    phase_length_ = ceil_div(reach(inner_), inner().stride);
-    plane_ = phase_length_ * inner().stride;
-    for (int i = 2; i >= 0; --i)
-      if (i != inner_) plane_ = (steps_[i] = plane_) * reach(i);
-  }
-
-  const Axis& inner() const { return window_.axes[inner_]; }
-  Index positions() const { return window_.axes[0].positions * window_.line_positions(); }
-  /// A vector may be loaded from the last element.
-  Index floats() const { return plane_ * window_.channels + 16; }
-
-  void copy(float* to, const float* image) const {
-    std::memset(to, 0, static_cast<std::size_t>(floats()) * sizeof(float));
-    const int first = inner_ == 0 ? 1 : 0, second = inner_ == 2 ? 1 : 2;
-    const Axis &a = window_.axes[first], &b = window_.axes[second], c = inner();
-    const Index end = lesser(reach(inner_), c.extent + c.pad);
-    for (Index i = greater(a.pad, 0); i < lesser(reach(first), a.extent + a.pad); ++i)
-      for (Index j = greater(b.pad, 0); j < lesser(reach(second), b.extent + b.pad); ++j)
-        for (Index start = greater(c.pad, 0); start < greater(c.pad, 0) + c.stride; ++start) {
-          float* const row = to + i * steps_[first] + j * steps_[second] + offset(inner_, start);
-          const Index from =
-              (i - a.pad) * a.image_stride + (j - b.pad) * b.image_stride + (start - c.pad) * c.image_stride;
-          for (Index channel = 0, count = ceil_div(end - start, c.stride); channel < window_.channels; ++channel)
-            for (Index k = 0; k < count; ++k)
-              row[channel * plane_ + k] =
-                  image[from + channel * window_.channel_stride + k * c.stride * c.image_stride];
-        }
-  }
-
-  /// Where each term of the sum lies, from the start of a position.
-  void list_terms(Index* offsets) const {
-    const auto& [a, b, c] = window_.axes;
-    for (Index i = 0; i < a.taps; ++i)
-      for (Index j = 0; j < b.taps; ++j)
-        for (Index k = 0; k < c.taps; ++k) {
-          const Index tap = offset(0, i * a.dilation) + offset(1, j * b.dilation) + offset(2, k * c.dilation);
-          for (Index channel = 0; channel < window_.channels; ++channel) *offsets++ = tap + channel * plane_;
-        }
-  }
-
-  /// Of a position that is the first along the inner axis.
-  Index start_of(Index position) const {
-    Index start = 0;
-    for (int i = 2; i >= 0; position /= window_.axes[i--].positions)
-      start += position % window_.axes[i].positions * window_.axes[i].stride * steps_[i];
-    return start;
-  }
-
- private:
-  Index reach(int i) const { return window_.axes[i].reach(window_.axes[i].positions); }
-  Index offset(int i, Index pixel) const {
-    return i == inner_ ? pixel % inner().stride * phase_length_ + pixel / inner().stride : pixel * steps_[i];
-  }
-
-  Window window_;
-  int inner_ = 0;
-  Index phase_length_, plane_, steps_[3] = {};
+/// One group of some lines. They have `rows` of `length` positions.
+struct Job {
+  const float* planes;
+  const Index *starts, *terms;
+  Index rows, length, depth;
+  Rows<const float> weights;
+  Rows<float> y;
+  Finish finish;
 };
 
 template <int outputs>
 struct Kernel {
+  /// The sums of `width` outputs, from the `first` on.
+  template <int width, class V, int vectors>
+  SOFIE_INLINE static void multiply(const Job& job, const float* const (&from)[vectors], int first,
+                                    V (&results)[vectors][outputs]) {
+    V sums[vectors][width];
+    SOFIE_UNROLL
+    for (int i = 0; i < vectors * width; ++i) sums[i / width][i % width] = 0.0F;
+    const float* weights = job.weights.data + first;
+    for (Index k = 0; k < job.depth; ++k) {
+      V x[vectors];
+      SOFIE_UNROLL
+      for (int v = 0; v < vectors; ++v) x[v] = V::load(from[v] + job.terms[k]);
+      if constexpr (width > 1) {
+        SOFIE_UNROLL
+        for (V& each : x) each = pinned(each);
+      }
+      SOFIE_UNROLL
+      for (int o = 0; o < width; ++o) {
+        const V weight = weights[k * job.weights.stride + o];
+        SOFIE_UNROLL
+        for (int v = 0; v < vectors; ++v) sums[v][o] = fma(x[v], weight, sums[v][o]);
+      }
+    }
+    SOFIE_UNROLL
+    for (int i = 0; i < vectors * width; ++i) results[i / width][first + i % width] = sums[i / width][i % width];
+  }
+
+  /// Takes a vector of positions for each output.
   template <class V>
-  SOFIE_INLINE static void run(const Band* band, const float* planes, const Index* terms, Index depth,
-                               const float* weights, Rows<float> y, Finish finish) {
-    constexpr int vectors = lesser(8, (V::registers - 4) / (outputs + 1));
-    const Index length = band->inner().positions, total = band->positions();
-    for (Index position = 0, along = 0, start = 0; position < total;) {
+  SOFIE_INLINE static void store(const Job& job, const V (&sums)[outputs], Index row, Index count) {
+    const Finish& finish = job.finish;
+    if constexpr (outputs > 2 && outputs <= V::lanes) {
+      V square[V::lanes];
+      SOFIE_UNROLL
+      for (int i = 0; i < V::lanes; ++i) square[i] = pinned(sums[i % outputs]);
+      transpose_square(square);
+      const V bias = finish.bias_at<V>(0, outputs);
+      for (Index i = 0; i < count; ++i)
+        store_some(job.y[row + i], finish.after_bias(square[i] + bias, row + i, 0, outputs), outputs);
+      return;
+    }
+    for (int o = 0; o < outputs; ++o) {
+      const auto bias = finish.bias_at<Scalar>(o, 1);
+      if (outputs == 1 && job.y.stride == 1 && (finish.addend.data == nullptr || finish.addend.stride == 1)) {
+        const V own = select(V::first_lanes(count), sums[0], V(0.0F));
+        return store_some(job.y[row], finish.after_bias(own + V(bias.raw), row, 0, count), count);
+      }
+      float staged[V::lanes];
+      sums[o].store(staged);
+      for (Index i = 0; i < count; ++i)
+        job.y[row + i][o] = finish.after_bias(Scalar(staged[i]) + bias, row + i, o, 1).raw;
+    }
+  }
+
+  template <class V>
+  SOFIE_INLINE static void run(const Job* of_call) {
+    const Job job = *of_call;
+    // Three vectors of positions make a weight worth its load. If the registers do not allow that, there are two
+    // passes.
+    constexpr int width = 3 * (outputs + 1) < V::registers ? outputs : (outputs + 1) / 2;
+    constexpr int vectors = lesser(8, (V::registers - 1) / (width + 1));
+    for (Index row = 0, along = 0; row < job.rows;) {
       const float* from[vectors];
       Range covered[vectors];
       for (int v = 0; v < vectors; ++v) {
-        const Index count = lesser(lesser(V::lanes, length - along), total - position);
-        if (along == 0 && count > 0) start = band->start_of(position);
-        from[v] = planes + start + along;
-        covered[v] = {position, position + count};
-        position += count;
-        along = along + count == length ? 0 : along + count;
+        const Index count = row < job.rows ? lesser(V::lanes, job.length - along) : 0;
+        from[v] = count > 0 ? job.planes + job.starts[row] + along : from[0];
+        covered[v] = {row * job.length + along, row * job.length + along + count};
+        along += count;
+        if (along == job.length) along = 0, ++row;
       }
-
-      V sums[vectors][outputs];
-      SOFIE_UNROLL
-      for (int i = 0; i < vectors * outputs; ++i) sums[i / outputs][i % outputs] = 0.0F;
-      for (Index k = 0; k < depth; ++k) {
-        V x[vectors];
-        SOFIE_UNROLL
-        for (int v = 0; v < vectors; ++v) x[v] = V::load(from[v] + terms[k]);
-        SOFIE_UNROLL
-        for (int i = 0; i < vectors * outputs; ++i)
-          sums[i % vectors][i / vectors] =
-              fma(x[i % vectors], V(weights[k * outputs + i / vectors]), sums[i % vectors][i / vectors]);
-      }
-
-      float results[vectors][outputs][V::lanes];
-      SOFIE_UNROLL
-      for (int i = 0; i < vectors * outputs; ++i)
-        sums[i / outputs][i % outputs].store(results[i / outputs][i % outputs]);
-      for (int v = 0; v < vectors; ++v)
-        for (int o = 0; o < outputs; ++o) {
-          const auto bias = finish.bias_at<Scalar>(o, 1);
-          for (Index row = covered[v].first; row < covered[v].last; ++row)
-            y[row][o] = finish.after_bias(Scalar(results[v][o][row - covered[v].first]) + bias, row, o, 1).raw;
-        }
+      V results[vectors][outputs];
+      for (int first = 0; first < outputs; first += width)
+        multiply<width>(job, from, static_cast<int>(lesser(first, outputs - width)), results);
+      for (int v = 0; v < vectors && covered[v].first < covered[v].last; ++v)
+        store(job, results[v], covered[v].first, covered[v].last - covered[v].first);
     }
   }
 };
 
+template <int outputs>
+void run_kernel(Isa isa, const Job& job) {
+  dispatch<Kernel<outputs>>(isa, &job);
+}
+
+SOFIE_NOINLINE inline void convolve(Worker& worker, const Window& window, Range lines, Index groups, Index outputs,
+                                    Rows<float> y, const float* x, const float* weights, const Finish& finish,
+                                    void (*kernel)(Isa, const Job&)) {
+  const auto& [a, b, c] = window.axes;
+  if (window.line_positions() == 0 || lines.first >= lines.last) return;
+  const Index channels = window.channels / groups, depth = window.taps() * channels;
+  // The planes stay near the first-level cache, unless neighbouring bands would then copy too much twice.
+  const Index line_floats = greater(1, a.stride * b.reach(b.positions) * c.reach(c.positions) * window.channels);
+  const Index least_lines = window.line_positions() == 1 ? 8 * widest_vector : 1;
+  const Index most_lines = greater(greater(8 * 1024 / line_floats, 2 * (a.reach(1) - 1) / a.stride), least_lines);
+  // A narrower image has more lines in a band, and may need a little more than this one.
+  const PaddedPlanes largest(window, 0, lesser(most_lines + 1, a.positions));
+  float* const copy = worker.numbers.take<float>(largest.floats());
+  Index* const terms = worker.indices.take<Index>(depth + largest.positions() / largest.inner().positions);
+  for (Index line = lines.first, count = 0, listed = 0; line < lines.last; line += count) {
+    count = lesser(lesser(most_lines, lines.last - line), a.positions - line % a.positions);
+    const PaddedPlanes planes(window, line % a.positions, count);
+    dispatch<PaddedPlanes>(worker.isa, &planes, copy, x + line / a.positions * window.batch_stride);
+    if (std::exchange(listed, count) != count) {
+      planes.list_terms(channels, terms);
+      planes.list_rows(terms + depth);
+    }
+    const Index row = (line - lines.first) * window.line_positions(), length = planes.inner().positions;
+    for (Index group = 0; group < groups; ++group)
+      kernel(worker.isa, {copy + group * channels * planes.plane(),
+                          terms + depth,
+                          terms,
+                          planes.positions() / length,
+                          length,
+                          depth,
+                          {weights + group * outputs, groups * outputs},
+                          {y[row] + group * outputs, y.stride},
+                          finish.from(row, group * outputs)});
+  }
+}
+
 }  // namespace few_outputs_detail
 
-/// The weights are [taps * channels, outputs], with no gaps.
+/// Each group has that many outputs. The weights are [taps * channels of a group, all outputs], with no gaps.
 template <int outputs>
-SOFIE_NOINLINE void few_outputs_conv(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x,
-                                     const float* weights, const Finish& finish = {}) {
-  using namespace few_outputs_detail;
-  const auto& [a, b, c] = window.axes;
-  if (window.line_positions() == 0) return;
-  const Index depth = window.taps() * window.channels;
-  const Index line_floats = greater(1, a.stride * b.reach(b.positions) * c.reach(c.positions) * window.channels);
-  const Index most_lines = greater(greater(32 * 1024 / line_floats, 4 * (a.reach(1) - 1) / a.stride), 1);
-  Index* const terms = worker.indices.take<Index>(depth);
-  for (Index line = lines.first, count = 0; line < lines.last; line += count) {
-    count = lesser(lesser(most_lines, lines.last - line), a.positions - line % a.positions);
-    const Band band(window, line % a.positions, count);
-    float* const planes = worker.numbers.take<float>(Band(window, 0, lesser(most_lines + 1, a.positions)).floats());
-    band.copy(planes, x + line / a.positions * window.batch_stride);
-    band.list_terms(terms);
-    const Index row = (line - lines.first) * window.line_positions();
-    dispatch<Kernel<outputs>>(worker.isa, &band, planes, terms, depth, weights, Rows<float>{y[row], y.stride},
-                              finish.from(row, 0));
-  }
+SOFIE_NOINLINE void few_outputs_conv(Worker& worker, const Window& window, Range lines, Index groups, Rows<float> y,
+                                     const float* x, const float* weights, const Finish& finish = {}) {
+  few_outputs_detail::convolve(worker, window, lines, groups, outputs, y, x, weights, finish,
+                               few_outputs_detail::run_kernel<outputs>);
 }
 
 }  // namespace sofie_runtime

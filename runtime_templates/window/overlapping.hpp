@@ -1,102 +1,159 @@
 // Depthwise convolution and pooling whose windows overlap along the last axis, with the bits of channelwise.hpp.
 //
 // A tile of neighbouring positions loads each pixel once for all the windows that hold it. A table says where the
-// pixels lie, so the edges take the same path as the interior.
+// pixels lie, so the edges take the same path as the interior. With dilation, neighbours lie that far apart.
 #pragma once
 
-#include "runtime_templates/simd/prefetch.hpp"
 #include "runtime_templates/window/channelwise.hpp"
 
 namespace sofie_runtime {
 
 namespace overlapping_detail {
 
-inline constexpr int height = 7, longest_stretch = 16 * height;
+using channelwise_detail::AllLanes;
+using channelwise_detail::SomeLanes;
 
-/// Neighbouring positions along the last axis.
-struct Stretch {
-  const float* const* pixels;  ///< For each row of taps, `span` pixels: enough for whole tiles.
-  Index tap_rows, span, channels, first_row, positions;
+inline constexpr int height = 7;
+/// A patch is this many lines and tiles at most, and narrow enough for a line to stay in the first-level cache.
+inline constexpr Index most_lines = 16, most_tiles = 16, line_floats = 1536;
+
+/// AVX-512 has cheap partial vectors. Elsewhere the last vector overlaps the one before it, so one loop does for all.
+template <class V, class F>
+SOFIE_INLINE void for_each_channel_vector(Index channels, const F& f) {
+  for (Index next = 0; next < channels; next += V::lanes) {
+    if constexpr (V::lanes > least_overlapping_channels) {
+      f(next, SomeLanes{lesser(V::lanes, channels - next)});
+    } else {
+      f(lesser(next, channels - V::lanes), AllLanes{});
+    }
+  }
+}
+
+/// Some lines, and some neighbouring positions of each.
+struct Patch {
+  const float* const* pixels;  ///< Rows of `span` pixels: enough for whole tiles.
+  Index span, tap_rows, rows_per_line, lines, positions, channels;
+  Index first_row, line_step, position_step;  ///< In the result.
 };
 
 template <int taps, int stride>
 struct Kernel {
-  /// A cache line of each pixel that the tile at `first` is the first to read. A large image has left the cache by the
-  /// time that it is read, and in an order that the processor does not foresee.
-  SOFIE_INLINE static void read_ahead(const Stretch& stretch, Index first, Index channel) {
-    for (Index tap_row = greater(0, stretch.tap_rows - stride); tap_row < stretch.tap_rows; ++tap_row) {
-      const float* const* const pixels = stretch.pixels + tap_row * stretch.span + first * stride + taps - stride;
+  template <class V, class Rule, class Lanes>
+  SOFIE_INLINE static void add_taps(V (&sums)[height], const Rule& rule, const float* const* pixels, Index first_tap,
+                                    Index channel, Lanes lanes) {
+    V weights[taps];
+    SOFIE_UNROLL
+    for (int t = 0; t < taps; ++t) weights[t] = rule.template weight<V>(first_tap + t, channel, lanes);
+    SOFIE_UNROLL
+    for (int i = 0; i < (height - 1) * stride + taps; ++i) {
+      const V x = pinned(lanes.template load<V>(pixels[i] + channel));
       SOFIE_UNROLL
-      for (int i = 0; i < height * stride; ++i) prefetch<Cache::first>(pixels[i] + channel);
+      for (int t = i % stride; t < taps; t += stride)
+        if (const int r = (i - t) / stride; r >= 0 && r < height) sums[r] = Rule::add(sums[r], x, weights[t]);
     }
   }
 
   template <class V, class Rule>
-  SOFIE_INLINE static void run(const Stretch* of_call, Rows<float> y, const Rule* given) {
-    const Stretch stretch = *of_call;
+  SOFIE_INLINE static void run(const Patch* of_call, Rows<float> y, const Rule* given) {
+    const Patch patch = *of_call;
     const Rule rule = *given;
-    for (Index first = 0; first < stretch.positions; first += height)
-      for_each_vector<V>(stretch.channels, [&](Index channel, Index count) SOFIE_INLINE_LAMBDA {
-        if (channel % 16 == 0 && first + height < stretch.positions) read_ahead(stretch, first + height, channel);
-        V sums[height];
+    for (Index line = 0; line < patch.lines; ++line)
+      for (Index first = 0; first < patch.positions; first += height) {
+        // What a tile has beyond the last position goes to that position's row, before the right result does.
+        Index rows[height];
+        float* to[height];
         SOFIE_UNROLL
-        for (V& sum : sums) sum = hidden_constant(Rule::filler);
-        const float* const* pixels = stretch.pixels + first * stride;
-        for (Index tap_row = 0; tap_row < stretch.tap_rows; ++tap_row, pixels += stretch.span) {
-          V weights[taps];
-          SOFIE_UNROLL
-          for (int t = 0; t < taps; ++t) weights[t] = rule.template weight<V>(tap_row * taps + t, channel, count);
-          SOFIE_UNROLL
-          for (int i = 0; i < (height - 1) * stride + taps; ++i) {
-            const V x = pinned(load_some<V>(pixels[i] + channel, count));
-            SOFIE_UNROLL
-            for (int t = i % stride; t < taps; t += stride)
-              if (const int r = (i - t) / stride; r >= 0 && r < height) sums[r] = Rule::add(sums[r], x, weights[t]);
-          }
+        for (int r = 0; r < height; ++r) {
+          rows[r] =
+              patch.first_row + line * patch.line_step + lesser(first + r, patch.positions - 1) * patch.position_step;
+          to[r] = y[rows[r]];
         }
-        SOFIE_UNROLL
-        for (int r = 0; r < height; ++r)
-          if (const Index row = stretch.first_row + first + r; first + r < stretch.positions)
-            store_some(y[row] + channel, rule.result(sums[r], row, channel, count), count);
-      });
+        const float* const* const corner = patch.pixels + line * patch.rows_per_line * patch.span + first * stride;
+        for_each_channel_vector<V>(patch.channels, [&](Index channel, auto lanes) SOFIE_INLINE_LAMBDA {
+          V sums[height];
+          SOFIE_UNROLL
+          for (V& sum : sums) sum = hidden_constant(Rule::filler);
+          const float* const* pixels = corner;
+          for (Index tap = 0; tap < patch.tap_rows * taps; tap += taps, pixels += patch.span)
+            add_taps(sums, rule, pixels, tap, channel, lanes);
+          rule.finish_tile(sums, rows, channel, lanes);
+          SOFIE_UNROLL
+          for (int r = height - 1; r >= 0; --r) lanes.store(to[r] + channel, sums[r]);
+        });
+      }
   }
 };
 
-/// The pixels of one row of taps. `start` is null if they all are padding.
+/// `start` is null if they all are padding.
 inline void list_pixels(const Axis& along, Index position, Index span, const float* start, const float* fillers,
                         const float** pixels) {
-  const Index first = along.pixel(position, 0), before = lesser(span, greater(0, -first));
-  const Index end = start != nullptr ? lesser(span, along.extent - first) : 0, step = along.image_stride;
-  Index i = 0;
-  for (; i < before; ++i) pixels[i] = fillers;
-  for (; i < end; ++i) pixels[i] = start + (first + i) * step;
-  for (; i < span; ++i) pixels[i] = fillers;
+  Index pixel = along.pixel(position, 0);
+  const float** const end = pixels + span;
+  for (; pixels != end && pixel < 0; pixel += along.dilation) *pixels++ = fillers;
+  if (start != nullptr)
+    for (const Index step = along.image_stride; pixels != end && pixel < along.extent; pixel += along.dilation)
+      *pixels++ = start + pixel * step;
+  while (pixels != end) *pixels++ = fillers;
+}
+
+/// Calls `run(patch)` for patches that cover the lines of a window with one or two axes.
+template <class Run>
+SOFIE_NOINLINE void for_each_patch(Worker& worker, const Window& window, int rank, Range lines, const float* x,
+                                   float filler, const Run& run) {
+  const Axis along = window.axes[rank - 1], across = rank == 2 ? window.axes[0] : Axis{};
+  const float* const fillers = channelwise_detail::row_of(worker, window.channels, filler);
+  const auto span_of = [&](Index count) { return (round_up(count, height) - 1) * along.stride + along.taps; };
+  const Index tallest = across.dilation == 1 ? most_lines : 1;
+  const Index widest = height * greater(1, lesser(most_tiles, line_floats / (height * along.stride * window.channels)));
+  auto* const pixels =
+      worker.indices.take<const float*>(((tallest - 1) * across.stride + across.taps) * span_of(widest));
+
+  const Index first = lines.first * window.line_positions(), last = lines.last * window.line_positions();
+  for (Index next = first; next < last;) {
+    const Index line = next / along.positions, top = line % across.positions, left = next % along.positions;
+    const Index right = lesser(along.positions, left + last - next);
+    const Index count = lesser(lesser(tallest, across.positions - top), ceil_div(last - next, along.positions));
+    const float* const image = x + line / across.positions * window.batch_stride;
+    for (Index block = left; block < right; block += widest * along.dilation)
+      for (Index start = block; start < lesser(right, block + along.dilation); ++start) {
+        const Index positions = lesser(widest, ceil_div(right - start, along.dilation)), span = span_of(positions);
+        for (Index i = 0; i < (count - 1) * across.stride + across.taps; ++i) {
+          const Index row = across.pixel(top, i);
+          list_pixels(along, start, span, across.contains(row) ? image + row * across.image_stride : nullptr, fillers,
+                      pixels + i * span);
+        }
+        run(Patch{pixels, span, across.taps, across.stride, count, positions, window.channels,
+                  next - first + start - left, along.positions, along.dilation});
+      }
+    next += count * (right - left);
+  }
+}
+
+template <class Rule>
+struct Runner {
+  void (*kernel)(Isa, const Patch*, Rows<float>, const Rule*);
+  Isa isa;
+  Rows<float> y;
+  Rule rule;
+
+  void operator()(const Patch& patch) const { kernel(isa, &patch, y, &rule); }
+};
+
+template <int taps, int stride, class Rule>
+void run_kernel(Isa isa, const Patch* patch, Rows<float> y, const Rule* rule) {
+  dispatch<Kernel<taps, stride>>(isa, patch, y, rule);
 }
 
 template <int rank, int taps, int stride, class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
-  const Axis along = window.axes[rank - 1], across = rank == 2 ? window.axes[0] : Axis{};
-  const float* const fillers = channelwise_detail::row_of(worker, window.channels, hidden_constant(Rule::filler));
-  auto* const pixels = worker.indices.take<const float*>(across.taps * along.reach(longest_stretch));
-  const Index first = lines.first * window.line_positions(), last = lines.last * window.line_positions();
-  for (Index next = first, count = 0; next < last; next += count) {
-    const Index line = next / along.positions, position = next % along.positions;
-    count = lesser(longest_stretch, lesser(along.positions - position, last - next));
-    const Stretch stretch{pixels,          across.taps,  along.reach(round_up(count, height)),
-                          window.channels, next - first, count};
-    const float* const image = x + line / across.positions * window.batch_stride;
-    for (Index tap = 0; tap < across.taps; ++tap) {
-      const Index row = across.pixel(line % across.positions, tap);
-      list_pixels(along, position, stretch.span, across.contains(row) ? image + row * across.image_stride : nullptr,
-                  fillers, pixels + tap * stretch.span);
-    }
-    dispatch<Kernel<taps, stride>>(worker.isa, &stretch, y, &rule);
-  }
+  for_each_patch(worker, window, rank, lines, x, hidden_constant(Rule::filler),
+                 Runner<Rule>{run_kernel<taps, stride, Rule>, worker.isa, y, rule});
 }
 
 }  // namespace overlapping_detail
 
-/// For a window of one or two axes, whose last has these taps and this stride, and no dilation.
+/// For a window of one or two axes, whose last has these taps and this stride. If that is not 1, it has no dilation.
+/// There are at least `least_overlapping_channels`. The addend is not y.
 template <int rank, int taps, int stride>
 SOFIE_NOINLINE void overlapping_depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<float> y,
                                                const float* x, Rows<const float> weights, const Finish& finish = {}) {

@@ -21,8 +21,46 @@ namespace patch_detail {
 
 /// Copies `slices` slices along the first axis, from `first` on, which may lie outside the image.
 struct PaddedCopy {
+  /// Vector `part` of some pixels, in which the lanes of one more channel are filled in.
+  template <int lanes, int channels, int part, int channel>
+  struct Woven {
+    static constexpr int source(int lane) {
+      const int element = part * lanes + lane;
+      if (element % channels == channel) return lanes + element / channels;
+      return channel == 1 ? element / channels : lane;
+    }
+  };
+
+  template <int channels, int part, class V>
+  SOFIE_INLINE static void store_woven(float* to, const V (&planes)[channels]) {
+    V pixels = shuffled<Woven<V::lanes, channels, part, 1>>(planes[0], planes[1]);
+    if constexpr (channels > 2) pixels = shuffled<Woven<V::lanes, channels, part, 2>>(pixels, planes[2]);
+    if constexpr (channels > 3) pixels = shuffled<Woven<V::lanes, channels, part, 3>>(pixels, planes[3]);
+    pixels.store(to + part * V::lanes);
+    if constexpr (part + 1 < channels) store_woven<channels, part + 1>(to, planes);
+  }
+
+  /// From the planes of a model's input. The last vector overlaps the one before it.
+  template <int channels, class V>
+  SOFIE_INLINE static void weave(float* to, Rows<const float> from, Index count) {
+    for (Index next = 0; next < count; next += V::lanes) {
+      const Index first = lesser(next, count - V::lanes);
+      V planes[channels];
+      SOFIE_UNROLL
+      for (int c = 0; c < channels; ++c) planes[c] = V::load(from[c] + first);
+      store_woven<channels, 0>(to + first * channels, planes);
+    }
+  }
+
   template <class V>
   SOFIE_INLINE static void copy_pixels(const Window& w, float* to, const float* from, Index count, Index stride) {
+    if constexpr (V::lanes > 4) {
+      if (stride == 1 && count >= V::lanes) {
+        if (w.channels == 2) return weave<2, V>(to, {from, w.channel_stride}, count);
+        if (w.channels == 3) return weave<3, V>(to, {from, w.channel_stride}, count);
+        if (w.channels == 4) return weave<4, V>(to, {from, w.channel_stride}, count);
+      }
+    }
     if (w.channel_stride != 1 && w.channels != 1) {
       for (Index c = 0; c < w.channels; ++c)
         for (Index i = 0; i < count; ++i) to[i * w.channels + c] = from[i * stride + c * w.channel_stride];
@@ -68,9 +106,13 @@ struct PaddedCopy {
   }
 };
 
-inline bool needs_copy(const Window& w) {
-  for (const Axis& axis : w.axes)
-    if (axis.pad > 0 || axis.reach(axis.positions) - axis.pad > axis.extent) return true;
+inline bool needs_copy(const Window& w, Range lines) {
+  const Index top = lines.first % w.axes[0].positions, bottom = top + lines.last - lines.first;
+  const bool is_one_image = bottom <= w.axes[0].positions;
+  for (const Axis& axis : w.axes) {
+    const Range own = &axis == w.axes && is_one_image ? Range{top, bottom} : Range{0, axis.positions};
+    if (axis.pixel(own.first, 0) < 0 || axis.pixel(own.last - 1, axis.taps - 1) >= axis.extent) return true;
+  }
   return w.channel_stride != 1 && w.channels != 1;
 }
 
@@ -79,7 +121,7 @@ inline bool needs_copy(const Window& w) {
 /// Valid until the worker's memory is next used. The lines must have positions.
 SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Range lines, const float* x) {
   const auto& [a, b, c] = w.axes;
-  const bool copies = patch_detail::needs_copy(w);
+  const bool copies = patch_detail::needs_copy(w, lines);
   const Index rows = (lines.last - lines.first) * w.line_positions();
   const Index step_c = copies ? w.channels : c.image_stride;
   const Index step_b = copies ? step_c * c.reach(c.positions) : b.image_stride;
@@ -108,10 +150,14 @@ SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Rang
       copied += a.reach(here) * step_a;
     }
     for (Index i = 0; i < here; ++i)
-      for (Index k = 0; k < c.positions; ++k)
-        for (Index j = 0; j < b.positions; ++j)
-          entry[(i * b.positions + j) * c.positions + k] =
-              start + i * a.stride * step_a + j * b.stride * step_b + k * c.stride * step_c;
+      for (Index k = 0; k < c.positions; ++k) {
+        // In locals, since the entries have the type of the axes' fields.
+        const Index step = b.stride * step_b, apart = c.positions;
+        Index* to = entry + i * w.line_positions() + k;
+        for (Index left = b.positions, place = start + i * a.stride * step_a + k * c.stride * step_c; left > 0;
+             --left, place += step, to += apart)
+          *to = place;
+      }
     entry += here * w.line_positions();
     line += here;
   }
@@ -131,7 +177,7 @@ void for_each_band(Worker& worker, const Window& w, Range lines, const float* x,
                              ceil_div(least_rows, w.line_positions()));
   if (count > band) {
     // A narrower image has more lines in a band, and may need a little more than this one.
-    if (patch_detail::needs_copy(w)) worker.numbers.take<float>(2 * a.reach(band + 1) * slice);
+    if (patch_detail::needs_copy(w, lines)) worker.numbers.take<float>(2 * a.reach(band + 1) * slice);
     worker.indices.take<Index>(2 * (band + 1) * w.line_positions() + w.taps());
   }
   for (Index done = 0; done < count; done += band)

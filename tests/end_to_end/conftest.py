@@ -60,6 +60,7 @@ NEON_MODULES = {
     "products_and_indices",
     "quantization",
     "reductions",
+    "windows",
 }
 WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/plan/sweeps.hpp"
 #include "emitters/header/describe.hpp"
 #include "runtime_templates/session/row_blocks.hpp"
 
@@ -45,6 +46,12 @@ class Accountant {
     values_[region.most] = std::min(rows, sofie_runtime::Blocking{region.block_rows, region.multiple, 0}.most_rows());
   }
 
+  /// So does a sweep, which has all its images in the count of rows.
+  void enter(const action::Sweep& sweep) {
+    values_.merge(sample_bands(sweep, [&](const Dim& dim) { return value_of(dim); })[0]);
+    for (const action::Sweep::Stage& stage : sweep.stages) values_[stage.count] = value_of(sweep.images * stage.rows);
+  }
+
   double count(const Steps& steps, int depth, double repeats) {
     double sum = 0;
     for (const Step& step : steps) {
@@ -53,6 +60,7 @@ class Accountant {
       cost_.steps.push_back({describe(step), depth, 0});
       double inner_repeats = repeats;
       if (const auto* region = step.does<action::Region>()) enter(*region);
+      if (const auto* sweep = step.does<action::Sweep>()) enter(*sweep);
       if (const auto* loop = step.computes<op::Loop>()) {
         inner_repeats *= loop->conditional ? 1 : static_cast<double>(value_of(loop->trips));
         values_[loop->iteration] = 0;

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "dense.hxx"
+#include "images.hxx"
 #include "mixed.hxx"
 #include "rows.hxx"
 #include "tests/end_to_end/contract/check.hpp"
@@ -40,6 +41,14 @@ Floats results_of(SOFIE_mixed::Session& session) {
   Floats all = values_of(summary);
   append(all, values_of(nearest));
   append(all, values_of(state));
+  return all;
+}
+
+Floats results_of(SOFIE_images::Session& session) {
+  const Floats image = some_floats(2 * 4 * 45 * 37), small = some_floats(192 * 9);
+  const auto [y, z] = session.run({image.data(), {2, 4, 45, 37}}, {small.data(), {1, 192, 3, 3}});
+  Floats all = values_of(y);
+  append(all, values_of(z));
   return all;
 }
 
@@ -77,6 +86,9 @@ void check_the_callers_pool_gives_the_same_bits() {
 
 TEST(dense_layers_give_the_same_bits_for_any_count) { check_any_count_gives_the_same_bits<SOFIE_dense::Session>(); }
 TEST(other_steps_give_the_same_bits_for_any_count) { check_any_count_gives_the_same_bits<SOFIE_mixed::Session>(); }
+TEST(bands_and_columns_give_the_same_bits_for_any_count) {
+  check_any_count_gives_the_same_bits<SOFIE_images::Session>();
+}
 TEST(dense_layers_run_in_the_callers_pool) { check_the_callers_pool_gives_the_same_bits<SOFIE_dense::Session>(); }
 TEST(other_steps_run_in_the_callers_pool) { check_the_callers_pool_gives_the_same_bits<SOFIE_mixed::Session>(); }
 

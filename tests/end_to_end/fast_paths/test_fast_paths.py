@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pytest
 
-from tests.end_to_end.operators.variants import variants
 from tests.end_to_end.support import Model, integers, normal, with_model
 from tests.harness.arrays import same_bits
 from tests.harness.commands import SOFIE_GEN, call, generate
@@ -59,70 +58,6 @@ def test_only_the_sse2_path_rounds_a_product_before_adding_it(model):
     for isa in outputs.keys() & {"sse2", "avx2", "neon"}:
         assert outputs[isa][0].item() == (0 if isa == "sse2" else 2**-26), isa
     assert "cuda" in outputs or outputs.keys() >= set(native_sets()[:-1])
-
-
-def convolutions(*calls, **weights):
-    return variants("float[N,20,H,W] x", *calls, weights={name: normal(*shape) for name, shape in weights.items()})
-
-
-WINOGRAD = convolutions(
-    "Conv<pads = [1, 1, 1, 1]>(x, w, b)",
-    "Conv<pads = [2, 3, 4, 3], dilations = [2, 3]>(x, w)",
-    w=(70, 20, 3, 3),
-    b=(70,),
-)
-
-
-@pytest.mark.parametrize("model", [WINOGRAD], indirect=True)
-def test_winograd(model, tmp_path):
-    assert_uses(model, tmp_path, "winograd_conv<4>")
-    for batch, height, width in (0, 4, 4), (1, 1, 1), (2, 7, 10), (1, 45, 18):
-        model.check(normal(batch, 20, height, width))
-
-    x = normal(1, 20, 9, 9)
-    x[0, 3, 4, 4], x[0, 19, 0, 8] = np.inf, np.nan
-    model.check(x, expected=model.run(x)["reference"], atol=1e-3)
-
-
-@with_model(
-    "g (float[1,128,6,5] x) => (float[] y) { t = Conv<pads = [1, 1, 1, 1]>(x, w)  s = Add(t, x)  y = Relu(s) }",
-    weights={"w": normal(128, 128, 3, 3)},
-)
-def test_winograd_on_a_small_image_with_a_residual(model, tmp_path):
-    assert_uses(model, tmp_path, "winograd_conv<2>")
-    model.check(normal(1, 128, 6, 5))
-
-
-OTHER_WINDOWS = convolutions(
-    "Conv<pads = [2, 3, 1, 2], strides = [2, 3], dilations = [1, 2]>(x, few, b)",
-    "Conv<pads = [1, 2, 1, 2], strides = [1, 2], group = 20>(x, each)",
-    "Conv<pads = [0, 4, 2, 4], dilations = [1, 2], group = 20>(x, each)",
-    "MaxPool<kernel_shape = [2, 3], pads = [1, 1, 1, 2]>(x)",
-    "Conv<pads = [1, 1, 0, 1], strides = [2, 1]>(x, many)",
-    "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [1, 2]>(x)",
-    few=(3, 20, 3, 3),
-    b=(3,),
-    each=(20, 1, 3, 5),
-    many=(33, 20, 2, 3),
-)
-
-
-@pytest.mark.parametrize("model", [OTHER_WINDOWS], indirect=True)
-def test_other_windows(model, tmp_path):
-    assert_uses(model, tmp_path, "few_outputs_conv<3>", "depthwise_conv", "conv(", "pool<")
-    assert_uses(model, tmp_path, "overlapping_depthwise_conv<2, 5, 2>", "overlapping_pool<2, 3, 1")
-    for batch, height, width in (1, 1, 1), (3, 6, 11), (1, 60, 53), (1, 2, 240):
-        model.check(normal(batch, 20, height, width))
-
-
-@with_model(
-    "g (float[N,9,L] x) => (float[] y) { t = Conv<pads = [6, 0], group = 9>(x, w)  s = Add(t, x)  y = Relu(s) }",
-    weights={"w": normal(9, 1, 7)},
-)
-def test_overlapping_windows_along_a_sequence(model, tmp_path):
-    assert_uses(model, tmp_path, "overlapping_depthwise_conv<1, 7, 1>")
-    for batch, length in (0, 4), (1, 1), (2, 8), (3, 113):
-        model.check(normal(batch, 9, length))
 
 
 @with_model(

@@ -132,14 +132,14 @@ Value blend_pixels(const Node& node, Value x, const ResizedAxis& r, const Method
 
   // A tap without weight reads the pixel at the coordinate, so that a NaN never spreads to another row of the batch.
   const Value centre = floor(coordinates);
-  const Value taps = gather(x, clamped_index(where(equal(weights, 0), centre, pixels), r.from), r.axis);
+  const Value places = clamped_index(where(equal(weights, 0), centre, pixels), r.from);
   weights = aligned_with(weights, x, r.axis);
-  if (radius != method.filter.radius()) return sum(taps * weights, {r.axis});
+  if (radius != method.filter.radius()) return sum(gather(x, places, r.axis) * weights, {r.axis});
 
-  // So few taps fuse into one step.
+  // So few taps are gathered one by one, a block at a time, and then blended in one step.
   Value total;
   for (int tap = 0; tap < 2 * method.filter.radius(); ++tap) {
-    const Value weight = pick(weights, 0, tap), term = pick(taps, r.axis, tap) * weight;
+    const Value weight = pick(weights, 0, tap), term = gather(x, pick(places, 0, tap), r.axis) * weight;
     total = total ? total + term : term;
   }
   return total;

@@ -1,0 +1,162 @@
+"""The fast paths of convolutions and poolings, beside --reference and ONNX Runtime."""
+
+import numpy as np
+import pytest
+
+from tests.end_to_end.fast_paths.test_fast_paths import assert_uses
+from tests.end_to_end.operators.variants import variants
+from tests.end_to_end.support import normal, with_model, with_models
+from tests.harness.arrays import same_bits
+
+pytestmark = pytest.mark.compiled
+
+
+def scaled(**shapes):
+    """Weights that keep the results near 1."""
+    return {name: normal(*shape) / np.float32(np.prod(shape[1:]) ** 0.5) for name, shape in shapes.items()}
+
+
+def with_variants(inputs, *calls, **shapes):
+    return with_models({"model": variants(inputs, *calls, weights=scaled(**shapes))})
+
+
+def check_huge_numbers(model, *shape):
+    x = normal(*shape)
+    x.flat[[x.size // 3, x.size // 2, x.size - 1]] = np.inf, 1e35, np.nan
+    for path, outputs in (runs := model.run(x)).items():
+        for y, plain in zip(outputs, runs["reference"], strict=True):
+            np.testing.assert_allclose(y, plain, rtol=1e-4, atol=1e-3, err_msg=path)
+
+
+@with_variants(
+    "float[N,20,H,W] x",
+    "Conv<pads = [1, 1, 1, 1]>(x, w, b)",
+    "Conv<pads = [2, 3, 4, 3], dilations = [2, 3]>(x, w)",
+    "Conv<pads = [2, 2, 2, 2]>(x, five)",
+    "Conv<pads = [3, 3, 3, 3]>(x, seven)",
+    "Conv<pads = [1, 4, 1, 4], strides = [2, 1]>(x, long)",
+    w=(70, 20, 3, 3),
+    b=(70,),
+    five=(17, 20, 5, 5),
+    seven=(16, 20, 7, 7),
+    long=(64, 20, 2, 9),
+)
+def test_winograd(model, tmp_path):
+    assert_uses(model, tmp_path, *(f"winograd_conv<{tiling}>" for tiling in ("4, 3, 0, 1", "3, 4, 0, 1", "4, 3, 1, -1")))
+    for batch, height, width in (0, 4, 4), (1, 1, 1), (2, 7, 10), (1, 29, 18):
+        model.check(normal(batch, 20, height, width))
+    check_huge_numbers(model, 1, 20, 9, 9)
+
+
+@with_model(
+    "g (float[1,128,6,5] x) => (float[] y) { t = Conv<pads = [1, 1, 1, 1]>(x, w)  s = Add(t, x)  y = Relu(s) }",
+    weights=scaled(w=(128, 128, 3, 3)),
+)
+def test_winograd_on_a_small_image_with_a_residual(model, tmp_path):
+    assert_uses(model, tmp_path, "winograd_conv<2, 3, 0, 1>")
+    model.check(normal(1, 128, 6, 5))
+
+
+@with_variants("float[N,16,D,8,5] x", "Conv<pads = [1, 1, 1, 1, 1, 1]>(x, w)", w=(19, 16, 3, 3, 3))
+def test_winograd_in_a_volume(model, tmp_path):
+    assert_uses(model, tmp_path, "winograd_conv<4, 3, 0, 1>")
+    for batch, depth in (1, 1), (2, 14):
+        model.check(normal(batch, 16, depth, 8, 5))
+    check_huge_numbers(model, 1, 16, 6, 8, 5)
+
+
+@with_variants("float[N,48,L] x", "Conv<pads = [10, 0], dilations = [5]>(x, w)", w=(80, 48, 3))
+def test_winograd_along_a_sequence(model, tmp_path):
+    assert_uses(model, tmp_path, "winograd_conv<4, 3, 0, -1>")
+    for batch, length in (1, 1), (3, 23), (1, 230):
+        model.check(normal(batch, 48, length))
+    check_huge_numbers(model, 1, 48, 60)
+
+
+@with_variants(
+    "float[N,20,H,W] x",
+    "Conv<pads = [2, 3, 1, 2], strides = [2, 3], dilations = [1, 2]>(x, few, b)",
+    "Conv<pads = [1, 1, 1, 1], group = 2>(x, grouped)",
+    "Conv<pads = [1, 2, 1, 2], strides = [1, 2], group = 20>(x, each)",
+    "Conv<pads = [2, 4, 2, 4], dilations = [2, 2], group = 20>(x, each)",
+    "Conv<pads = [0, 4, 2, 4], strides = [1, 3], group = 20>(x, each)",
+    "Conv<pads = [1, 1, 1, 1], group = 20>(x, twice)",
+    "MaxPool<kernel_shape = [2, 3], pads = [1, 1, 1, 2]>(x)",
+    "Conv<pads = [1, 1, 0, 1], strides = [2, 2]>(x, many)",
+    "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [1, 2]>(x)",
+    few=(3, 20, 3, 3),
+    b=(3,),
+    grouped=(14, 10, 3, 3),
+    each=(20, 1, 3, 5),
+    twice=(40, 1, 3, 3),
+    many=(33, 20, 2, 3),
+)
+def test_other_windows(model, tmp_path):
+    assert_uses(model, tmp_path, "few_outputs_conv<3>", "few_outputs_conv<7>", "depthwise_conv", "conv(", "pool<")
+    assert_uses(model, tmp_path, *(f"overlapping_depthwise_conv<2, {last}>" for last in ("5, 2", "5, 1", "3, 1")))
+    assert_uses(model, tmp_path, "overlapping_pool<2, 3, 1")
+    for batch, height, width in (1, 1, 1), (3, 6, 11), (1, 37, 23), (1, 2, 240):
+        model.check(normal(batch, 20, height, width))
+
+
+@with_model(
+    """g (float[N,2,H,W] two, float[N,3,H,W] three, float[N,4,H,W] four) => (float[] a, float[] b, float[] c, float[] d) {
+         a = Conv<pads = [1, 1, 1, 1]>(two, wa)  b = Conv<strides = [2, 2]>(three, wb)  c = Conv(four, wc)
+         last = Concat<axis = 1>(a, a)  d = Conv<pads = [1, 1, 1, 1]>(last, one) }""",
+    weights=scaled(wa=(16, 2, 3, 3), wb=(9, 3, 3, 3), wc=(9, 4, 2, 2), one=(1, 32, 3, 3)),
+)
+def test_first_and_last_layers(model, tmp_path):
+    assert_uses(model, tmp_path, "conv(", "few_outputs_conv<1>")
+    for height, width in (3, 3), (4, 16), (5, 43):
+        model.check(*(normal(2, channels, height, width) for channels in (2, 3, 4)))
+
+
+@with_model(
+    "g (float[N,9,L] x) => (float[] y) { t = Conv<pads = [6, 0], group = 9>(x, w)  s = Add(t, x)  y = Relu(s) }",
+    weights=scaled(w=(9, 1, 7)),
+)
+def test_overlapping_windows_along_a_sequence(model, tmp_path):
+    assert_uses(model, tmp_path, "overlapping_depthwise_conv<1, 7, 1>")
+    for batch, length in (0, 4), (1, 1), (2, 8), (3, 113):
+        model.check(normal(batch, 9, length))
+
+
+@with_variants(
+    "float[N,16,H,W] x",
+    "ConvTranspose<strides = [2, 2], pads = [1, 0, 2, 1], dilations = [2, 1]>(x, w)",
+    "ConvTranspose<strides = [3, 1], output_padding = [2, 0]>(x, narrow)",
+    "ConvTranspose<pads = [1, 0, 0, 2]>(x, other)",
+    w=(16, 17, 4, 4),
+    narrow=(16, 1, 2, 3),
+    other=(16, 18, 4, 4),
+)
+def test_transposed_convolutions(model, tmp_path):
+    assert_uses(model, tmp_path, "transposed_conv(", "winograd_conv<3, 4, 0, 1>")
+    for batch, height, width in (0, 2, 2), (1, 1, 1), (5, 3, 4), (2, 31, 27):
+        model.check(normal(batch, 16, height, width))
+
+
+@with_model(
+    """g (float[N,4,H,W] x) => (float[] y, float[] side) <float[4] twice = {1, 1, 2, 2}> {
+         a = Conv<pads = [1, 1, 1, 1]>(x, stem)  b = Conv(a, expand)  c = Tanh(b)
+         d = Conv<pads = [3, 1, 1, 1], dilations = [2, 1], group = 24>(c, each)  e = Conv(d, project)  side = Add(e, a)
+         f = MaxPool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>(side)
+         g = Conv<pads = [1, 1, 1, 1]>(f, mix)  h = Resize(g, , twice)  y = Conv<pads = [0, 1, 1, 1], group = 16>(h, last) }""",
+    weights=scaled(
+        stem=(16, 4, 3, 3),
+        expand=(24, 16, 1, 1),
+        each=(24, 1, 3, 3),
+        project=(16, 24, 1, 1),
+        mix=(16, 16, 3, 3),
+        last=(16, 1, 2, 3),
+    ),
+)
+def test_a_sweep_gives_an_image_the_same_bits_in_any_batch(model, tmp_path):
+    assert_uses(model, tmp_path, "for_bands(")
+    for batch, height, width in (0, 5, 5), (1, 1, 1), (1, 8, 3), (1, 41, 6):
+        model.check(normal(batch, 4, height, width))
+    x = normal(3, 4, 19, 7)
+    model.check(x)
+    together = model.run(x)
+    for path, alone in model.run(x[2:]).items():
+        assert same_bits(alone, [output[2:] for output in together[path]]), path
