@@ -71,6 +71,8 @@ Rewrite gather_by_slicing(Node& node, Context& /*context*/) {
       return no_match();
     start = list[0];
     step = gap;
+  } else if (const auto* sizes = made_by<op::DimValues>(indices); sizes && sizes->values.size() == 1) {
+    start = sizes->values[0];
   } else if (!made_by<op::Iota>(indices)) {
     return no_match();
   }

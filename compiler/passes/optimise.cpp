@@ -1,6 +1,7 @@
 #include "compiler/passes/optimise.hpp"
 
 #include "compiler/ir/verify.hpp"
+#include "compiler/passes/loop_edits.hpp"
 #include "compiler/passes/rules.hpp"
 #include "compiler/passes/schedule.hpp"
 
@@ -23,6 +24,15 @@ struct Passes {
     schedule(graph);
     verify(graph);
   }
+
+  /// Goes on until the edit finds nothing to do, with those rules after each round.
+  void repeat(bool (*edit)(Graph&), std::initializer_list<Rules> families) {
+    while (edit(graph)) {
+      schedule(graph);
+      verify(graph);
+      (*this)(families);
+    }
+  }
 };
 
 /// What these leave is differentiated, so they must make no operator or field that compiler/derivatives does not know.
@@ -30,7 +40,8 @@ void simplify(Passes& pass) {
   verify(pass.graph);
   schedule(pass.graph);
   pass({rules::long_forms()});
-  pass({rules::layouts(), rules::windows()});
+  pass({rules::layouts(), rules::windows(), rules::loops()});
+  pass.repeat(simplify_loops, {rules::layouts(), rules::loops()});
   pass({rules::layouts(), rules::shared_products()});
 }
 
@@ -48,6 +59,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
         rules::linear_layers(), rules::scaled_scores(), rules::finishes()});
   pass({rules::layouts(), rules::fusion(), rules::attention()});
+  pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
   return {pass.reasons.begin(), pass.reasons.end()};
 }
 

@@ -22,6 +22,15 @@ bool is_dead(const Node& node) {
 
 void add_use(Value value, int count) { value.node().uses[value.index()] += count; }
 
+void add_uses_within(Block& block) {
+  for (const Value result : block.results) add_use(result, 1);
+  for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
+    if (is_dead(**node)) continue;
+    for (const Value input : (*node)->inputs) add_use(input, 1);
+    for (Block& inner : (*node)->blocks) add_uses_within(inner);
+  }
+}
+
 std::uint64_t hash_of(const Node& node) {
   Hash hash;
   hash.add(node.op.index());
@@ -42,14 +51,7 @@ class Sweep {
 
   /// Returns whether anything changed.
   bool run() {
-    const auto reset = [](Node& node) { std::fill(node.uses.begin(), node.uses.end(), 0); };
-    for (const Value argument : graph_.main.arguments) reset(argument.node());
-    for_each_node(graph_.main, [&](Node& node) {
-      reset(node);
-      for (const Block& block : node.blocks)
-        for (const Value argument : block.arguments) reset(argument.node());
-    });
-    count_uses(graph_.main);
+    count_uses(graph_);
     visit(graph_.main);
     return changed_;
   }
@@ -57,15 +59,6 @@ class Sweep {
   std::set<std::string> reasons;
 
  private:
-  static void count_uses(Block& block) {
-    for (const Value result : block.results) add_use(result, 1);
-    for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
-      if (is_dead(**node)) continue;
-      for (const Value input : (*node)->inputs) add_use(input, 1);
-      for (Block& inner : (*node)->blocks) count_uses(inner);
-    }
-  }
-
   void visit(Block& block) {
     Block* const outer = std::exchange(graph_.cursor, &block);
     std::vector<Node*> pending(block.nodes.rbegin(), block.nodes.rend());
@@ -177,6 +170,17 @@ class Sweep {
 };
 
 }  // namespace
+
+void count_uses(Graph& graph) {
+  const auto reset = [](Node& node) { std::fill(node.uses.begin(), node.uses.end(), 0); };
+  for (const Value argument : graph.main.arguments) reset(argument.node());
+  for_each_node(graph.main, [&](Node& node) {
+    reset(node);
+    for (const Block& block : node.blocks)
+      for (const Value argument : block.arguments) reset(argument.node());
+  });
+  add_uses_within(graph.main);
+}
 
 bool rewrite(Graph& graph, const Target& target, const Rules& rules, std::set<std::string>& reasons) {
   // A change can make a rule apply to an earlier node, by freeing one of its inputs. That seldom takes three sweeps.

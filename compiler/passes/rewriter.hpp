@@ -56,6 +56,9 @@ struct RewriteRule {
 
 using Rules = std::vector<RewriteRule>;
 
+/// Brings `Node::uses` up to date.
+void count_uses(Graph& graph);
+
 /// Returns whether any rule applied. Adds to `reasons` why rules declined in the end.
 bool rewrite(Graph& graph, const Target& target, const Rules& rules, std::set<std::string>& reasons);
 

@@ -9,6 +9,7 @@ Rules constants();
 Rules views();
 Rules expressions();
 Rules long_forms();
+Rules loops();
 Rules layouts();
 Rules windows();
 Rules transposed_convolutions();

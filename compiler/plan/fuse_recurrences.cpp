@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/ir/turns.hpp"
 #include "compiler/plan/plan.hpp"
 
 namespace sofie {
@@ -96,12 +97,6 @@ class Cell {
 };
 
 }  // namespace
-
-Dim at_turn(const Dim& dim, const op::Loop& loop, std::int64_t turn) {
-  return dim.substitute([&](const Dim& symbol) { return symbol == loop.iteration ? Dim(turn) : symbol; });
-}
-
-Dim per_turn(const Dim& dim, const op::Loop& loop) { return at_turn(dim, loop, 1) - at_turn(dim, loop, 0); }
 
 void fuse_recurrences(const Program& program, Steps& steps) {
   for (Step& step : steps) {

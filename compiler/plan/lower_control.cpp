@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/ir/turns.hpp"
 #include "compiler/plan/lowering.hpp"
 
 namespace sofie {
@@ -71,7 +72,8 @@ void Lowering::lower(const op::Loop& op) {
             node_,
             {targets.begin(), targets.begin() + carried},
             {targets.begin() + carried, targets.end()}};
-  step.blocks.push_back(lower_inner(body, [&](std::vector<View> results) {
+  Steps& turn = step.blocks.emplace_back(products_by_chunks(step));
+  Steps work = lower_inner(body, [&](std::vector<View> results) {
     for (int i = carried; i < std::ssize(results); ++i) {
       AxisOrder inner = row_major(targets[i].rank());
       inner.erase(inner.begin());
@@ -80,25 +82,25 @@ void Lowering::lower(const op::Loop& op) {
     results.resize(carried);
 
     // A successor is set aside first if updating the state could change it, or the meaning of its view.
+    const auto keeps_shape = [&](int i) { return is_steady(targets[i].shape, *node_); };
     std::vector<bool> stays(carried);
     for (int i = 0; i < carried; ++i) {
       const auto holds_it = [&](const View& state) { return state.buffer == results[i].buffer; };
-      stays[i] = holds_it(targets[i]) && targets[i].same_places(results[i]) && node_->defines.empty();
-      if (!stays[i] && (!node_->defines.empty() || std::any_of(targets.begin(), targets.end(), holds_it)))
+      stays[i] = keeps_shape(i) && holds_it(targets[i]) && targets[i].same_places(results[i]);
+      if (!stays[i] && (!keeps_shape(i) || std::ranges::any_of(targets, holds_it)))
         results[i] = copied(results[i], row_major(results[i].rank()));
     }
+    for (int i = 0; i < carried; ++i)
+      if (keeps_shape(i) && !stays[i]) copy_into(targets[i], results[i], false);
     assign_extents(node_->defines, node_->types, results);
     for (int i = 0; i < carried; ++i) {
-      if (stays[i]) continue;
-      if (node_->defines.empty()) {
-        copy_into(targets[i], results[i], false);
-      } else {
-        View source = as_shaped(results[i], targets[i].shape);
-        source.needs = View::Needs::no_gaps;
-        copy_into(targets[i], source, false);
-      }
+      if (keeps_shape(i)) continue;
+      View source = as_shaped(results[i], targets[i].shape);
+      source.needs = View::Needs::no_gaps;
+      copy_into(targets[i], source, false);
     }
-  }));
+  });
+  std::ranges::move(work, std::back_inserter(turn));
   steps_->push_back(std::move(step));
 }
 

@@ -58,6 +58,11 @@ class Lowering {
   void assign_extents(const Dims& symbols, const std::vector<Type>& types, const std::vector<View>& views);
   Steps lower_inner(const Block& block, const std::function<void(std::vector<View>)>& take_results);
 
+  // lower_chunks.cpp
+
+  /// Takes products out of the current block, for the start of the loop's body. The loop gets their buffers.
+  Steps products_by_chunks(Step& loop);
+
   // lower_elementwise.cpp
 
   void lower(const op::Concat& op);

@@ -42,8 +42,5 @@ void choose_kernels(const Program& program, Steps& steps, const Target& target);
 /// The number of views of each buffer.
 std::map<int, int> count_uses(const Steps& steps);
 Step as_stages(const KernelFunction& function, const Dim& rows, Steps steps);
-/// The value of a Dim at one of the loop's turns, and what a turn adds to it.
-Dim at_turn(const Dim& dim, const op::Loop& loop, std::int64_t turn);
-Dim per_turn(const Dim& dim, const op::Loop& loop);
 
 }  // namespace sofie

@@ -1,4 +1,5 @@
-// A step that reads each element just where it writes it may share one buffer with an input that dies there.
+// A step that reads each element just where it writes it may share one buffer with an input that dies there, or with
+// the state of a loop that it updates.
 #include <algorithm>
 #include <map>
 
@@ -25,12 +26,30 @@ bool may_overwrite(const Step& step, std::size_t input) {
          (input == 0 && (step.computes<op::Softmax>() || step.computes<op::Normalize>()));
 }
 
+bool touches(const Step& step, int buffer) {
+  bool found = false;
+  for_each_view(step, [&](const View& view, bool) { found = found || view.buffer == buffer; });
+  for (const Steps& block : step.blocks)
+    found = found || std::ranges::any_of(block, [&](const Step& inner) { return touches(inner, buffer); });
+  return found;
+}
+
+/// Whether the step would do the same if its output lay at those places of `buffer`.
+bool may_write_over(const Step& step, int buffer) {
+  for (std::size_t i = 0; i < step.inputs.size(); ++i)
+    if (step.inputs[i].buffer == buffer && !(may_overwrite(step, i) && step.inputs[i].same_places(step.outputs[0])))
+      return false;
+  return true;
+}
+
 class Sharing {
  public:
   Sharing(const Program& program, const Steps& steps) : program_(program) { record(steps); }
 
   void visit(Steps& steps) {
     for (Step& step : steps) {
+      if (step.computes<op::Loop>())
+        for (const View& state : step.inputs) update_in_place(step.blocks[0], state.buffer);
       for (Steps& block : step.blocks) visit(block);
       for (const View& input : step.inputs)
         if (can_share(step, steps, input.buffer)) {
@@ -77,10 +96,26 @@ class Sharing {
       return false;
     // In a sweep, the steps before a window may still need the lines that those after it write.
     if (uses_.at(buffer).first_window != uses_.at(buffer).last_window) return false;
-    for (std::size_t i = 0; i < step.inputs.size(); ++i)
-      if (step.inputs[i].buffer == buffer && !(may_overwrite(step, i) && step.inputs[i].same_places(output)))
-        return false;
-    return true;
+    return may_write_over(step, buffer);
+  }
+
+  /// A turn ends with a copy into the state. Its source can be the state itself, if the old one is not read again.
+  void update_in_place(const Steps& body, int state) {
+    const auto copy = std::ranges::find_if(
+        body, [&](const Step& step) { return step.does<action::Copy>() && step.outputs[0].buffer == state; });
+    if (copy == body.end() || std::ranges::any_of(body, &Step::slides_window)) return;
+    const int next = copy->inputs[0].buffer;
+    const Buffer &from = program_.buffers[next], &to = program_.buffers[state];
+    Uses& uses = uses_.at(next);
+    if (from.kind != Buffer::Kind::scratch || from.size != to.size || uses.home != &body || successor_.contains(next) ||
+        !copy->inputs[0].same_places(copy->outputs[0]))
+      return;
+    const auto maker = body.begin() + (uses.first - body.data());
+    const auto needs_state = [&](const Step& step) { return touches(step, state); };
+    if (!maker->blocks.empty() || !may_write_over(*maker, state) || std::any_of(maker + 1, copy, needs_state)) return;
+    successor_[next] = state;
+    // Its maker must not overwrite an input as well, which would put that into the state too early.
+    uses.first = nullptr;
   }
 
   const Program& program_;

@@ -1,5 +1,5 @@
 // A loop that `fuse_recurrences` has made into one launch. Each step of its body is a stage.
-#include "compiler/plan/plan.hpp"
+#include "compiler/ir/turns.hpp"
 #include "emitters/cuda/launch_writer.hpp"
 #include "emitters/header/describe.hpp"
 

@@ -1,6 +1,9 @@
 // Loop, Scan and SequenceMap.
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
+#include "compiler/onnx/file/sort_nodes.hpp"
 #include "compiler/onnx/import/context.hpp"
 #include "compiler/onnx/import/strings.hpp"
 #include "compiler/onnx/ops/control/draft.hpp"
@@ -63,6 +66,74 @@ Items iterate(sofie::Graph& graph, LoopFunction repeat, const Dim& trips, const 
       continue;
     }
   }
+}
+
+/// As `iterate`, for a body that only appends one tensor to each of the sequences at `positions`. Carrying them would
+/// copy them at each turn, so the body sees them empty, and what it appends is stacked.
+Items iterate_appending(sofie::Graph& graph, LoopFunction repeat, const Dim& trips, const Items& initial,
+                        const Body& body, std::vector<std::size_t> positions) {
+  std::erase_if(positions, [&](std::size_t i) { return !initial[i].is_sequence() || initial[i].present; });
+  if (positions.empty()) return iterate(graph, repeat, trips, initial, body);
+
+  struct Unstackable {
+    std::size_t position;
+  };
+  Items others = initial;
+  for (const std::size_t i : positions) others[i] = {};
+  std::map<std::size_t, Shape> shapes;
+  const auto step = [&](const Dim& iteration, Items carried) {
+    for (const std::size_t i : positions) carried[i] = {initial[i].type, Values{}};
+    Items next = body(iteration, carried);
+    for (const std::size_t i : positions) {
+      const Item sequence = std::exchange(next[i], {});
+      if (sequence.holds_strings()) throw Unstackable{i};
+      const Value appended = element_at(sequence, 0);
+      shapes[i] = appended.shape();
+      next.push_back({sequence.type, appended});
+    }
+    return next;
+  };
+  const auto whole = [&] {
+    Items results = iterate(graph, repeat, trips, others, step);
+    auto stack = results.end() - std::ssize(positions);
+    for (const std::size_t i : positions) {
+      // An extent that changes from turn to turn has another symbol after the loop.
+      const Value slices = std::get<Value>(stack->content);
+      if (!std::equal(shapes[i].begin(), shapes[i].end(), slices.shape().begin() + 1)) throw Unstackable{i};
+      results[i] = extended(initial[i], slices);
+      results[i].type = (stack++)->type;
+    }
+    results.resize(results.size() - positions.size());
+    return results;
+  };
+  try {
+    return Draft(graph, whole).commit();
+  } catch (const Unstackable& misfit) {
+    std::erase(positions, misfit.position);
+    return iterate_appending(graph, repeat, trips, initial, body, positions);
+  } catch (RankChange& change) {
+    change.stacked.resize(change.stacked.size() - positions.size());
+    throw;
+  }
+}
+
+/// The carried values of which a Loop's body makes no other use than to append to them once.
+std::vector<std::size_t> only_appended_to(const Graph& body) {
+  std::map<std::string_view, int> reads;
+  for (const NodeData& node : body.nodes)
+    for (const std::string_view name : reads_of(node)) ++reads[name];
+  for (const ValueInfo& output : body.outputs) ++reads[output.name];
+
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i + 2 < body.inputs.size() && i + 1 < body.outputs.size(); ++i) {
+    const std::string &before = body.inputs[i + 2].name, &after = body.outputs[i + 1].name;
+    const auto appends = [&](const NodeData& node) {
+      return node.op_type == "SequenceInsert" && node.domain.empty() && node.inputs.size() == 2 &&
+             node.inputs[0] == before && node.outputs == std::vector{after};
+    };
+    if (reads[before] == 1 && reads[after] == 1 && std::ranges::any_of(body.nodes, appends)) positions.push_back(i);
+  }
+  return positions;
 }
 
 Value condition_of(const Item& item) {
@@ -139,6 +210,8 @@ class LoopImport {
   Items in_one_loop(std::int64_t first, Value goes_on, const Items& initial) const {
     sofie::Graph& graph = n_.graph();
     const Dim most_trips = n_.has_input(0) ? max(trips_ - first, 0) : trips_ - first;
+    std::vector<std::size_t> appended = only_appended_to(*body_);
+    std::erase_if(appended, [&](std::size_t i) { return i >= initial.size(); });
     // A counted loop is better: the size of its stacked results is known before it starts.
     struct MayStopEarly {};
     const auto counted_step = [&](const Dim& i, const Items& carried) {
@@ -149,15 +222,18 @@ class LoopImport {
       return without_first(results);
     };
     try {
-      return Draft(graph, [&] { return iterate(graph, loop, most_trips * n_.dim(goes_on), initial, counted_step); })
-          .commit();
+      const auto counted = [&] {
+        return iterate_appending(graph, loop, most_trips * n_.dim(goes_on), initial, counted_step, appended);
+      };
+      return Draft(graph, counted).commit();
     } catch (const MayStopEarly&) {
       Items state = initial;
       state.insert(state.begin(), tensor_item(goes_on));
       const auto step = [&](const Dim& i, const Items& carried) {
         return import_body(first + i, without_first(carried));
       };
-      return without_first(iterate(graph, loop_while, most_trips, state, step));
+      for (std::size_t& position : appended) ++position;
+      return without_first(iterate_appending(graph, loop_while, most_trips, state, step, appended));
     }
   }
 
@@ -287,10 +363,12 @@ Values import_sequence_map(Node& n) {
 
   Items sequences(n.output_count(), {ElementType::undefined, Values{}});
   n.ignore_attr("body");  // An empty list never asks for it.
+  std::vector<std::size_t> all(sequences.size());
+  std::iota(all.begin(), all.end(), 0);
   if (std::holds_alternative<Values>(inputs[0].content))
     for (std::int64_t i = 0; i < length.offset(); ++i) sequences = append_results(i, sequences);
   else
-    sequences = iterate(n.graph(), loop, length, sequences, append_results);
+    sequences = iterate_appending(n.graph(), loop, length, sequences, append_results, all);
   n.context().set_outputs(sequences);
   return {};
 }

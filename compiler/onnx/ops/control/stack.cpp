@@ -116,6 +116,11 @@ Item inserted(const Item& sequence, const Dim& position, Value x) {
                                   part_of(stack, position, length - position)})};
 }
 
+Item extended(const Item& sequence, Value x) {
+  if (length_of(sequence) == 0) return {sequence.type, stack_of_slices(x)};
+  return {sequence.type, chained({to_stack(sequence), stack_of_slices(x)})};
+}
+
 Item erased(const Item& sequence, const Dim& position) {
   if (const auto* given = std::get_if<Values>(&sequence.content); given && position.is_constant()) {
     Values list = *given;

@@ -15,6 +15,8 @@ Dim length_of(const Item& sequence);
 /// The caller vouches for the position, here and below.
 Value element_at(const Item& sequence, const Dim& position);
 Item inserted(const Item& sequence, const Dim& position, Value x);
+/// With the slices of `x` along its first axis after its own tensors.
+Item extended(const Item& sequence, Value x);
 Item erased(const Item& sequence, const Dim& position);
 /// Along `axis`, or along a new axis there.
 Value joined(const Item& sequence, std::int64_t axis, bool new_axis);
