@@ -158,16 +158,19 @@ struct Tile {
     const Strip<V, width> b(p->b, a.depth(), column);
     ReadAhead<V> ahead(b.row(0), a.depth(), ceil_div(last - first, height));
     const Index tail = lesser(V::lanes, p->columns - column - (width - 1) * V::lanes);
-    V bias[width];
+    // In memory, since gcc would rather spill the weights than vectors that it could keep.
+    alignas(V) float padded_bias[width * V::lanes];
     SOFIE_UNROLL
-    for (int v = 0; v < width; ++v) bias[v] = finish.bias_at<V>(column + v * V::lanes, v + 1 < width ? V::lanes : tail);
+    for (int v = 0; v < width; ++v)
+      finish.bias_at<V>(column + v * V::lanes, v + 1 < width ? V::lanes : tail).store(padded_bias + v * V::lanes);
 
     for (Index count = last - first; count > 0; count -= height, first += height) {
       V sums[height][width];
       for_each_sum(sums, [](V& sum, int) SOFIE_INLINE_LAMBDA { sum = 0.0F; });
       accumulate(sums, a, b, first, count, ahead);
 
-      for_each_sum(sums, [&](V& sum, int v) SOFIE_INLINE_LAMBDA { sum = sum + bias[v]; });
+      const float* const bias = as_it_stands(&padded_bias[0]);
+      for_each_sum(sums, [&](V& sum, int v) SOFIE_INLINE_LAMBDA { sum = sum + V::load(bias + v * V::lanes); });
       if (finish.addend.data != nullptr)
         for_each_place(sums, finish.addend[first] + column, finish.addend.stride, count,
                        [&](V& sum, const float* from, bool is_last)
