@@ -18,21 +18,25 @@ inline constexpr Index most_k = 64, capacity = 256, slack = 32;
 template <class V>
 struct Selector {
   static constexpr Index pair = 2 * V::lanes;
+  static constexpr int keys_per_turn = V::lanes < 4 ? 1 : 4;
 
   const float* x;
   Index length;
   V sign;
   float keys[capacity + slack], places[capacity + slack], positions[2 * capacity + slack];
 
-  /// For each of two vectors of numbers, how many of the first `count` keys are smaller, or else larger.
+  /// For each of two vectors of numbers, how many of the first `count` keys are smaller, or else larger. The keys
+  /// are read up to the end of a vector.
   template <bool smaller>
   SOFIE_INLINE void count_keys(const float* numbers, Index count, V (&totals)[2]) const {
     const V own[2] = {V::load(numbers), V::load(numbers + V::lanes)};
     totals[0] = totals[1] = 0.0F;
-    for (Index j = 0; j < count; ++j) {
-      const V key = keys[j];
+    for (Index j = 0; j < count; j += keys_per_turn) {
       SOFIE_UNROLL
-      for (int v = 0; v < 2; ++v) totals[v] = bits_counted(totals[v], smaller ? key < own[v] : own[v] < key);
+      for (int i = 0; i < 2 * keys_per_turn; ++i) {
+        const V key = keys[j + i / 2];
+        totals[i % 2] = bits_counted(totals[i % 2], smaller ? key < own[i % 2] : own[i % 2] < key);
+      }
     }
   }
 
@@ -84,7 +88,7 @@ struct Selector {
     for (Index i = 0; i < found; ++i) keys[i] = x[position(i)];
     unsigned nans = 0;
     for (Index i = 0; i < found; i += V::lanes) {
-      const V key = select(V::first_lanes(found - i), bits_xor(V::load(keys + i), sign), V(0.0F));
+      const V key = select(V::first_lanes(found - i), bits_xor(V::load(keys + i), sign), infinite<V>());
       key.store(keys + i);
       nans |= lane_bits(is_nan(key));
     }

@@ -116,6 +116,8 @@ SOFIE_TARGET inline Vec bits_lesser(const Vec& a, const Vec& b) {
 }
 /// Adds one to the integers of the lanes that are set.
 SOFIE_TARGET inline Vec bits_counted(const Vec& count, const Mask& mask) {
+  // AVX-512 has masks of single bits, and the others have -1 in each lane that is set.
+  if constexpr (width == 16) return with_bits(mask.raw ? count.bits() + 1 : count.bits());
   return with_bits(count.bits() - reinterpret_cast<Bits>(mask.raw));
 }
 /// The bit pattern, read as a signed integer.
