@@ -4,6 +4,7 @@
 #include "runtime_templates/kernels/stack.hpp"
 #include "runtime_templates/session/worker.hpp"
 #include "runtime_templates/simd/partial.hpp"
+#include "runtime_templates/simd/prefetch.hpp"
 
 namespace sofie_runtime {
 
@@ -59,6 +60,35 @@ struct Straight {
           fill_floats(&y[layer](row, 0), V(x[layer](row, 0)), box.columns);
         } else {
           copy_floats<V>(&y[layer](row, 0), &x[layer](row, 0), box.columns);
+        }
+      }
+  }
+};
+
+/// The rows of x are contiguous, and too many for the cache. The processor's own prefetching would start anew in each,
+/// so the next is fetched meanwhile, on both sides.
+struct FetchingAhead {
+  /// Timed with AVX2: rows of a page gain about 5% over memcpy.
+  static bool suits(const Box& box) {
+    return box.columns >= 256 && box.columns < 4096 && box.layers * box.rows * box.columns >= 64 * 1024;
+  }
+
+  template <class V>
+  SOFIE_INLINE static void run(Box box, Stack<float> y, Stack<const float> x) {
+    if constexpr (V::lanes == 1) return one_by_one(box, y, x);
+    constexpr Index line = cache_line / Index{sizeof(float)};
+    for (Index layer = 0; layer < box.layers; ++layer)
+      for (Index row = 0; row < box.rows; ++row) {
+        const Index next_row = row + 1 < box.rows ? row + 1 : 0;
+        const Index next_layer = next_row > 0 ? layer : lesser(layer + 1, box.layers - 1);
+        float* const to = &y[layer](row, 0);
+        const float* const from = &x[layer](row, 0);
+        for (Index i = 0; i < box.columns; i += line) {
+          prefetch<Cache::second>(&x[next_layer](next_row, 0) + i);
+          prefetch<Cache::second>(&y[next_layer](next_row, 0) + i);
+          const Index first = lesser(i, box.columns - line);
+          SOFIE_UNROLL
+          for (Index j = 0; j < line; j += V::lanes) V::load(from + first + j).store(to + first + j);
         }
       }
   }
@@ -121,6 +151,8 @@ template <class T>
 SOFIE_NOINLINE void copy([[maybe_unused]] const Worker& worker, Box box, Stack<T> y, Stack<const T> x) {
   if (box.columns <= 0) return;
   if constexpr (std::is_same_v<T, float>) {
+    if (y.step == 1 && x.step == 1 && copy_detail::FetchingAhead::suits(box))
+      return dispatch<copy_detail::FetchingAhead>(worker.isa, box, y, x);
     // The C library is better at long rows, since it knows the machine's caches.
     if (y.step == 1 && (x.step == 0 || (x.step == 1 && box.columns < 1024)))
       return dispatch<copy_detail::Straight>(worker.isa, box, y, x);

@@ -163,6 +163,13 @@ def test_each_float16_result_is_rounded_in_vectors(model, tmp_path):
     model.check(x, h, expected=[product, product + h], rtol=0, atol=0)
 
 
+@with_model("g (float[A,B,N] x) => (float[B,A,N] y) { y = Transpose<perm = [1, 0, 2]>(x) }")
+def test_long_rows_are_copied_while_the_next_is_fetched(model, tmp_path):
+    assert_uses(model, tmp_path, "copy<float>")
+    for shape in (3, 86, 256), (7, 10, 1001), (17, 1, 4095):
+        model.check(normal(*shape), rtol=0)
+
+
 NEIGHBOURS = """g (float[B,3,N] x) => (float[] nearest) <int64[1] k = {2}, int64[1] one = {1}, float two = {2}> {
     rows = Transpose<perm = [0, 2, 1]>(x)  inner = MatMul(rows, x)  twice = Mul(inner, two)
     across = ReduceSumSquare(x, one)  down = Transpose<perm = [0, 2, 1]>(across)
