@@ -26,18 +26,19 @@ Slot slot_for(const Expr& expr, const Expr::Term& term, Index size) {
 
 }  // namespace
 
-Tensor compute(const op::Map& op, const Call& call) {
-  Tensor result = call.new_result();
+Tensor compute(const op::Map& op, const Call& call) { return mapped(op.expr, call.inputs, call.result_shape()); }
+
+Tensor mapped(const Expr& expr, const Tensors& operands, const Ints& shape) {
+  Tensor result(expr.root().type, shape);
   std::vector<Slot> slots;
-  for (const Expr::Term& term : op.expr.terms)
-    slots.push_back(slot_for(op.expr, term, std::min(chunk_size, result.size())));
+  for (const Expr::Term& term : expr.terms) slots.push_back(slot_for(expr, term, std::min(chunk_size, result.size())));
 
   for (Index first = 0; first < result.size(); first += chunk_size) {
     const Index count = std::min(chunk_size, result.size() - first);
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      const Expr::Term& term = op.expr.terms[i];
+      const Expr::Term& term = expr.terms[i];
       Slot& slot = slots[i];
-      slot.elements = term.fn == Fn::operand    ? address(call.inputs[term.payload], first)
+      slot.elements = term.fn == Fn::operand    ? address(operands[term.payload], first)
                       : term.fn == Fn::bit_cast ? slots[term.args[0]].elements
                                                 : address(slot.buffer, 0);
       if (slot.function == nullptr) continue;

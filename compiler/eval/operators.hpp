@@ -63,10 +63,12 @@ Tensor filled(const Tensor& scalar, const Ints& shape);
 
 // map.cpp
 Tensor compute(const op::Map& op, const Call& call);
+Tensor mapped(const Expr& expr, const Tensors& operands, const Ints& shape);
 Tensor converted(const Tensor& x, DType type);
 
 // reductions.cpp
 Tensor compute(const op::Reduce& op, const Call& call);
+Tensor reduced(const Tensor& x, Reduction reduction, int axis);
 Tensor compute(const op::Scatter& op, const Call& call);
 Tensor compute(const op::ScatterElements& op, const Call& call);
 /// The result of reducing no numbers, as a scalar.
@@ -76,6 +78,7 @@ Tensor neutral_element(Reduction reduction, DType type);
 Tensors compute(const op::TopK& op, const Call& call);
 Tensor compute(const op::Softmax& op, const Call& call);
 Tensor compute(const op::Normalize& op, const Call& call);
+Tensor compute(const op::RowProgram& op, const Call& call);
 
 // products.cpp
 Tensor compute(const op::MatMul& op, const Call& call);

@@ -76,8 +76,9 @@ Tensor compute(const op::Attention& op, const Call& call) {
     return node;
   };
   const Tensors& in = call.inputs;
-  const op::MatMul masked{{false, in.size() > 3}};
-  const Tensor scores = compute(masked, {with_columns(in[1]), {in[0], in[1], in.back()}, call.value_of});
+  Tensors operands{compute(op::MatMul{}, {with_columns(in[1]), {in[0], in[1]}, call.value_of})};
+  operands.insert(operands.end(), in.begin() + 3, in.end());
+  const Tensor scores = mapped(op.scores, operands, operands[0].shape());
   const Tensor weights = compute(op::Softmax{false}, {with_columns(in[1]), {scores}, call.value_of});
   for (float& weight : weights.as<float>())
     if (op.drops_nans && std::isnan(weight)) weight = 0;

@@ -45,13 +45,16 @@ Tensor neutral_element(Reduction reduction, DType type) {
   return extreme;
 }
 
-Tensor compute(const op::Reduce& op, const Call& call) {
-  const Tensor& x = call.inputs[0];
-  const auto [outer, extent, inner] = Around(x.shape(), op.axis);
-  if (extent == 0) return filled(neutral_element(op.reduction, x.dtype()), call.result_shape());
+Tensor compute(const op::Reduce& op, const Call& call) { return reduced(call.inputs[0], op.reduction, op.axis); }
 
-  const ArrayFunction combine = array_function(function_of(op.reduction, x.dtype()), x.dtype());
-  Tensor result = call.new_result();
+Tensor reduced(const Tensor& x, Reduction reduction, int axis) {
+  const auto [outer, extent, inner] = Around(x.shape(), axis);
+  Ints shape = x.shape();
+  shape.erase(shape.begin() + axis);
+  if (extent == 0) return filled(neutral_element(reduction, x.dtype()), shape);
+
+  const ArrayFunction combine = array_function(function_of(reduction, x.dtype()), x.dtype());
+  Tensor result(x.dtype(), shape);
   const Tensor rows(x.dtype(), {extent, inner});
   for (Index i = 0; i < outer; ++i) {
     copy_elements(x, i * rows.size(), rows, 0, rows.size());

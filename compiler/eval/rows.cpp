@@ -1,4 +1,4 @@
-// The operators that work on whole rows: top-k, softmax and normalisation. Floats are computed in double.
+// The operators that work on whole rows: top-k, softmax, normalisation and row programs.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -79,9 +79,6 @@ Tensor compute(const op::Softmax& op, const Call& call) {
 }
 
 Tensor compute(const op::Normalize& op, const Call& call) {
-  const bool is_affine = call.inputs.size() == 3;
-  const std::vector<double> scale = is_affine ? call.inputs[1].doubles() : std::vector<double>{};
-  const std::vector<double> bias = is_affine ? call.inputs[2].doubles() : std::vector<double>{};
   return with_rows_changed(call.inputs[0], [&](std::span<double> row) {
     const auto count = static_cast<double>(row.size());
     double total = 0, squares = 0;
@@ -89,11 +86,28 @@ Tensor compute(const op::Normalize& op, const Call& call) {
     const double mean = sofie_runtime::opaque(total / count);
     for (const double x : row) squares += mul(x - mean, x - mean);
     const double deviation = std::sqrt(squares / count + op.epsilon);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = (row[i] - mean) / deviation;
-      if (is_affine) row[i] = mul(row[i], scale[i]) + bias[i];
-    }
+    for (double& x : row) x = (x - mean) / deviation;
   });
+}
+
+Tensor compute(const op::RowProgram& op, const Call& call) {
+  using Pass = op::RowProgram::Pass;
+  const Ints &whole = call.inputs[0].shape(), rows(whole.begin(), whole.end() - 1);
+  const auto along_rows = [&](const Tensor& numbers) {
+    Tensor repeated(numbers.dtype(), whole);
+    for (Index i = 0; i < repeated.size(); ++i) copy_elements(numbers, i / whole.back(), repeated, i, 1);
+    return repeated;
+  };
+  Tensors values = call.inputs;
+  for (const Pass& pass : op.passes) {
+    const Ints& shape = pass.kind == Pass::numbers ? rows : whole;
+    Tensors operands;
+    for (const int number : pass.operands)
+      operands.push_back(values[number].shape() == shape ? values[number] : along_rows(values[number]));
+    const Tensor result = mapped(pass.expr, operands, shape);
+    values.push_back(pass.kind == Pass::fold ? reduced(result, pass.reduction, static_cast<int>(rows.size())) : result);
+  }
+  return values.back();
 }
 
 }  // namespace sofie::eval

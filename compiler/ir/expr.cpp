@@ -95,4 +95,18 @@ bool is_vectorisable(const Expr& expr) {
                      [](const Expr::Term& term) { return term.type == DType::f32 || term.fn >= Fn::both; });
 }
 
+std::vector<DType> operand_types(const Expr& expr) {
+  std::vector<DType> types;
+  for (const Expr::Term& term : expr.terms) {
+    if (term.fn != Fn::operand) continue;
+    types.resize(std::max<std::size_t>(types.size(), term.payload + 1));
+    types[term.payload] = term.type;
+  }
+  return types;
+}
+
+bool is_costly(const Expr& expr) {
+  return std::ranges::any_of(expr.terms, [](const Expr::Term& term) { return is_costly(term.fn); });
+}
+
 }  // namespace sofie

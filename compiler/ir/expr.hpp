@@ -47,4 +47,10 @@ std::string to_string(const Expr& expr);
 /// converted, a rounding to 16 bits, or the converted result.
 bool is_vectorisable(const Expr& expr);
 
+/// By their numbers. It must use each.
+std::vector<DType> operand_types(const Expr& expr);
+
+/// Whether one of its functions is.
+bool is_costly(const Expr& expr);
+
 }  // namespace sofie

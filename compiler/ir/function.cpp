@@ -35,4 +35,6 @@ bool accepts(Fn fn, DType type) {
 
 bool gives_bool(Fn fn) { return fn >= Fn::is_nan && fn <= Fn::less_equal; }
 
+bool is_costly(Fn fn) { return (fn >= Fn::remainder && fn <= Fn::pow) || (fn >= Fn::exp && fn <= Fn::atanh); }
+
 }  // namespace sofie

@@ -83,5 +83,7 @@ int arity(Fn fn);
 /// Whether its operands, other than the condition of `select`, may have this type.
 bool accepts(Fn fn, DType type);
 bool gives_bool(Fn fn);
+/// Whether it takes far longer than loading and storing an element.
+bool is_costly(Fn fn);
 
 }  // namespace sofie

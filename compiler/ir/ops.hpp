@@ -180,17 +180,39 @@ struct Softmax {
   bool operator==(const Softmax&) const = default;
 };
 
-/// (x - mean) / sqrt(variance + epsilon) along the last axis; then, if there are three inputs, times a vector plus one.
+/// (x - mean) / sqrt(variance + epsilon) along the last axis. It ends as a row program.
 struct Normalize {
   static constexpr std::string_view name = "normalize";
   double epsilon;
   bool operator==(const Normalize&) const = default;
 };
 
-/// (q [..., m, d], k [..., d, n], v [..., n, e], optionally mask [..., m, n]) -> softmax(q k + mask) v, of floats.
+/// Maps and reductions of floats along the last axis. The result, and each input, is either rows of the first input's
+/// shape or one number for each of those.
+struct RowProgram {
+  static constexpr std::string_view name = "row_program";
+
+  struct Pass {
+    /// What it makes: rows, one number per row from other such numbers, or the reduction of each row that it computes.
+    enum Kind { elements, numbers, fold } kind;
+    Expr expr;
+    std::vector<int> operands;  ///< Counted through the inputs, and on through the earlier passes.
+    Reduction reduction = Reduction::sum;
+    bool operator==(const Pass&) const = default;
+  };
+
+  std::vector<Pass> passes;   ///< The last gives the result.
+  bool is_sensitive = false;  ///< The rounding of its inputs must not change: see compiler/passes/rounding.hpp.
+  bool operator==(const RowProgram&) const = default;
+};
+
+/// (q [..., m, d], k [..., d, n], v [..., n, e], others [..., m, n]...) -> softmax(scores(q k, others...)) v, of
+/// floats.
 struct Attention {
   static constexpr std::string_view name = "attention";
-  bool drops_nans;  ///< Weights that are NaN count as 0.
+  Expr scores;
+  bool drops_nans;     ///< A query whose weights are NaN gives zeros.
+  bool divides_first;  ///< The weights are divided by their total, as in a softmax, rather than the result.
   bool operator==(const Attention&) const = default;
 };
 
@@ -279,8 +301,8 @@ namespace sofie {
 using Op = std::variant<op::Argument, op::Constant, op::Parameter, op::DimValues, op::Iota, op::RandomKey, op::Reshape,
                         op::Transpose, op::Slice, op::Broadcast, op::Concat, op::CheckIndex, op::Gather,
                         op::GatherElements, op::Scatter, op::ScatterElements, op::Map, op::Reduce, op::TopK, op::MatMul,
-                        op::Softmax, op::Normalize, op::Attention, op::Conv, op::Pool, op::Unfold, op::Fold, op::Kernel,
-                        op::ReadDims, op::Require, op::If, op::Loop>;
+                        op::Softmax, op::Normalize, op::RowProgram, op::Attention, op::Conv, op::Pool, op::Unfold,
+                        op::Fold, op::Kernel, op::ReadDims, op::Require, op::If, op::Loop>;
 
 std::string_view name_of(const Op& op);
 

@@ -31,6 +31,15 @@ Fields common_fields(const O& o) {
   return fields;
 }
 
+Fields passes_of(const op::RowProgram& program) {
+  Fields fields;
+  for (const op::RowProgram::Pass& pass : program.passes)
+    fields.push_back(fmt::format("{} {} of {}",
+                                 pass.kind == op::RowProgram::Pass::fold ? name_of(pass.reduction) : "map",
+                                 to_string(pass.expr), fmt::join(pass.operands, " ")));
+  return fields;
+}
+
 class Printer {
  public:
   std::string print(const Block& block, const std::string& indent) {
@@ -80,6 +89,8 @@ std::string to_string(const Op& op) {
           [](const op::TopK& o) { return Fields{o.largest ? "largest" : "smallest"}; },
           [](const op::Softmax& o) { return o.logarithm ? Fields{"log"} : Fields{}; },
           [](const op::Normalize& o) { return Fields{fmt::to_string(o.epsilon)}; },
+          [](const op::RowProgram& o) { return passes_of(o); },
+          [](const op::Attention& o) { return Fields{to_string(o.scores)}; },
           [](const op::Kernel& o) {
             return Fields{o.function.name, to_string(o.items), to_string(o.arguments)};
           },

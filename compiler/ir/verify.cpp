@@ -27,6 +27,29 @@ void verify_map(const Node& node, const Expr& expr) {
   }
 }
 
+void verify_row_program(const Node& node, const op::RowProgram& program) {
+  const Shape &whole = node.inputs[0].shape(), rows(whole.begin(), whole.end() - 1);
+  std::vector<bool> is_whole;
+  for (const Value input : node.inputs) {
+    expect(input.shape() == whole || input.shape() == rows, node, "an input has rows, or a number for each");
+    is_whole.push_back(input.shape() == whole);
+  }
+  for (const op::RowProgram::Pass& pass : program.passes) {
+    for (const int number : pass.operands)
+      expect(number < std::ssize(is_whole) && !(pass.kind == op::RowProgram::Pass::numbers && is_whole[number]), node,
+             "a pass has earlier operands of its own kind");
+    is_whole.push_back(pass.kind == op::RowProgram::Pass::elements);
+  }
+  expect(node.types[0].shape == (is_whole.back() ? whole : rows), node, "the last pass gives the result");
+}
+
+void verify_attention(const Node& node) {
+  Shape scores = node.inputs[0].shape();
+  scores.back() = node.inputs[1].dim(-1);
+  for (std::size_t i = 3; i < node.inputs.size(); ++i)
+    expect(node.inputs[i].shape() == scores, node, "a mask has the shape of the scores");
+}
+
 void verify_finish(const Node& node, const op::Finish& finish) {
   const Type& type = node.types[0];
   expect(node.inputs.size() == 2U + finish.has_bias + finish.has_addend, node, "each part of a finish has its input");
@@ -37,6 +60,8 @@ void verify_finish(const Node& node, const op::Finish& finish) {
 void verify_types(const Node& node) {
   if (node.is_view()) expect(node.inputs[0].dtype() == node.types[0].dtype, node, "a view keeps the element type");
   if (const auto* map = node.as<op::Map>()) verify_map(node, map->expr);
+  if (const auto* program = node.as<op::RowProgram>()) verify_row_program(node, *program);
+  if (node.is<op::Attention>()) verify_attention(node);
   if (const auto* conv = node.as<op::Conv>()) verify_finish(node, conv->finish);
   if (const auto* product = node.as<op::MatMul>()) {
     verify_finish(node, product->finish);

@@ -1,4 +1,4 @@
-// Lets a product, convolution or normalisation do the elementwise work that follows it.
+// Lets a product or convolution do the elementwise work that follows it.
 #include <algorithm>
 #include <cmath>
 
@@ -146,29 +146,12 @@ Rewrite absorb_clamp(Node& node, Context& context) {
   return no_match();
 }
 
-Rewrite absorb_affine(Node& node, Context& context) {
-  const auto is_plain_norm = [&](Value x) {
-    return made_by<op::Normalize>(x) && x.node().inputs.size() == 1 && context.is_private(x);
-  };
-  const auto shifted = match(node.result(), Fn::add,
-                             [&](Value x) { return context.is_private(x) && match(x, Fn::multiply, is_plain_norm); });
-  if (!shifted) return no_match();
-  const auto [norm, factor] = *match(shifted->first, Fn::multiply, is_plain_norm);
-  const auto scale = row_vector(*node.graph, factor, norm.type()),
-             bias = row_vector(*node.graph, shifted->second, norm.type());
-  if (!scale || !bias) return no_match();
-  // The kernel multiplies and adds with one rounding. So does ONNX Runtime, if all this is one operator of the model.
-  const Value fused = with_inputs(norm.node(), {source(norm), *scale, *bias}, norm.shape());
-  return node.origins == norm.node().origins ? fused : context.if_rounding_may_change(node, fused);
-}
-
 }  // namespace
 
 Rules finishes() {
   return {{"fold a scale into the weights", fold_scale},
           {"add within the product", absorb_sum},
-          {"clamp within the product", absorb_clamp},
-          {"scale within the normalisation", absorb_affine}};
+          {"clamp within the product", absorb_clamp}};
 }
 
 }  // namespace sofie::rules

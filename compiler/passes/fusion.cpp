@@ -35,11 +35,7 @@ Rewrite fuse_maps(Node& node, Context& context) {
 
     Expr expr;
     Values inputs;
-    const auto operand = [&](Value x) {
-      const auto position = std::find(inputs.begin(), inputs.end(), x) - inputs.begin();
-      if (position == std::ssize(inputs)) inputs.push_back(x);
-      return expr.add_operand(static_cast<int>(position), x.dtype());
-    };
+    const auto operand = [&](Value x) { return expr.add_operand(place_in(inputs, x), x.dtype()); };
     std::vector<int> inner, outer;
     for (const Value x : between.node().inputs) inner.push_back(operand(x));
     const int result = expr.add_all(producer->expr, inner);

@@ -39,7 +39,7 @@ struct Passes {
 void simplify(Passes& pass) {
   verify(pass.graph);
   schedule(pass.graph);
-  pass({rules::long_forms()});
+  pass({rules::long_softmax()});
   pass({rules::layouts(), rules::windows(), rules::loops()});
   pass.repeat(simplify_loops, {rules::layouts(), rules::loops()});
   pass({rules::layouts(), rules::shared_products()});
@@ -56,10 +56,13 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
     pass({rules::whole_floats()});
     pass({rules::integer_products()});
   }
+  pass({rules::attention()});
   pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
-        rules::linear_layers(), rules::scaled_scores(), rules::finishes()});
-  pass({rules::layouts(), rules::fusion(), rules::attention()});
+        rules::linear_layers(), rules::finishes()});
+  pass({rules::layouts(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
+  pass({rules::attention_masks()});
+  pass({rules::row_programs()});
   return {pass.reasons.begin(), pass.reasons.end()};
 }
 

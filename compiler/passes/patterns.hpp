@@ -1,6 +1,7 @@
 // What rules ask about the nodes before theirs. Maps are matched while each still has a single function.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -33,6 +34,14 @@ std::optional<Value> row_vector(Graph& graph, const Operand& operand, const Type
 
 /// The node with other inputs, of these shapes, and the same element types.
 Value with_inputs(const Node& node, Values inputs, Shape shape);
+
+/// Adds the item to the list unless it is there already, as an operand is to those of a map.
+template <class T>
+int place_in(std::vector<T>& list, const T& item) {
+  const auto place = std::find(list.begin(), list.end(), item) - list.begin();
+  if (place == std::ssize(list)) list.push_back(item);
+  return static_cast<int>(place);
+}
 
 std::vector<int> inverse(const std::vector<int>& order);
 

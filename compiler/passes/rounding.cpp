@@ -18,8 +18,20 @@ bool accumulates(const Node& node) {
 /// How many of its first inputs a layer mixes. Any others, such as a bias, act element by element.
 std::ptrdiff_t layer_inputs(const Node& node) {
   if (node.is<op::MatMul>() || node.is<op::Conv>()) return 2;
-  if (node.is<op::Attention>() || node.is<op::Fold>()) return std::ssize(node.inputs);
+  if (node.is<op::Attention>() || node.is<op::RowProgram>() || node.is<op::Fold>()) return std::ssize(node.inputs);
   return node.is<op::Softmax>() || node.is<op::Normalize>() ? 1 : 0;
+}
+
+/// Of a node that has taken in maps, whose steps and edges no longer show.
+Values sensitive_inputs(const Node& node) {
+  if (const auto* program = node.as<op::RowProgram>()) return program->is_sensitive ? node.inputs : Values{};
+  const auto* attention = node.as<op::Attention>();
+  if (!attention) return {};
+  const auto is_smooth = [](const Expr::Term& term) {
+    return term.fn <= Fn::constant || term.fn == Fn::add || term.fn == Fn::subtract || term.fn == Fn::select;
+  };
+  return std::ranges::all_of(attention->scores.terms, is_smooth) ? Values{}
+                                                                 : Values(node.inputs.begin() + 3, node.inputs.end());
 }
 
 /// Whether the weights of some output add up to 0, as those of a difference or a Laplacian do.
@@ -107,6 +119,7 @@ void RoundingGuard::add(Node& node) {
     // Decision trees, Unique and custom operators are among these.
     if (node.is<op::Kernel>()) protect(input, {&node, "an operator that may compare it"});
   }
+  for (const Value input : sensitive_inputs(node)) protect(input, {&node, "a step or an edge"});
   for (const Block& block : node.blocks)
     for (const Value result : block.results) protect_all(decided_by_use(result));
 }

@@ -8,7 +8,7 @@ namespace sofie::rules {
 Rules constants();
 Rules views();
 Rules expressions();
-Rules long_forms();
+Rules long_softmax();
 Rules loops();
 Rules layouts();
 Rules windows();
@@ -18,12 +18,14 @@ Rules linear_layers();
 Rules indices();
 Rules finishes();
 Rules decompositions();
+Rules attention();
+Rules attention_masks();
 Rules fusion();
 /// Leaves alone the sums and clamps that a product may yet take over.
 Rules fusion_before_finishes();
-// attention.cpp
-Rules scaled_scores();
-Rules attention();
+// row_programs.cpp
+Rules normalizations();
+Rules row_programs();
 // integer_products.cpp
 Rules whole_floats();
 Rules integer_products();

@@ -4,11 +4,14 @@
 
 namespace sofie {
 
-std::string_view reducer(const Node& node, Reduction reduction) {
-  const bool needs_all = reduction == Reduction::minimum || reduction == Reduction::product;
-  if (needs_all && node.types[0].dtype == DType::boolean) return "All";
+std::string_view reducer(Reduction reduction) {
   constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
   return names[static_cast<int>(reduction)];
+}
+
+std::string_view reducer(const Node& node, Reduction reduction) {
+  const bool needs_all = reduction == Reduction::minimum || reduction == Reduction::product;
+  return needs_all && node.types[0].dtype == DType::boolean ? "All" : reducer(reduction);
 }
 
 bool reduces_along_vectors(const Step& step, const Program& program) {

@@ -21,7 +21,8 @@ Kernel gpu_kernel(Step& step, const Program& program, const Target& target);
 
 // choices.cpp: what both devices must decide alike.
 
-/// The runtime's type for the step's way of combining numbers.
+/// The runtime's type for a way of combining numbers.
+std::string_view reducer(Reduction reduction);
 std::string_view reducer(const Node& node, Reduction reduction);
 /// Whether a reduction has the order of `fold_row`, rather than going element by element.
 bool reduces_along_vectors(const Step& step, const Program& program);

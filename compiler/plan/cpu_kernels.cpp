@@ -6,8 +6,43 @@ namespace sofie {
 
 namespace {
 
+/// Whether rows of that length are better off with kernels/long_map.hpp, whose twin vectors serve only the
+/// exponentials. More than a few of those overlap by themselves, and would take long to compile.
+bool gains_by_interleaving(const Expr& expr, const Dim& length) {
+  int chains = 0;
+  for (const Expr::Term& term : expr.terms) {
+    if (term.fn >= Fn::exp && term.fn <= Fn::gelu) {
+      ++chains;
+    } else if (is_costly(term.fn)) {
+      return false;
+    }
+  }
+  return chains > 0 && chains <= 2 && length.bounds().high >= 32;
+}
+
+/// Whether attention's scores have a mask, and never fall as the product grows. Then a bound on the product gives one
+/// on the scores.
+bool may_hide_keys(const Expr& scores) {
+  std::vector<bool> has_product;
+  for (const Expr::Term& term : scores.terms) {
+    const auto has = [&](int i) { return i < std::ssize(term.args) && has_product[term.args[i]]; };
+    const auto is_moderate = [&](int i) {
+      const Expr::Term& factor = scores.terms[term.args[i]];
+      return factor.fn == Fn::constant && factor.value().double_at(0) > 1e-4 && factor.value().double_at(0) < 1e4;
+    };
+    const bool depends = has(0) || has(1) || has(2);
+    const bool grows =
+        term.fn == Fn::add || term.fn == Fn::tanh || (term.fn >= Fn::minimum && term.fn <= Fn::at_most) ||
+        (term.fn == Fn::subtract && !has(1)) || (term.fn == Fn::select && !has(0)) ||
+        (term.fn == Fn::multiply && (is_moderate(0) || is_moderate(1))) || (term.fn == Fn::divide && is_moderate(1));
+    if (depends && !grows) return false;
+    has_product.push_back(depends || (term.fn == Fn::operand && term.payload == 0));
+  }
+  return operand_types(scores).size() > 1;
+}
+
 struct CpuChoice {
-  const Step& step;
+  Step& step;
   const Program& program;
   const Target& target;
 
@@ -45,15 +80,17 @@ struct CpuChoice {
   Kernel operator()(const op::GatherElements& /*op*/) const { return gather(); }
   Kernel operator()(const op::Scatter& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::ScatterElements& op) const { return scatter(op.reduction); }
-  Kernel operator()(const op::Normalize& /*op*/) const { return {&cpu::normalize}; }
-  Kernel operator()(const op::Attention& /*op*/) const { return {&cpu::attention}; }
+  Kernel operator()(const op::Attention& op) const {
+    return {&cpu::attention, {Functor::of_vectors, may_hide_keys(op.scores)}};
+  }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&cpu::im2col, {type()}}; }
   Kernel operator()(const op::Fold& /*op*/) const { return {&cpu::col2im, {type()}}; }
 
   Kernel operator()(const op::Map& op) const {
     // A single element is not worth a copy of the function for each instruction set.
-    if (is_vectorisable(op.expr) && step.outer > 0) return {&cpu::map, {Functor::of_vectors, type()}};
-    return {&cpu::map_each, {Functor::of_elements, type()}};
+    if (!is_vectorisable(op.expr) || step.outer == 0) return {&cpu::map_each, {Functor::of_elements, type()}};
+    const bool is_long = !target.has_plain_loops() && gains_by_interleaving(op.expr, step.outputs[0].shape.back());
+    return {is_long ? &cpu::long_map : &cpu::map, {Functor::of_vectors, type()}};
   }
 
   Kernel operator()(const op::Reduce& op) const {
@@ -62,6 +99,16 @@ struct CpuChoice {
     if (type() == DType::f32 && lane_stride(step.inputs[0]) == 1 && lane_stride(step.outputs[0]) == 1)
       return {&cpu::reduce_across, {how}};
     return {&cpu::reduce_each, {how, type()}};
+  }
+
+  Kernel operator()(const op::RowProgram& op) const {
+    // The kernel's rows fill the lanes, so a short axis, such as that of heads, is left to the loop around it.
+    const Shape& shape = step.outputs[0].shape;
+    if (const int last = step.outer - 1;
+        last > 0 && shape[last].bounds().high < 16 && !proves(less(shape[last - 1], 16)))
+      step = reordered(step, with_innermost(row_major(step.outer), last - 1));
+    const bool is_long = gains_by_interleaving(op.passes.back().expr, step.inputs[0].shape.back());
+    return {&cpu::row_program, {Functor::of_rows, type(), is_long}};
   }
 
   Kernel operator()(const op::TopK& op) const {
@@ -74,7 +121,7 @@ struct CpuChoice {
 
   Kernel operator()(const op::Softmax& op) const {
     // Rows this short are better off side by side in the lanes, if there are enough of them.
-    constexpr std::int64_t longest = 8, least_rows = 8;
+    constexpr std::int64_t longest = 16, least_rows = 8;
     const Shape& shape = step.outputs[0].shape;
     const std::int64_t length = shape.back().constant().value_or(0);
     if (is_tuned_float() && length > 0 && length <= longest && step.outer > 0 &&

@@ -48,8 +48,8 @@ struct GpuChoice {
   Kernel operator()(const op::Map& /*op*/) const { return over_elements({&gpu::map, {Functor::of_elements}}); }
   Kernel operator()(const op::TopK& /*op*/) const { return {&gpu::top_k, {type()}}; }
   Kernel operator()(const op::Softmax& op) const { return {&gpu::softmax, {op.logarithm}}; }
-  Kernel operator()(const op::Normalize& /*op*/) const { return {&gpu::normalize}; }
-  Kernel operator()(const op::Attention& /*op*/) const { return {&gpu::attention}; }
+  Kernel operator()(const op::RowProgram& /*op*/) const { return {&gpu::row_program, {Functor::of_rows, type()}}; }
+  Kernel operator()(const op::Attention& /*op*/) const { return {&gpu::attention, {Functor::of_vectors}}; }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&gpu::im2col, {type()}}; }
   Kernel operator()(const op::Fold& /*op*/) const { return {&gpu::col2im, {type()}}; }
 

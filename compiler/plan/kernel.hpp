@@ -18,11 +18,12 @@ struct KernelFunction {
   int outer = any_rank;
 };
 
-/// The struct that the emitters make of the step's expression, or of its portable kernel.
+/// The struct that the emitters make of the step's expression, portable kernel or row program.
 enum class Functor {
   of_vectors,   ///< `apply<V>` takes and gives float vectors, whatever the types of the operands and the result.
   of_elements,  ///< `apply` takes and gives single elements.
-  of_items      ///< `apply` calls the portable kernel.
+  of_items,     ///< `apply` calls the portable kernel.
+  of_rows       ///< `apply` goes through the passes of a row program.
 };
 
 /// A name is that of a type of the runtime.
@@ -58,6 +59,7 @@ inline constexpr KernelFunction
     scatter_each{"kernels/scatter.hpp", "scatter_each", 2},
 
     map{"kernels/map.hpp", "map", 2},
+    long_map{"kernels/long_map.hpp", "long_map", 2},
     map_each{"kernels/map.hpp", "map_each", 2},
     reduce_along{"kernels/reduce.hpp", "reduce_along", 2},
     reduce_across{"kernels/reduce.hpp", "reduce_across", 2},
@@ -68,7 +70,7 @@ inline constexpr KernelFunction
     top_k{"kernels/top_k.hpp", "top_k", 1},
     short_softmax{"kernels/short_softmax.hpp", "short_softmax", 1},
     softmax{"kernels/softmax.hpp", "softmax", 1},
-    normalize{"kernels/normalize.hpp", "normalize", 1},
+    row_program{"kernels/row_program.hpp", "row_program", 1},
 
     pack{"product/pack.hpp", "pack", 0},
     pack_weights{"product/pack.hpp", "pack_weights", 0},
@@ -80,7 +82,7 @@ inline constexpr KernelFunction
     plain_product{"product/plain.hpp", "plain_product", 1},
     blas_product{"product/blas.hpp", "product_through", 1},
     reference_product{"product/reference.hpp", "product_through", 1},
-    attention{"kernels/attention.hpp", "attention", 0},
+    attention{"attention/attention.hpp", "attention", 0},
 
     conv{"window/conv.hpp", "conv"},
     depthwise_conv{"window/channelwise.hpp", "depthwise_conv"},
@@ -122,7 +124,7 @@ inline constexpr KernelFunction
     reduce_each{"cuda/reduce.hpp", "reduce_each", 2},
     top_k{"cuda/top_k.hpp", "top_k", 1},
     softmax{"cuda/softmax.hpp", "softmax", 1},
-    normalize{"cuda/normalize.hpp", "normalize", 1},
+    row_program{"cuda/row_program.hpp", "row_program", 1},
 
     dense{"cuda/dense.hpp", "dense"},
     plain_product{"cuda/reference.hpp", "Gemm_Ref"},

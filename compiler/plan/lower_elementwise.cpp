@@ -92,6 +92,11 @@ void Lowering::lower(const op::Map& op) {
       const bool is_transposed = std::count(operand.strides.begin(), operand.strides.end(), 1) > 0;
       if (operand.repeats() || is_weight(operand) || is_transposed) operand = compacted(operand, order);
     }
+  // Without its gaps, a slice of short rows is one long row, and a costly function wastes no lanes.
+  if (innermost != order.rend() && operands.size() == 1 && is_vectorisable(op.expr) && is_costly(op.expr) &&
+      shape[*innermost].bounds().high < 16 && !operands[0].permuted(order).is_dense() && !target_.has_plain_loops() &&
+      !target_.is_gpu())
+    operands[0] = copied(operands[0], order);
   compute(std::move(operands), {result(order)}, order);
 }
 
@@ -101,22 +106,29 @@ void Lowering::lower(const op::Reduce& op) {
   compute({x.permuted(with_innermost(row_major(x.rank()), op.axis))}, {result(order)}, order);
 }
 
-/// Further inputs are vectors, the same for each row.
 void Lowering::lower_along_rows() {
-  std::vector<View> inputs{with_contiguous_rows(input(0))}, outputs;
-  const int last = inputs[0].rank() - 1;
-  AxisOrder order = with_innermost(inputs[0].order(), last);
-  for (int i = 1; i < std::ssize(node_->inputs); ++i) {
-    inputs.push_back(with_contiguous_rows(input(i)));
-    for (int axis = 0; axis < last; ++axis) inputs[i] = inputs[i].with_axis(axis, inputs[0].shape[axis], 0);
-  }
+  const View x = with_contiguous_rows(input(0));
+  AxisOrder order = with_innermost(x.order(), x.rank() - 1);
+  std::vector<View> outputs;
   for (int i = 0; i < std::ssize(node_->types); ++i) outputs.push_back(result(order, i));
   order.pop_back();
-  compute(std::move(inputs), std::move(outputs), order);
+  compute({x}, std::move(outputs), order);
 }
 
 void Lowering::lower(const op::TopK& /*op*/) { lower_along_rows(); }
 void Lowering::lower(const op::Softmax& /*op*/) { lower_along_rows(); }
-void Lowering::lower(const op::Normalize& /*op*/) { lower_along_rows(); }
+
+void Lowering::lower(const op::RowProgram& /*op*/) {
+  const int last = input(0).rank() - 1;
+  std::vector<View> operands;
+  for (int i = 0; i < std::ssize(node_->inputs); ++i) {
+    // A row's single number repeats along it.
+    const View x = input(i).rank() == last ? input(i).with_axis(last, input(0).shape[last], 0) : input(i);
+    const Bounds step = x.strides[last].bounds();
+    operands.push_back(step.low >= 0 && step.high <= 1 ? x : with_contiguous_rows(x));
+  }
+  const AxisOrder whole = with_innermost(main_order(operands, last + 1), last), outer(whole.begin(), whole.end() - 1);
+  compute(std::move(operands), {result(node_->result().rank() == last ? outer : whole)}, outer);
+}
 
 }  // namespace sofie

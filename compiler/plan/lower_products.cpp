@@ -76,8 +76,8 @@ void Lowering::lower(const op::MatMul& op) {
 }
 
 void Lowering::lower(const op::Attention& /*op*/) {
-  std::vector<View> inputs{input(0), input(1), input(2)};
-  if (node_->inputs.size() > 3) inputs.push_back(with_contiguous_rows(input(3)));
+  std::vector<View> inputs;
+  for (int i = 0; i < std::ssize(node_->inputs); ++i) inputs.push_back(input(i));
   compute(std::move(inputs), {dense_result()}, row_major(input(0).rank() - 2));
 }
 

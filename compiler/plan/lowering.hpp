@@ -75,7 +75,7 @@ class Lowering {
   void lower(const op::Reduce& op);
   void lower(const op::TopK& op);
   void lower(const op::Softmax& op);
-  void lower(const op::Normalize& op);
+  void lower(const op::RowProgram& op);
   void lower_along_rows();
 
   // lower_products.cpp

@@ -59,10 +59,18 @@ Dim operations(const Step& step) {
                                            : floor_div(of_image, node.types[0].shape[1]));
   }
   if (const auto* pool = step.computes<op::Pool>()) return written * tap_count(pool->window);
-  if (const auto* map = step.computes<op::Map>())
-    return written * std::count_if(map->expr.terms.begin(), map->expr.terms.end(),
-                                   [](const Expr::Term& term) { return !term.args.empty(); });
-  if (step.computes<op::Softmax>() || step.computes<op::Normalize>()) return 5 * read;
+  const auto functions = [](const Expr& expr) {
+    return std::ranges::count_if(expr.terms, [](const Expr::Term& term) { return !term.args.empty(); });
+  };
+  if (const auto* map = step.computes<op::Map>()) return written * functions(map->expr);
+  if (const auto* program = step.computes<op::RowProgram>()) {
+    std::int64_t per_element = 0;
+    for (const op::RowProgram::Pass& pass : program->passes)
+      if (pass.kind != op::RowProgram::Pass::numbers)
+        per_element += functions(pass.expr) + (pass.kind == op::RowProgram::Pass::fold ? 1 : 0);
+    return per_element * read;
+  }
+  if (step.computes<op::Softmax>()) return 5 * read;
   if (step.computes<op::Reduce>() || step.computes<op::TopK>() || step.computes<op::Fold>()) return read;
   return 0;
 }

@@ -23,7 +23,7 @@ bool may_overwrite(const Step& step, std::size_t input) {
   return step.does<action::Copy>() || (step.computes<op::Map>() && has_whole_vectors(step)) ||
          is_addend(step.computes<op::MatMul>()) ||
          (is_addend(step.computes<op::Conv>()) && !step.kernel.is(cpu::overlapping_depthwise_conv)) ||
-         (input == 0 && (step.computes<op::Softmax>() || step.computes<op::Normalize>()));
+         step.computes<op::Softmax>() || step.computes<op::RowProgram>();
 }
 
 bool touches(const Step& step, int buffer) {

@@ -35,16 +35,18 @@ void KernelWriter::write_scatter() {
   });
 }
 
+std::string KernelWriter::operand(const View& x) {
+  const bool is_spaced = x.strides[1] != 0 && x.strides[1] != 1;
+  const char* const kind = is_spaced ? "Spaced" : x.strides[1] == 0 ? "Repeated" : "Dense";
+  return fmt::format("rt::{}<{}>{}", kind, type(x), strided(x, is_spaced ? 2 : 1));
+}
+
 void KernelWriter::write(const op::Map& op) {
   call_for_each([&](const Step& step) {
     const View& y = step.outputs[0];
     Strings arguments{dim(y.shape[0]), dim(y.shape[1]), Functions::constants_of(op.expr), rows(y)};
-    if (uses(cpu::map)) arguments.insert(arguments.begin(), worker());
-    for (const View& x : step.inputs) {
-      const bool is_spaced = x.strides[1] != 0 && x.strides[1] != 1;
-      const char* const kind = is_spaced ? "Spaced" : x.strides[1] == 0 ? "Repeated" : "Dense";
-      arguments.push_back(fmt::format("rt::{}<{}>{}", kind, type(x), strided(x, is_spaced ? 2 : 1)));
-    }
+    if (!uses(cpu::map_each)) arguments.insert(arguments.begin(), worker());
+    for (const View& x : step.inputs) arguments.push_back(operand(x));
     return arguments;
   });
 }
@@ -75,12 +77,11 @@ void KernelWriter::write(const op::Softmax& /*op*/) {
   });
 }
 
-void KernelWriter::write(const op::Normalize& op) {
+void KernelWriter::write(const op::RowProgram& op) {
   call_for_each([&](const Step& step) {
-    const View& y = step.outputs[0];
-    Strings arguments{worker(), dim(y.shape[0]),     dim(y.shape[1]), float_literal(static_cast<float>(op.epsilon)),
-                      rows(y),  rows(step.inputs[0])};
-    if (step.inputs.size() == 3) arguments.push_back(braced({pointer(step.inputs[1]), pointer(step.inputs[2])}));
+    const Shape& shape = step.inputs[0].shape;
+    Strings arguments{worker(), dim(shape[0]), dim(shape[1]), Functions::constants_of(op), rows(step.outputs[0])};
+    for (const View& x : step.inputs) arguments.push_back(operand(x));
     return arguments;
   });
 }

@@ -52,7 +52,9 @@ class KernelWriter : StepWriter {
   void write(const op::Reduce& op);
   void write(const op::TopK& op);
   void write(const op::Softmax& op);
-  void write(const op::Normalize& op);
+  void write(const op::RowProgram& op);
+  /// One of the kinds in runtime_templates/kernels/map.hpp.
+  std::string operand(const View& x);
 
   // product_kernels.cpp
 

@@ -53,11 +53,10 @@ void LaunchWriter::write(const op::Softmax& /*op*/) {
   launch({dim(y.shape[0]), dim(y.shape[1]), rows(y), rows(step_.inputs[0])});
 }
 
-void LaunchWriter::write(const op::Normalize& op) {
-  const View& y = step_.outputs[0];
-  Strings arguments{dim(y.shape[0]), dim(y.shape[1]), float_literal(static_cast<float>(op.epsilon)), rows(y),
-                    rows(step_.inputs[0])};
-  if (step_.inputs.size() == 3) arguments.push_back(braced({pointer(step_.inputs[1]), pointer(step_.inputs[2])}));
+void LaunchWriter::write(const op::RowProgram& op) {
+  const Shape& shape = step_.inputs[0].shape;
+  Strings arguments{dim(shape[0]), dim(shape[1]), Functions::constants_of(op), rows(step_.outputs[0])};
+  for (const View& x : step_.inputs) arguments.push_back(fmt::format("rt::Grid<const {}>{}", type(x), grid(x)));
   launch(arguments);
 }
 

@@ -51,7 +51,7 @@ class LaunchWriter : StepWriter {
   void write(const op::Reduce& op);
   void write(const op::TopK& op);
   void write(const op::Softmax& op);
-  void write(const op::Normalize& op);
+  void write(const op::RowProgram& op);
   /// The Box of the step's outer axes, and a Strided over them.
   std::string box();
   std::string tensor(const View& view);

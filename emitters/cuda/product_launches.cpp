@@ -57,24 +57,18 @@ void LaunchWriter::write(const op::MatMul& op) {
 }
 
 void LaunchWriter::write(const op::Attention& op) {
-  const std::vector<View>& inputs = step_.inputs;
-  const View& y = step_.outputs[0];
-  const bool has_mask = inputs.size() > 3;
-  Strings axes;
-  for (int axis = 0; axis < step_.outer; ++axis) {
-    const Dims steps{y.strides[axis],
-                     inputs[0].strides[axis],
-                     inputs[1].strides[axis],
-                     has_mask ? inputs[3].strides[axis] : 0,
-                     0,
-                     inputs[2].strides[axis]};
-    axes.push_back(braced({dim(y.shape[axis]), braced(routine_.dims(steps))}));
-  }
-  const auto head = [&](const View& view) { return first_of_batch(view, step_.outer); };
-  const View q = head(inputs[0]), v = head(inputs[2]);
-  launch({braced(routine_.dims({q.shape[0], q.shape[1], v.shape[0], v.shape[1]})), rows(head(y)), grid(q),
-          grid(head(inputs[1])), grid(v), has_mask ? rows(head(inputs[3])) : "{}", op.drops_nans ? "true" : "false",
-          axes.empty() ? "{}" : braced({braced(axes)}), "worker.indices"});
+  const auto heads = [&](const View& view) {
+    const Dims steps(view.strides.begin(), view.strides.begin() + step_.outer);
+    return braced({grid(first_of_batch(view, step_.outer)), braced(routine_.dims(steps))});
+  };
+  const Shape &batch = step_.outputs[0].shape, &q = step_.inputs[0].shape, &v = step_.inputs[2].shape;
+  Strings arguments{fmt::format("{{{}, {}}}", step_.outer, braced(routine_.dims({batch.begin(), batch.end() - 2}))),
+                    braced(routine_.dims({q.end()[-2], q.back(), v.end()[-2], v.back()})), heads(step_.outputs[0])};
+  for (int i = 0; i < 3; ++i) arguments.push_back(heads(step_.inputs[i]));
+  arguments.insert(arguments.end(), {weighing(op), Functions::constants_of(op.scores)});
+  for (std::size_t i = 3; i < step_.inputs.size(); ++i)
+    arguments.push_back(fmt::format("rt::gpu::Heads<const {}>{}", type(step_.inputs[i]), heads(step_.inputs[i])));
+  launch(arguments);
 }
 
 void LaunchWriter::write_chain() {

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/ir/expr.hpp"
-#include "compiler/ir/portable_kernel.hpp"
+#include "compiler/ir/graph.hpp"
 #include "compiler/plan/kernel.hpp"
 #include "emitters/text/code_writer.hpp"
 #include "emitters/text/runtime_text.hpp"
@@ -20,8 +19,10 @@ class Functions {
 
   /// The members of an expression's struct, in braces.
   static std::string constants_of(const Expr& expr);
+  static std::string constants_of(const op::RowProgram& program);
   /// The name of the struct.
   const std::string& of(const Expr& expr, const std::vector<DType>& operands, Functor form);
+  const std::string& of_row_program(const Node& node, bool is_for_gpu);
   /// The name of a struct whose `apply` calls the kernel, which may be a template.
   const std::string& calling(const PortableKernel& kernel);
   const std::string& definitions() const { return out_.text(); }
@@ -31,7 +32,7 @@ class Functions {
 
   RuntimeText& runtime_;
   std::map<std::tuple<Expr, std::vector<DType>, Functor>, std::string> names_;
-  std::map<std::string, std::string> callers_;
+  std::map<std::string, std::string> callers_, programs_;
   CodeWriter out_;
 };
 

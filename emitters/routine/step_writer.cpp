@@ -20,6 +20,9 @@ std::string StepWriter::strided(const View& view, int count) {
 std::string StepWriter::functor(const Step& step, Functor form) {
   Functions& functions = writer_.unit().functions;
   if (form == Functor::of_items) return functions.calling(step.computes<op::Kernel>()->function);
+  if (form == Functor::of_rows) return functions.of_row_program(*step.node, writer_.unit().options.target.is_gpu());
+  if (const auto* attention = step.computes<op::Attention>())
+    return functions.of(attention->scores, operand_types(attention->scores), form);
   std::vector<DType> types;
   for (const View& x : step.inputs) types.push_back(writer_.dtype(x));
   return functions.of(step.computes<op::Map>()->expr, types, form);
@@ -77,6 +80,10 @@ std::string StepWriter::ranking(const op::TopK& op, const Step& step) {
   const View &x = step.inputs[0], &values = step.outputs[0];
   return braced({dim(x.shape[1]), dim(values.shape[1]), op.largest ? "true" : "false", rows(values),
                  rows(step.outputs[1]), rows(x)});
+}
+
+std::string StepWriter::weighing(const op::Attention& op) {
+  return fmt::format("{{{}, {}}}", op.drops_nans, op.divides_first);
 }
 
 std::string StepWriter::bad_index_message() const {

@@ -34,6 +34,7 @@ class StepWriter {
   std::string pixels(const View& view) { return braced({pointer(view), dim(view.strides[1])}); }
   /// Of a step with one outer axis.
   std::string ranking(const op::TopK& op, const Step& step);
+  static std::string weighing(const op::Attention& op);
   std::string bad_index_message() const;
   void write_requirement(const op::Require& op);
 

@@ -1,37 +1,60 @@
-// softmax(q k + mask) v for a batch of heads, with the bits of kernels/attention.hpp.
+// softmax(f(q k, others...)) v for a batch of heads, with the bits of attention/attention.hpp.
 //
 // A block takes 16 queries of one head, whose scores never leave shared memory. If there are too many keys for that,
-// the two products and the softmax are launched one after the other.
+// it takes them a stretch at a time, and computes the scores again for each pass over them.
 #pragma once
 
-#include "runtime_templates/cuda/dense.hpp"
-#include "runtime_templates/cuda/memory.hpp"
-#include "runtime_templates/cuda/softmax.hpp"
+#include "runtime_templates/attention/powers.hpp"
+#include "runtime_templates/core/convert.hpp"
+#include "runtime_templates/cuda/rows.hpp"
+#include "runtime_templates/cuda/tiles.hpp"
 
 namespace sofie_runtime::gpu {
+
+struct HeadAxes {
+  int rank;
+  Index extents[most_head_axes];
+};
+
+/// One matrix for each head.
+template <class T>
+struct Heads {
+  Grid<T> first;
+  Index steps[most_head_axes];
+
+  __device__ Index offset(const HeadAxes& axes, Index head) const {
+    Index sum = 0;
+    for (int axis = axes.rank - 1; axis >= 0; head /= axes.extents[axis--])
+      sum += head % axes.extents[axis] * steps[axis];
+    return sum;
+  }
+  __device__ Grid<T> at(const HeadAxes& axes, Index head) const {
+    return {first.data + offset(axes, head), first.stride, first.step};
+  }
+};
 
 namespace attention_detail {
 
 using namespace tile_detail;
 
-inline constexpr int most_keys = 256, block_queries = 16, slab_keys = 16;
+inline constexpr int stretch_keys = 256, block_queries = 16, slab_keys = 16;
 
 // In both, the threads of a query are one team of cuda/rows.hpp.
 using Wide = Tile<block_queries, 64, slab_keys, 1, 4>;
 using Slim = Tile<block_queries, 16, slab_keys, 1, 1>;
 
-struct Heads {
-  MatrixLines q, k, v;
+struct Attention {
+  HeadAxes axes;
+  Heads<float> y;
+  Heads<const float> q, k, v;
+  MatrixLines queries, keys, values;
   int depth;
-  Rows<float> y;
-  Rows<const float> mask;
-  bool drops_nans;
-  Batch batch;
+  Weighing weighing;
 };
 
-/// Laid out as the left side of the second product.
+/// Of a stretch of keys. They are laid out as the left side of the second product.
 struct Scores {
-  Slab<block_queries, slab_keys> slabs[most_keys / slab_keys];
+  Slab<block_queries, slab_keys> slabs[stretch_keys / slab_keys];
 
   /// Of the calling thread's query.
   __device__ float& operator[](Index key) {
@@ -39,101 +62,118 @@ struct Scores {
   }
 };
 
-/// The rest of the last slab is zero.
-__device__ inline void find_scores(Scores& scores, const Heads& heads, Place place) {
-  const Index query = place.row + threadIdx.x / team_size;
-  for (place.column = 0; place.column < heads.k.count; place.column += Wide::Across::lines) {
+/// `score(product, key)` finishes a product of the thread's query. The rest of the last slab is zero.
+template <class Score>
+__device__ void find_scores(Scores& scores, const Attention& job, Place place, Range keys, const Score& score) {
+  __syncthreads();
+  for (place.column = keys.first; place.column < keys.last; place.column += Wide::Across::lines) {
     Sums<Wide> sums = {};
-    multiply<Wide>(sums, heads.q, heads.k, heads.depth, place);
+    multiply<Wide>(sums, job.queries, job.keys, job.depth, place);
     SOFIE_UNROLL
     for (int j = 0; j < Wide::Across::mine; ++j) {
       const Index key = place.column + Wide::Across::line(threadIdx.x % team_size, j);
-      const bool exists = query < heads.q.count && key < heads.k.count;
-      const float mask = exists && heads.mask.data != nullptr ? heads.mask[query][place.offsets.addend + key] : 0.0F;
-      scores[key] = exists ? sums[0][j] + mask : 0.0F;
+      scores[key - keys.first] = key < keys.last ? score(sums[0][j], key) : 0.0F;
     }
     __syncthreads();
   }
 }
 
 template <class T>
-__device__ void weigh_values(const Scores& weights, const Heads& heads, const Place& place) {
+__device__ void add_values(Sums<T>& sums, const Scores& weights, const MatrixLines& values, Index offset, Index column,
+                           int keys) {
   __shared__ Slab<T::Across::lines, slab_keys> slab;
-  const Index query = place.row + threadIdx.x / team_size;
-  const int keys = static_cast<int>(heads.k.count);
-  for (Index first = 0; first < heads.v.count; first += T::Across::lines) {
-    MatrixLines::Reader<T::Across::lines, slab_keys, T::threads> values(heads.v, place.offsets.values, first);
-    Sums<T> sums = {};
-    values.fetch(heads.v, 0, keys);
-    for (int key = 0; key < keys; key += slab_keys) {
-      values.deliver(heads.v, slab);
-      __syncthreads();
-      values.fetch(heads.v, key + slab_keys, keys);
-      accumulate<T>(sums, weights.slabs[key / slab_keys], slab, keys - key);
-      __syncthreads();
-    }
-    SOFIE_UNROLL
-    for (int j = 0; j < T::Across::mine; ++j) {
-      const Index column = first + T::Across::line(threadIdx.x % team_size, j);
-      // As after any product, -0 becomes +0.
-      if (query < heads.q.count && column < heads.v.count) heads.y[query][place.offsets.y + column] = sums[0][j] + 0.0F;
-    }
+  MatrixLines::Reader<T::Across::lines, slab_keys, T::threads> reader(values, offset, column);
+  reader.fetch(values, 0, keys);
+  for (int key = 0; key < keys; key += slab_keys) {
+    reader.deliver(values, slab);
+    __syncthreads();
+    reader.fetch(values, key + slab_keys, keys);
+    accumulate<T>(sums, weights.slabs[key / slab_keys], slab, keys - key);
+    __syncthreads();
   }
 }
 
-template <class T>
-__global__ void __launch_bounds__(T::threads) attention_kernel(const __grid_constant__ Heads heads) {
+template <class T, class Score>
+__device__ void attend(const Attention& job, Index head, Index first_query, const Score& score) {
   __shared__ Scores scores;
-  const auto blocks_per_head = static_cast<unsigned>(ceil_div(heads.q.count, block_queries));
-  const Place place{Index{blockIdx.x % blocks_per_head} * block_queries, 0,
-                    heads.batch.offsets(blockIdx.x / blocks_per_head)};
-  find_scores(scores, heads, place);
-  softmax_row<false>(
-      RowThreads<1>{heads.k.count}, [&](Index key) { return Scalar(scores[key]); },
-      [&](Index key, float weight) { scores[key] = heads.drops_nans && std::isnan(weight) ? 0.0F : weight; });
-  weigh_values<T>(scores, heads, place);
+  const Place place{first_query, 0, {0, job.q.offset(job.axes, head), job.k.offset(job.axes, head)}};
+  const Index all_keys = job.keys.count, query = first_query + threadIdx.x / team_size;
+  const auto stretch_from = [&](Index key) { return Range{key, lesser(all_keys, key + stretch_keys)}; };
+
+  Scalar peak = Maximum::identity<float>, total = 0.0F;
+  for (Index first = 0; first < all_keys; first += stretch_keys) {
+    find_scores(scores, job, place, stretch_from(first), score);
+    const RowThreads<1> team{stretch_from(first).last - first};
+    peak = maximum(peak, team.fold<Maximum>([&](Index key) { return Scalar(scores[key]); }));
+  }
+
+  // Each pass is for a tile of columns, after one for the total alone if that is needed first. A single stretch keeps
+  // its weights from pass to pass.
+  const bool divides_first = job.weighing.divides_first, is_kept = all_keys <= stretch_keys;
+  const Index first_column = divides_first ? -T::Across::lines : 0;
+  for (Index column = first_column; column < job.values.count; column += T::Across::lines) {
+    Sums<T> sums = {};
+    for (Index first = 0; first < all_keys; first += stretch_keys) {
+      const RowThreads<1> team{stretch_from(first).last - first};
+      if (!is_kept) find_scores(scores, job, place, stretch_from(first), score);
+      if (!is_kept || column == first_column)
+        team.for_each([&](Index key) { scores[key] = Power<Scalar>::of(scores[key] - peak).value().raw; });
+      __syncthreads();
+      for (Index key = 0; column == first_column && key < team.length; ++key) total = total + scores[key];
+      __syncthreads();
+      if (column < 0) continue;
+      if (divides_first && (!is_kept || column == 0))
+        team.for_each([&](Index key) { scores[key] = softmax_share(Scalar(scores[key]), total, 1.0F / total).raw; });
+      add_values<T>(sums, scores, job.values, job.v.offset(job.axes, head) + first * job.values.depth_step, column,
+                    static_cast<int>(team.length));
+    }
+    if (column < 0 || query >= job.queries.count) continue;
+    const Scalar factor = divides_first || all_keys == 0 ? Scalar(1.0F) : 1.0F / total;
+    SOFIE_UNROLL
+    for (int j = 0; j < T::Across::mine; ++j)
+      if (const Index own = column + T::Across::line(threadIdx.x % team_size, j); own < job.values.count)
+        job.y.at(job.axes, head)(query, own) =
+            job.weighing.drops_nans && is_nan(total) ? 0.0F : (sums[0][j] * factor + 0.0F).raw;
+  }
 }
 
-struct DropNans {
-  float* weights;
-
-  __device__ void operator()(Index i) const {
-    if (std::isnan(weights[i])) weights[i] = 0;
-  }
-};
+template <class T, class F, class... X>
+__global__ void __launch_bounds__(T::threads)
+    attention_kernel(const __grid_constant__ Attention job, F f, Heads<const X>... x) {
+  const auto blocks_per_head = static_cast<unsigned>(ceil_div(job.queries.count, block_queries));
+  const Index head = blockIdx.x / blocks_per_head, first_query = Index{blockIdx.x % blocks_per_head} * block_queries;
+  [[maybe_unused]] const Index query = lesser(first_query + threadIdx.x / team_size, job.queries.count - 1);
+  [&](const auto&... own) {
+    attend<T>(job, head, first_query, [&](float product, [[maybe_unused]] Index key) {
+      return f.template apply<Scalar>(product, convert<float>(own(query, key))...).raw;
+    });
+  }(x.at(job.axes, head)...);
+}
 
 }  // namespace attention_detail
 
-/// k is [depth, keys]. In the batch, q, k and the mask step as `a`, `b` and `addend`. With `drops_nans`, weights that
-/// are NaN count as 0. Only with many keys does it use `scratch`.
-inline void attention(cudaStream_t stream, AttentionShape shape, Rows<float> y, Grid<const float> q,
-                      Grid<const float> k, Grid<const float> v, Rows<const float> mask, bool drops_nans,
-                      const Batch& batch, Memory& scratch) {
+/// k is [depth, keys].
+template <class F, class... X>
+void attention(cudaStream_t stream, const HeadAxes& axes, AttentionShape shape, const Heads<float>& y,
+               const Heads<const float>& q, const Heads<const float>& k, const Heads<const float>& v, Weighing weighing,
+               F f, const Heads<const X>&... x) {
   using namespace attention_detail;
-  if (shape.keys <= most_keys) {
-    const Heads heads{{q.data, shape.queries, q.stride, q.step},
-                      {k.data, shape.keys, k.step, k.stride},
-                      {v.data, shape.columns, v.step, v.stride},
-                      as_int(shape.depth),
+  const Attention job{axes,
                       y,
-                      mask,
-                      drops_nans,
-                      batch};
-    const auto kernel = shape.columns > 2 * Slim::Across::lines ? attention_kernel<Wide> : attention_kernel<Slim>;
-    return launch(stream, batch.size() * ceil_div(shape.queries, block_queries), Wide::threads, kernel, heads);
-  }
-
-  Batch scoring = batch, weighing = batch;
-  Index size = shape.queries * shape.keys;
-  for (int i = 0; i < 3; size *= batch.axes[i++].count) {
-    scoring.axes[i].step.y = size;
-    weighing.axes[i].step = {batch.axes[i].step.y, size, batch.axes[i].step.values};
-  }
-  float* const scores = scratch.take<float>(size);
-  dense(stream, {shape.queries, shape.depth, shape.keys}, {scores, shape.keys}, q, k, {nullptr, mask}, scoring);
-  softmax<false>(stream, size / shape.keys, shape.keys, {scores, shape.keys}, {scores, shape.keys});
-  if (drops_nans) for_each(stream, size, DropNans{scores});
-  dense(stream, {shape.queries, shape.keys, shape.columns}, y, {scores, shape.keys, 1}, v, {}, weighing);
+                      q,
+                      k,
+                      v,
+                      {q.first.data, shape.queries, q.first.stride, q.first.step},
+                      {k.first.data, shape.keys, k.first.step, k.first.stride},
+                      {v.first.data, shape.columns, v.first.step, v.first.stride},
+                      as_int(shape.depth),
+                      weighing};
+  Index blocks = ceil_div(shape.queries, block_queries);
+  for (int axis = 0; axis < axes.rank; ++axis) blocks *= axes.extents[axis];
+  const bool is_wide =
+      shape.columns > 2 * Slim::Across::lines || (shape.keys > stretch_keys && shape.columns > Slim::Across::lines);
+  launch(stream, blocks, Wide::threads, is_wide ? attention_kernel<Wide, F, X...> : attention_kernel<Slim, F, X...>,
+         job, f, x...);
 }
 
 }  // namespace sofie_runtime::gpu

@@ -10,7 +10,6 @@ namespace sofie_runtime::gpu {
 /// How far each operand lies from that of the first product, in elements.
 struct Offsets {
   Index y = 0, a = 0, b = 0, addend = 0, bias = 0;
-  Index values = 0;  ///< The third matrix of attention.
 };
 
 struct BatchAxis {
@@ -35,8 +34,8 @@ struct Batch {
       if (axes[i].count == 1) continue;
       const Index n = product % axes[i].count;
       const Offsets& step = axes[i].step;
-      sum = {sum.y + n * step.y,           sum.a + n * step.a,       sum.b + n * step.b,
-             sum.addend + n * step.addend, sum.bias + n * step.bias, sum.values + n * step.values};
+      sum = {sum.y + n * step.y, sum.a + n * step.a, sum.b + n * step.b, sum.addend + n * step.addend,
+             sum.bias + n * step.bias};
       product /= axes[i].count;
     }
     return sum;

@@ -9,7 +9,7 @@
 
 namespace sofie_runtime::gpu {
 
-inline constexpr int team_size = 16;
+inline constexpr int team_size = chains;
 
 template <int teams>
 struct RowThreads {
@@ -29,7 +29,7 @@ struct RowThreads {
   template <class R, class Term>
   __device__ Scalar fold(const Term& term) const {
     const Scalar identity = R::template identity<float>;
-    const Index whole = length / team_size * team_size, chunk = team_size * chunk_length(length / team_size);
+    const Index whole = length / team_size * team_size, chunk = row_chunk(length);
     Scalar total = whole + lane() < length ? term(whole + lane()) : identity;
     for (Index first = 0; first < whole; first += teams * chunk) {
       Scalar part = identity;
@@ -56,20 +56,21 @@ struct RowThreads {
   }
 };
 
-template <int teams, class Body>
-__global__ void row_kernel(Index rows, Index length, Body body) {
-  if (const Index row = thread_number() / (teams * team_size); row < rows) body(RowThreads<teams>{length}, row);
+template <int teams, class Body, class... X>
+__global__ void row_kernel(Index rows, Index length, Body body, X... x) {
+  if (const Index row = thread_number() / (teams * team_size); row < rows) body(RowThreads<teams>{length}, row, x...);
 }
 
-/// Calls `body(threads, row)` in all the threads of each row.
-template <class Body>
-void for_each_row(cudaStream_t stream, Index rows, Index length, const Body& body) {
+/// Calls `body(threads, row, x...)` in all the threads of each row.
+template <class Body, class... X>
+void for_each_row(cudaStream_t stream, Index rows, Index length, const Body& body, const X&... x) {
   constexpr int teams = 16;
   constexpr Index two_chunks = 2 * team_size * chunk_length(0);
-  if (length >= two_chunks) return launch(stream, rows, teams * team_size, row_kernel<teams, Body>, rows, length, body);
+  if (length >= two_chunks)
+    return launch(stream, rows, teams * team_size, row_kernel<teams, Body, X...>, rows, length, body, x...);
   const Index block_rows = lesser(greater(rows, 1), 8);
-  launch(stream, ceil_div(rows, block_rows), static_cast<int>(block_rows) * team_size, row_kernel<1, Body>, rows,
-         length, body);
+  launch(stream, ceil_div(rows, block_rows), static_cast<int>(block_rows) * team_size, row_kernel<1, Body, X...>, rows,
+         length, body, x...);
 }
 
 }  // namespace sofie_runtime::gpu

@@ -14,7 +14,14 @@ struct Along {
   template <class V>
   SOFIE_INLINE static void run(Index rows, Index columns, Index length, Grid<float> y, Grid<const float> x) {
     for (Index row = 0; row < rows; ++row)
-      for (Index column = 0; column < columns; ++column) y(row, column) = reduce_row<R, V>(&x(row, column), length);
+      for (Index first = 0; first < columns; first += V::lanes) {
+        const Index count = lesser(V::lanes, columns - first);
+        float results[V::lanes];
+        fold_rows<R, V>(count, length, [&](Index column, Index i, Index lanes) SOFIE_INLINE_LAMBDA {
+          return load_some<V>(&x(row, first + column) + i, lanes);
+        }).store(results);
+        for (Index i = 0; i < count; ++i) y(row, first + i) = results[i];
+      }
   }
 };
 

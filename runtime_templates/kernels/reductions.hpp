@@ -4,18 +4,13 @@
 #include <limits>
 
 #include "runtime_templates/elementwise/arithmetic.hpp"
-#include "runtime_templates/simd/partial.hpp"
+#include "runtime_templates/simd/transpose.hpp"
 
 namespace sofie_runtime {
 
 /// `length` elements that lie `jump` apart.
 struct ReducedAxis {
   Index length, jump;
-};
-
-/// What follows a normalisation: one factor and one offset per column, or neither.
-struct Affine {
-  const float *scale = nullptr, *bias = nullptr;
 };
 
 struct Sum {
@@ -104,28 +99,37 @@ SOFIE_INLINE V across_lanes(const V& x) {
   }
 }
 
-/// Combines `term(first, count)` over the vectors of a row.
+inline constexpr int chains = 16;
+
+/// The elements of a row that make one chunk of each chain.
+SOFIE_PORTABLE constexpr Index row_chunk(Index length) { return chains * chunk_length(length / chains); }
+
+/// Combines `term(first, count)` over the vectors of a row, down to one vector.
 ///
 /// Whatever the vector width, element i joins chain i mod 16. The chains are then folded in half until one is left.
 template <class R, class V, class Term>
-SOFIE_INLINE float fold_row(Index length, const Term& term) {
-  constexpr int chains = 16, parts = chains / V::lanes;
+SOFIE_INLINE V fold_to_vector(Index length, Index chunk, const Term& term) {
+  constexpr int parts = chains / V::lanes;
   const V identity = hidden_constant(R::template identity<float>);
-  const Index whole = length / chains * chains, chunk = chains * chunk_length(length / chains);
+  const Index whole = length & -chains;
   V total[parts];
   SOFIE_UNROLL
-  for (int p = 0; p < parts; ++p) {
-    const Index first = whole + p * V::lanes, count = lesser(length - first, V::lanes);
-    total[p] = count > 0 ? select(V::first_lanes(count), term(first, count), identity) : identity;
+  for (int p = 0; p < parts; ++p) total[p] = identity;
+  if (whole < length) {
+    SOFIE_UNROLL
+    for (int p = 0; p < parts; ++p)
+      if (const Index first = whole + p * V::lanes, count = lesser(length - first, V::lanes); count > 0)
+        total[p] = select(V::first_lanes(count), term(first, count), identity);
   }
-  for (Index start = 0; start < whole; start += chunk) {
+  for (Index i = 0; i < whole;) {
     V part[parts];
     SOFIE_UNROLL
     for (int p = 0; p < parts; ++p) part[p] = identity;
-    for (Index i = start, end = lesser(whole, start + chunk); i < end; i += chains) {
+    const Index end = lesser(whole, i + chunk);
+    do {
       SOFIE_UNROLL
       for (int p = 0; p < parts; ++p) part[p] = R::combine(part[p], term(i + p * V::lanes, Index{V::lanes}));
-    }
+    } while ((i += chains) < end);
     SOFIE_UNROLL
     for (int p = 0; p < parts; ++p) total[p] = R::combine(total[p], part[p]);
   }
@@ -134,7 +138,26 @@ SOFIE_INLINE float fold_row(Index length, const Term& term) {
     SOFIE_UNROLL
     for (int p = 0; p < half; ++p) total[p] = R::combine(total[p], total[p + half]);
   }
-  return across_lanes<R, V::lanes / 2>(total[0]).first();
+  return total[0];
+}
+
+template <class R, class V, class Term>
+SOFIE_INLINE float fold_row(Index length, const Term& term) {
+  return across_lanes<R, V::lanes / 2>(fold_to_vector<R, V>(length, row_chunk(length), term)).first();
+}
+
+/// `fold_row` of `term(row, first, count)`, for up to as many rows as there are lanes. Other lanes repeat the first.
+template <class R, class V, class Term>
+SOFIE_INLINE V fold_rows(Index rows, Index length, const Term& term) {
+  V totals[V::lanes];
+  const Index chunk = row_chunk(length);
+  Index row = 0;
+  do {
+    totals[row] = fold_to_vector<R, V>(length, chunk,
+                                       [&](Index i, Index count) SOFIE_INLINE_LAMBDA { return term(row, i, count); });
+  } while (++row < rows);
+  for (; row < V::lanes; ++row) totals[row] = totals[0];
+  return fold_square<R>(totals);
 }
 
 template <class R, class V>

@@ -25,7 +25,7 @@ struct Finish {
 
   /// A clamp without limits would still raise a flag for NaN. Bits are the cheapest to compare in a loop.
   SOFIE_INLINE bool has_low() const { return bit_cast<std::uint32_t>(low) != bit_cast<std::uint32_t>(-no_limit); }
-  SOFIE_INLINE bool has_high() const { return bit_cast<std::uint32_t>(high) != bit_cast<std::uint32_t>(no_limit); }
+  SOFIE_INLINE bool has_high() const { return bit_cast<std::uint32_t>(high) != bit_cast<std::uint32_t>(+no_limit); }
   SOFIE_INLINE bool clamps() const { return has_low() || has_high(); }
 
   /// Never -0, so that a sum of -0 and one of +0 end alike, and skipping zero terms changes no bit.

@@ -15,4 +15,10 @@ struct AttentionShape {
   Index queries, depth, keys, columns;
 };
 
+/// How attention gets from its scores to its result.
+struct Weighing {
+  bool drops_nans;     ///< A query whose weights are NaN, as when all keys are masked, gives zeros.
+  bool divides_first;  ///< The weights are divided by their total, rather than the result.
+};
+
 }  // namespace sofie_runtime

@@ -25,7 +25,11 @@ struct Vec {
   SOFIE_TARGET Vec(float x) : raw(x - Raw{}) {}
   SOFIE_TARGET explicit Vec(Raw x) : raw(x) {}
   SOFIE_TARGET Vec(const Vec& other) : raw(other.raw) {}  // NOLINT(modernize-use-equals-default)
-  Vec& operator=(const Vec&) = default;
+  // By default, gcc would copy it in pieces of 8 or 16 bytes.
+  SOFIE_TARGET Vec& operator=(const Vec& other) {  // NOLINT(modernize-use-equals-default, cert-oop54-cpp)
+    raw = other.raw;
+    return *this;
+  }
 
   SOFIE_TARGET static Vec from_bits(std::uint32_t bits) {
     return Vec(reinterpret_cast<Raw>(hidden_bits(bits) + Bits{}));

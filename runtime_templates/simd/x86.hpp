@@ -98,12 +98,14 @@ SOFIE_TARGET inline Raw raw_quietly_less(Raw a, Raw b) {
   __asm__("vcmplt_oqps {%2, %1, %0|%0, %1, %2}" : "=x"(mask) : "x"(a), "x"(b));
   return mask;
 }
-SOFIE_TARGET inline Raw raw_quietly_larger(Raw a, Raw b) {
-  return __builtin_ia32_blendvps256(b, a, raw_quietly_less(b, a));
+/// Given a builtin, gcc would compare the mask with zero first.
+SOFIE_TARGET inline Raw raw_blend(Raw mask, Raw yes, Raw no) {
+  Raw chosen;
+  __asm__("vblendvps {%1, %2, %3, %0|%0, %3, %2, %1}" : "=x"(chosen) : "x"(mask), "x"(yes), "x"(no));
+  return chosen;
 }
-SOFIE_TARGET inline Raw raw_quietly_smaller(Raw a, Raw b) {
-  return __builtin_ia32_blendvps256(b, a, raw_quietly_less(a, b));
-}
+SOFIE_TARGET inline Raw raw_quietly_larger(Raw a, Raw b) { return raw_blend(raw_quietly_less(b, a), a, b); }
+SOFIE_TARGET inline Raw raw_quietly_smaller(Raw a, Raw b) { return raw_blend(raw_quietly_less(a, b), a, b); }
 SOFIE_TARGET inline Signed raw_lane_numbers() { return Signed{0, 1, 2, 3, 4, 5, 6, 7}; }
 SOFIE_TARGET inline unsigned raw_lane_bits(Signed mask) {
   return static_cast<unsigned>(__builtin_ia32_movmskps256(reinterpret_cast<Raw>(mask)));

@@ -33,9 +33,8 @@ TEST_CASE_METHOD(EvaluatedGraph, "a product adds its bias and its addend, and th
         Numbers{3, -1, 11, -8});
 }
 
-TEST_CASE_METHOD(EvaluatedGraph, "a normalisation with three inputs scales and shifts") {
-  const Value x = floats({2, 2}, {1, 5, 9, 3}), scale = floats({2}, {2, 3}), shift = floats({2}, {10, 20});
-  CHECK(numbers_of(graph.add(op::Normalize{0}, {x, scale, shift}, x.type())) == Numbers{8, 23, 12, 17});
+TEST_CASE_METHOD(EvaluatedGraph, "a normalisation brings each row to mean 0 and variance 1") {
+  CHECK(numbers_of(normalize(floats({2, 2}, {1, 5, 9, 3}), 1, 0)) == Numbers{-1, 1, 1, -1});
 }
 
 TEST_CASE_METHOD(EvaluatedGraph, "a fused map runs over several chunks, whatever the widths of its terms") {

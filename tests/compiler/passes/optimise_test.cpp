@@ -89,12 +89,39 @@ TEST_CASE_METHOD(Example, "maps fuse across a reshape that several of them read"
   CHECK(steps({where(less(y, 0), y * 0.1, y)}) == Names{"matmul", "map"});
 }
 
-TEST_CASE_METHOD(Example, "layer normalisation and softmax are recovered from their long forms") {
+TEST_CASE_METHOD(Example, "the long forms of layer normalisation and softmax are one step each") {
   const Value x = input({n, 6}), deviation = x - unsqueeze(mean(x, {1}), 1);
   const Value y =
       deviation / sqrt(mean(apply(Fn::pow, {deviation, 2}), {1}, Keep::axes) + 1e-5) * weights({6}) + weights({6});
   const Value powers = exp(y - reduce(y, Reduction::maximum, {1}, Keep::axes));
-  CHECK(steps({powers / sum(powers, {1}, Keep::axes)}) == Names{"normalize", "softmax"});
+  CHECK(steps({powers / sum(powers, {1}, Keep::axes)}) == Names{"row_program", "softmax"});
+}
+
+TEST_CASE_METHOD(Example, "any normalisation over the last axis is one step") {
+  const Value x = input({2, n, 24});
+  const auto row_mean = [](Value y) { return mean(y, {-1}, Keep::axes); };
+  const std::function<Value()> spellings[] = {
+      [&] { return normalize(x, 2, 1e-5) * weights({24}); },
+      [&] { return x * (1 / sqrt(row_mean(x * x) + 1e-6)) * weights({24}); },
+      [&] {  // Flax
+        const Value variance = maximum(row_mean(x * x) - row_mean(x) * row_mean(x), 0);
+        return (x - row_mean(x)) * (weights({24}) / sqrt(variance + 1e-6)) + weights({24});
+      },
+      [&] {  // Keras
+        const Value deviation = x - row_mean(x),
+                    scale = 1 / sqrt(row_mean(deviation * deviation) + 1e-3) * weights({24});
+        return x * scale + (weights({24}) - row_mean(x) * scale);
+      },
+      [&] { return x / at_least(sqrt(sum(x * x, {-1}, Keep::axes)), 1e-12); },
+      [&] {
+        const Value powers = exp(x) * input({2, 1, 24}) * input({2, 1, 24}) + 2;
+        return powers / sum(powers, {-1}, Keep::axes);
+      },
+      [&] { return x - log(sum(exp(x), {-1}, Keep::axes)); },
+      [&] {
+        return sqrt(sum(x * x, {-1}) + abs(input({2, n})));
+      }};
+  CHECK(steps({spellings[GENERATE(range(0, 8))]()}) == Names{"row_program"});
 }
 
 TEST_CASE_METHOD(Example, "a mean along the other axis is no layer normalisation") {
@@ -167,13 +194,30 @@ TEST_CASE_METHOD(Example, "attention is one step, with its heads split and joine
   const Value q = heads(), k = heads(), v = heads();
   const Value attended = softmax(matmul(q, swap_axes(k, 2, 3)) / 3 + input({2, 1, 1, n}), -1);
   const Value y = matmul(where(apply(Fn::is_nan, {attended}), 0, attended), v);
-  CHECK(steps({merge_axes(swap_axes(y, 1, 2), 2, 4)}) == Names{"map", "attention"});
+  CHECK(steps({merge_axes(swap_axes(y, 1, 2), 2, 4)}) == Names{"attention"});
+}
+
+TEST_CASE_METHOD(Example, "attention with any masks holds nothing for each pair") {
+  const Shape batch = GENERATE(Shape{}, Shape{2, 3});
+  const auto matrices = [&](Dim rows, Dim columns) {
+    Shape shape = batch;
+    shape.insert(shape.end(), {rows, columns});
+    return input(shape);
+  };
+  const Value q = matrices(n, 8), k = matrices(8, n), v = matrices(n, 4), positions = iota(q.graph(), n);
+  const Value distance = unsqueeze(positions, 1) - positions, is_near = greater_equal(distance, 0) & less(distance, 3);
+  const Value capped = tanh(matmul(q, k) / 5) * 5 + matrices(n, n);
+  const Value scores = where(is_near & less(input({n}), 0.9), capped, -1e9);
+  const Names names = steps({matmul(softmax(scores, -1), v)});
+  CHECK(names.back() == "attention");
+  for (const Buffer& buffer : program.buffers)
+    if (buffer.kind != Buffer::Kind::input) CHECK_FALSE(exact_div(buffer.size, n * n));
 }
 
 TEST_CASE_METHOD(Example, "attention that stays apart says why") {
   const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8});
-  CHECK(steps({matmul(softmax(tanh(matmul(q, k)), -1), v)}).back() == "matmul");
-  CHECK_THAT(declined.at(0), ContainsSubstring("more is done to the scores"));
+  CHECK(steps({matmul(tanh(softmax(matmul(q, k), -1)), v)}).back() == "matmul");
+  CHECK_THAT(declined.at(0), ContainsSubstring("the weights are changed after the softmax"));
 }
 
 TEST_CASE_METHOD(Example, "a mask whose length is checked only by the second product leaves attention whole") {

@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Planned, "the usual size of a dimension decides between kernels
 }
 
 TEST_CASE_METHOD(Planned, "a region is blocks of rows, with a kernel for each of its steps") {
-  CHECK(kernels(layers(input({n, 8}))) == KernelNames{"dense", "map", "narrow_dense"});
+  CHECK(kernels(layers(input({n, 8}))) == KernelNames{"dense", "long_map", "narrow_dense"});
   CHECK(program.run.steps.at(0).does<action::Region>());
 }
 

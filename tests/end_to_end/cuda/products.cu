@@ -9,7 +9,7 @@
 #include "runtime_templates/cuda/dense.hpp"
 #include "runtime_templates/cuda/dense_chain.hpp"
 #else
-#include "runtime_templates/kernels/attention.hpp"
+#include "runtime_templates/attention/attention.hpp"
 #include "runtime_templates/product/dense.hpp"
 #include "runtime_templates/product/plain.hpp"
 #include "runtime_templates/window/channelwise.hpp"
@@ -105,23 +105,31 @@ void chain_case(Index rows, Index depth, Index wide, Index narrow) {
   y.report("dense_chain", {rows, depth, wide, narrow});
 }
 
-/// Three heads share a mask, which hides every key from the first query.
-void attention_case(AttentionShape s, Layout layout, bool masked, bool drops_nans) {
+struct Masked {
+  template <class V>
+  SOFIE_INLINE V apply(const V& product, const V& mask) const {
+    return product + mask;
+  }
+};
+
+/// Three heads share a mask, which hides every key from the first query, and the later keys from the others.
+void attention_case(AttentionShape s, Layout layout, Weighing weighing) {
   Matrices<> q(3, s.queries, s.depth, layout), k(3, s.depth, s.keys, layout == row_major ? transposed : layout),
       v(3, s.keys, s.columns, layout);
   const Index size = s.queries * (s.columns + 1);
   Buffer<> y(3 * size), mask(s.queries * s.keys);
-  for (Index key = 0; s.queries > 0 && key < s.keys; ++key) mask.set(key, -INFINITY);
-  const Rows<const float> added{masked ? mask.data() : nullptr, s.keys};
+  for (Index query = 0; query < s.queries; ++query)
+    for (Index key = query; key < s.keys; ++key) mask.set(query * s.keys + key, -INFINITY);
+  const Grid<const float> added{mask.data(), s.keys, 1};
 #if SOFIE_GEN_CUDA
-  const gpu::Batch batch{{{3, {size, q.size, k.size, 0, 0, v.size}}}};
-  gpu::Memory scratch;
-  gpu::attention(context, s, {y.data(), s.columns + 1}, q[0], k[0], v[0], added, drops_nans, batch, scratch);
+  gpu::attention(context, {1, {3}}, s, {{y.data(), s.columns + 1, 1}, {size}}, {q[0], {q.size}}, {k[0], {k.size}},
+                 {v[0], {v.size}}, weighing, Masked{}, gpu::Heads<const float>{added, {}});
 #else
   for (Index i = 0; i < 3; ++i)
-    attention(context, s, {y.data() + i * size, s.columns + 1}, q[i], k[i], v[i], added, drops_nans);
+    attention<Masked, true>(context, s, {y.data() + i * size, s.columns + 1}, q[i], k[i], v[i], weighing, {},
+                            OfPairs<float>{added});
 #endif
-  y.report("attention", {s.queries, s.depth, s.keys, s.columns, layout, masked, drops_nans});
+  y.report("attention", {s.queries, s.depth, s.keys, s.columns, layout, weighing.drops_nans, weighing.divides_first});
 }
 
 struct Slide {
@@ -213,10 +221,12 @@ void run_cases() {
                                      {32, 16, 64, 16},
                                      {19, 37, 101, 70},
                                      {17, 8, 256, 33},
-                                     {20, 8, 257, 5}}) {
-    attention_case(shape, row_major, false, false);
-    attention_case(shape, transposed, true, false);
-    attention_case(shape, sparse, true, true);
+                                     {20, 8, 257, 5},
+                                     {3, 4, 300, 70},
+                                     {70, 4, 60, 3}}) {
+    attention_case(shape, row_major, {false, false});
+    attention_case(shape, transposed, {false, true});
+    attention_case(shape, sparse, {true, false});
   }
 
   for (const bool channels_first : {false, true}) {

@@ -2,14 +2,14 @@
 #include "tests/end_to_end/cuda/either_target.hpp"
 
 #if SOFIE_GEN_CUDA
-#include "runtime_templates/cuda/normalize.hpp"
 #include "runtime_templates/cuda/reduce.hpp"
+#include "runtime_templates/cuda/row_program.hpp"
 #include "runtime_templates/cuda/softmax.hpp"
 #include "runtime_templates/cuda/top_k.hpp"
 #define ON_STREAM context,
 #else
-#include "runtime_templates/kernels/normalize.hpp"
 #include "runtime_templates/kernels/reduce.hpp"
+#include "runtime_templates/kernels/row_program.hpp"
 #include "runtime_templates/kernels/softmax.hpp"
 #include "runtime_templates/kernels/top_k.hpp"
 #define ON_STREAM
@@ -41,18 +41,57 @@ void reduce_case(const char* name, Index rows, Index length) {
   totals.report(name, {rows, length, 2});
 }
 
+struct Square {
+  template <class V>
+  SOFIE_INLINE V apply(const V& x) const {
+    return x * x;
+  }
+};
+
+struct Difference {
+  template <class V>
+  SOFIE_INLINE V apply(const V& x, const V& y) const {
+    return x - y;
+  }
+};
+
+/// Has each kind of pass.
+struct Program {
+  static constexpr int kept = 1;
+  static constexpr bool gives_rows = true;
+
+  template <class Group, class X>
+#if SOFIE_GEN_CUDA
+  __device__
+#else
+  SOFIE_INLINE
+#endif
+      void
+      apply(const Group& rows, const X& x) const {
+    const auto lowered = rows.keep(0, Difference{}, x, rows.template fold<Maximum>(Square{}, x));
+    rows.store(Difference{}, lowered, rows.combine(Square{}, rows.template fold<Sum>(Square{}, lowered)));
+  }
+};
+
+void run_program(Index rows, Index length, Rows<float> y, const float* x) {
+#if SOFIE_GEN_CUDA
+  gpu::row_program(context, rows, length, Program{}, y, Grid<const float>{x, length, 1});
+#else
+  row_program<Program, float, false>(context, rows, length, {}, y, Dense<float>{x, length});
+#endif
+}
+
 void row_case(Index rows, Index length) {
-  Buffer<> x(rows * length), y(rows * (length + 1)), scale(length), bias(length);
+  Buffer<> x(rows * length), y(rows * (length + 1));
   add_special_values(x, rows, length);
   target::softmax<true>(context, rows, length, {y.data(), length + 1}, {x.data(), length});
   y.report("log softmax", {rows, length});
-  target::normalize(context, rows, length, 1e-5F, {y.data(), length + 1}, {x.data(), length},
-                    {scale.data(), bias.data()});
-  y.report("normalize", {rows, length});
+  run_program(rows, length, {y.data(), length + 1}, x.data());
+  y.report("row program", {rows, length});
   target::softmax<false>(context, rows, length, {y.data(), length + 1}, {y.data(), length + 1});
   y.report("softmax in place", {rows, length});
-  target::normalize(context, rows, length, 1e-5F, {x.data(), length}, {x.data(), length});
-  x.report("normalize in place", {rows, length});
+  run_program(rows, length, {x.data(), length}, x.data());
+  x.report("row program in place", {rows, length});
 }
 
 template <class T>

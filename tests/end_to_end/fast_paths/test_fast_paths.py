@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from tests.end_to_end.fast_paths.kernels import assert_uses
 from tests.end_to_end.support import Model, integers, normal, with_model
 from tests.harness.arrays import same_bits
-from tests.harness.commands import SOFIE_GEN, call, generate
+from tests.harness.commands import SOFIE_GEN, call
 from tests.harness.instruction_sets import native_sets
 
 pytestmark = pytest.mark.compiled
@@ -17,14 +18,6 @@ SIZES = np.random.default_rng(4)
 
 def sizes(limit, count=3):
     return [0, 1, *map(int, SIZES.integers(2, limit, count))]
-
-
-def assert_uses(model, folder, *kernels):
-    source, header = folder / "model.onnx", folder / "model.hxx"
-    source.write_bytes(model.proto.SerializeToString())
-    generate(source, header)
-    text = header.read_text()
-    assert [kernel for kernel in kernels if f"rt::{kernel}" not in text] == []
 
 
 @with_model(
@@ -58,19 +51,6 @@ def test_only_the_sse2_path_rounds_a_product_before_adding_it(model):
     for isa in outputs.keys() & {"sse2", "avx2", "neon"}:
         assert outputs[isa][0].item() == (0 if isa == "sse2" else 2**-26), isa
     assert "cuda" in outputs or outputs.keys() >= set(native_sets()[:-1])
-
-
-@with_model(
-    """g (float[B,2,M,12] q, float[B,2,N,12] k, float[B,2,N,20] v, float[B,1,1,N] mask) => (float[] y)
-         <float root = {3.5}> {
-         t = Transpose<perm = [0, 1, 3, 2]>(k)  s = MatMul(q, t)  scaled = Div(s, root)  masked = Add(scaled, mask)
-         p = Softmax(masked)  y = MatMul(p, v) }"""
-)
-def test_attention(model, tmp_path):
-    assert_uses(model, tmp_path, "attention(")
-    for queries, keys in zip(sizes(90), [3, 1, 17, 70, 33], strict=True):
-        mask = np.where(np.arange(keys) % 3 == 1, -np.inf, 0) * np.ones((2, 1, 1, 1))
-        model.check(normal(2, 2, queries, 12), normal(2, 2, keys, 12, seed=1), normal(2, 2, keys, 20), mask)
 
 
 @with_model(
@@ -174,10 +154,11 @@ NEIGHBOURS = """g (float[B,3,N] x) => (float[] nearest) <int64[1] k = {2}, int64
     rows = Transpose<perm = [0, 2, 1]>(x)  inner = MatMul(rows, x)  twice = Mul(inner, two)
     across = ReduceSumSquare(x, one)  down = Transpose<perm = [0, 2, 1]>(across)
     a = Sub(twice, across)  b = Sub(a, down)  nearest, which = TopK(b, k) }"""
+# The weights are masked once more, which keeps the steps apart.
 CAPPED_ATTENTION = """g (float[B,N,3,8] q, float[B,M,3,8] k, bool[B,1,1,M] real) => (float[] y) <float low = {-1e4}> {
     queries = Transpose<perm = [0, 2, 1, 3]>(q)  keys = Transpose<perm = [0, 2, 3, 1]>(k)
     values = Transpose<perm = [0, 2, 1, 3]>(k)  s = MatMul(queries, keys)  capped = Tanh(s)
-    masked = Where(real, capped, low)  p = Softmax(masked)  h = MatMul(p, values)
+    masked = Where(real, capped, low)  p = Softmax(masked)  kept = Where(real, p, low)  h = MatMul(kept, values)
     y = Transpose<perm = [0, 2, 1, 3]>(h) }"""
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.end_to_end.fast_paths.test_fast_paths import assert_uses
+from tests.end_to_end.fast_paths.kernels import assert_uses
 from tests.end_to_end.support import integers, normal, with_model
 
 pytestmark = pytest.mark.compiled

@@ -29,9 +29,7 @@ REWRITES = {
     "use Winograd's method": "t = Conv<pads = [1, 1, 1, 1]>(x, k)",
     "fold a scale into the weights": "p = MatMul(x, w)  t = Div(p, seven)",
     "add within the product": "p = MatMul(x, w)  q = Add(p, v)  t = Sub(q, u)",
-    "scale within the normalisation": "n = LayerNormalization(x, v)  t = Add(n, u)",
     "simplify a map": "t = Pow(x, three)",
-    "scale the queries": "a = Concat<axis = 3>(x, x)  p = MatMul(x, a)  t = Div(p, seven)",
     "multiply before repeating rows": """a = Gather<axis = 2>(x, i)  b = Concat<axis = 3>(a, a)
         ww = Concat<axis = 0>(w, w)  t = MatMul(b, ww)""",
     "merge two linear layers": "p = MatMul(x, w)  t = MatMul(p, w)",

@@ -96,9 +96,12 @@ def attention(g: Draft) -> Tensor:
     else:
         scores = g.op("MatMul", q, g.op("Transpose", k, perm=[0, 2, 3, 1]))
         scores = g.op("Mul", scores, size**-0.5) if g.chance(0.5) else g.op("Div", scores, size**0.5)
-        if g.chance(0.5):
+        if g.chance(0.2):
+            scores = g.op("Tanh", scores)
+        for _ in range(g.choice([0, 1, 1, 2])):
+            hidden = g.choice([-30.0, -1e9])
             scores = (
-                g.op("Add", scores, mask) if g.chance(0.6) else g.op("Where", g.op("Less", mask, 1.0), scores, -30.0)
+                g.op("Add", scores, mask) if g.chance(0.5) else g.op("Where", g.op("Less", mask, 1.0), scores, hidden)
             )
         mixed = g.op("MatMul", g.op("Softmax", scores), v)
     return merge_axes(g, g.op("Transpose", mixed, perm=[0, 2, 1, 3]), 2)

@@ -36,7 +36,7 @@ def softmax(g: Draft) -> Tensor:
 def normalization(g: Draft) -> Tensor:
     x = g.pick(lambda x: x.rank and fixed(x.shape[-1]) > 2)
     width = fixed(x.shape[-1])
-    match g.choice(["layer", "layer", "rms", "instance", "long"]):
+    match g.choice(["layer", "layer", "rms", "instance", "long", "moments", "length"]):
         case "layer":
             return g.op("LayerNormalization", x, g.weight(width), g.choice([None, g.weight(width)]), epsilon=0.01)
         case "rms":
@@ -44,6 +44,13 @@ def normalization(g: Draft) -> Tensor:
         case "instance":
             need(x.rank > 2 and all(map(min, x.shape)))
             return g.op("InstanceNormalization", x, *(g.weight(fixed(x.shape[1])) for _ in range(2)), epsilon=0.01)
+        case "moments":
+            centre, square = (g.op("ReduceMean", y, [-1]) for y in (x, g.op("Mul", x, x)))
+            spread = g.op("Sqrt", g.op("Add", g.op("Sub", square, g.op("Mul", centre, centre)), 1.0))
+            return g.op("Mul", g.op("Sub", x, centre), g.op("Div", g.weight(width), spread))
+        case "length":
+            y = g.op("Tanh", x)
+            return g.op("Div", y, g.op("Add", g.op("ReduceL2", y, [-1]), 0.5))
     last = [x.rank - 1]
     deviation = g.op("Sub", x, g.op("ReduceMean", x, last))
     spread = g.op("Sqrt", g.op("Add", g.op("ReduceMean", g.op("Pow", deviation, 2.0), last), 0.01))

@@ -12,9 +12,14 @@ inline Value plus_bias(const Node& n, int i, Value y) {
   return n.has_input(i) ? y + shaped_input(n, i, {y.dim(-1)}) : y;
 }
 
+/// What follows a layer normalisation. Floats are rounded once, as in ONNX Runtime.
+inline Value scaled_and_shifted(Value x, Value scale, Value shift) {
+  return x.dtype() == DType::f32 ? apply(Fn::fma, {x, scale, shift}) : x * scale + shift;
+}
+
 /// alpha (e^(x / width) - 1) below zero. The exponential never sees the other side, where it might overflow.
 inline Value elu(Value x, double alpha, double width = 1) {
-  const Value negative = where(greater(x, 0), 0, x);
+  const Value negative = at_most(x, 0);
   return where(less(x, 0), alpha * apply(Fn::expm1, {width == 1 ? negative : negative / width}), x);
 }
 

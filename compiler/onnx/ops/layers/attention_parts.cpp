@@ -31,8 +31,8 @@ Value grouped_product(Value a, Value b) {
   const Dim group = floor_div(a.dim(1), b.dim(1));
   require(a.graph(), equal(group * b.dim(1), a.dim(1)), "{} query heads cannot share {} key and value heads",
           {a.dim(1), b.dim(1)});
-  const Value stacked = merge_axes(split_axis(a, 1, {b.dim(1), group}), 2, 4);
-  return reshape(matmul(stacked, b), {a.dim(0), a.dim(1), a.dim(2), b.dim(3)});
+  const Value product = matmul(split_axis(a, 1, {b.dim(1), group}), unsqueeze(b, 2));
+  return reshape(product, {a.dim(0), a.dim(1), a.dim(2), b.dim(3)});
 }
 
 Value scaled_for_attention(Value x, std::optional<float> scale, const Dim& features) {
@@ -56,7 +56,9 @@ void AttentionMask::limit_lengths(Value lengths) {
 }
 
 void AttentionMask::limit_reach(const Reach& reach, const Dim& first) {
-  if (reach.before || (reach.after && !proves(less_equal(0, first)))) may_blind_ = true;
+  // A query sees the key at its own place, if there is one.
+  if (reach.before && !proves(less_equal(first + scores_.dim(2), scores_.dim(3)))) may_blind_ = true;
+  if (reach.after && !proves(less_equal(0, first))) may_blind_ = true;
   hide_beyond(reach, from_dim(scores_.graph(), first));
 }
 

@@ -74,9 +74,9 @@ Values import_layer_normalization(Node& n) {
   const Value x = float_input(n, 0);
   const int axis = x.axis(n.int_attr("axis", -1));
   const auto stash_type = static_cast<ElementType>(n.int_attr("stash_type", 1));
-  Value y = normalize(x, axis, epsilon_of(n));
-  y = y * broadcast_weight(n, 1, x);
-  if (n.has_input(2)) y = y + broadcast_weight(n, 2, x);
+  const Value normalized = normalize(x, axis, epsilon_of(n)), scale = broadcast_weight(n, 1, x);
+  const Value y =
+      n.has_input(2) ? scaled_and_shifted(normalized, scale, broadcast_weight(n, 2, x)) : normalized * scale;
   if (!n.wants_output(1) && !n.wants_output(2)) return {y};
 
   const Moments found = moments(x, axes_from(x, axis), Keep::axes);

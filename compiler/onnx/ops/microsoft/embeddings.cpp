@@ -32,7 +32,8 @@ Values embed(const Node& n, std::optional<Value> positions, const std::function<
   if (n.has_input(segment_ids)) total = total + look_up(segment_table, shaped_input(n, segment_ids, words.shape()));
 
   const auto row = [&](int i) { return as_real(i, shaped_input(n, i, {width})); };
-  const Value y = normalize(total, 2, n.float_attr("epsilon", 1e-12F)) * row(gain_row) + row(shift_row);
+  const Value normalized = normalize(total, 2, n.float_attr("epsilon", 1e-12F)), gain = row(gain_row);
+  const Value y = scaled_and_shifted(normalized, gain, row(shift_row));
   const Value lengths = n.has_input(word_mask)
                             ? sum(cast(equal(shaped_input(n, word_mask, words.shape()), 1), DType::i32), {1})
                             : full(n.graph(), {DType::i32, {batch}}, 0);

@@ -107,9 +107,12 @@ Values skip_normalization(Node& n, bool simplified) {
   const float epsilon = n.float_attr("epsilon", 1e-12F);
   const Value centre = mean(x, {last}, Keep::axes), factor = inverse_rms(simplified ? x : x - centre, last, epsilon);
   const Value normalized = simplified ? x * factor : normalize(x, last, epsilon);
-  const Value y = normalized * shaped_input(n, 2, {x.dim(last)});
+  const Value scale = shaped_input(n, 2, {x.dim(last)});
+  const bool is_shifted = !simplified && n.has_input(3);
+  const Value y =
+      is_shifted ? scaled_and_shifted(normalized, scale, shaped_input(n, 3, {x.dim(last)})) : normalized * scale;
   for (const int output : {1, 2}) n.set_output_type(output, ElementType::float32);
-  return {simplified ? y : plus_bias(n, 3, y), centre, factor, x};
+  return {y, centre, factor, x};
 }
 
 /// GroupNorm, and SkipGroupNorm, which first adds a bias and an image or one number per sample and channel.

@@ -1,4 +1,4 @@
-// Recovers layer normalisation and softmax from the long forms that exporters write.
+// Recovers a softmax from its usual long form, so that attention finds it. Any other form ends as a row program.
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
 
@@ -29,22 +29,6 @@ Value operand(Value x, Fn fn, int i = 0) {
   return operands ? (*operands)[i].value : Value();
 }
 
-std::optional<std::pair<Value, double>> with_number(Value x, Fn fn) {
-  const auto operands = x ? match(unshaped(x), fn, [](Value) { return true; }) : std::nullopt;
-  if (!operands || operands->second.value) return std::nullopt;
-  return std::pair(operands->first, operands->second.number);
-}
-
-Value averaged(Value x) {
-  for (const Fn fn : {Fn::divide, Fn::multiply})
-    if (const auto scaled = with_number(x, fn))
-      if (const Value rows = reduced(scaled->first, Reduction::sum); rows && rows.dim(-1).is_constant()) {
-        const auto length = static_cast<double>(rows.dim(-1).offset());
-        if (scaled->second == (fn == Fn::divide ? length : 1 / length)) return rows;
-      }
-  return {};
-}
-
 /// (numerator, denominator per row), also where the reciprocal is taken first.
 std::pair<Value, Value> row_quotient(Value x) {
   if (const Value denominator = per_row(operand(x, Fn::divide, 1))) return {operand(x, Fn::divide), denominator};
@@ -55,17 +39,6 @@ std::pair<Value, Value> row_quotient(Value x) {
       return {operand(x, Fn::multiply, 1 - side), (*reciprocal)[1].value};
   }
   return {};
-}
-
-Rewrite recover_normalization(Node& node, Context& context) {
-  const auto [deviation, spread] = row_quotient(node.result());
-  const auto shifted = with_number(operand(unshaped(spread), Fn::sqrt), Fn::add);
-  const Value squares = shifted ? averaged(shifted->first) : Value(), x = operand(deviation, Fn::subtract);
-  if (!x || !squares || operand(squares, Fn::multiply, 0) != deviation ||
-      operand(squares, Fn::multiply, 1) != deviation)
-    return no_match();
-  if (averaged(per_row(operand(deviation, Fn::subtract, 1))) != x) return no_match();
-  return context.if_rounding_may_change(node, normalize(x, x.rank() - 1, shifted->second));
 }
 
 Rewrite recover_softmax(Node& node, Context& context) {
@@ -79,8 +52,6 @@ Rewrite recover_softmax(Node& node, Context& context) {
 
 }  // namespace
 
-Rules long_forms() {
-  return {{"recover a normalisation", recover_normalization}, {"recover a softmax", recover_softmax}};
-}
+Rules long_softmax() { return {{"recover a softmax", recover_softmax}}; }
 
 }  // namespace sofie::rules

@@ -1,0 +1,247 @@
+// softmax(f(q k, others...)) v for one head, a few queries at a time, so that the scores are never all in memory.
+//
+// Each query has a lane, so nothing is combined across lanes. Its powers are summed in the order of the keys. A key is
+// left out only where its power is sure to be 0 and its value is finite, so leaving it out changes no bit.
+#pragma once
+
+#include "runtime_templates/attention/powers.hpp"
+#include "runtime_templates/attention/scores.hpp"
+#include "runtime_templates/kernels/reductions.hpp"
+#include "runtime_templates/product/shape.hpp"
+
+namespace sofie_runtime {
+
+namespace attention_detail {
+
+struct Head {
+  AttentionShape shape;
+  Rows<float> y;
+  Grid<const float> q, keys, values;  ///< Each has a row for each query or key.
+  Weighing weighing;
+  // The worker's memory.
+  Rows<float> features{}, scores{}, sums{};
+  float *copies = nullptr, *room = nullptr;
+  Range* blocks = nullptr;  ///< What is left of each block of keys.
+};
+
+/// Copies a matrix to rows without gaps, and finds its largest magnitude. NaN counts as larger than infinity.
+struct Compact {
+  template <class V>
+  SOFIE_INLINE static void run(float* to, Grid<const float> x, Index rows, Index columns, float* largest) {
+    V negated = 0.0F;
+    for (Index row = 0; row < rows; ++row, to += columns)
+      for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
+        const V part = Spaced<float>{&x(row, 0), 0, x.step}.template load<V>(i, count);
+        part.store(to + i);
+        negated = bits_lesser(negated, bits_sub(V(0.0F), abs(part)));
+      });
+    float lanes[V::lanes];
+    bits_sub(V(0.0F), negated).store(lanes);
+    *largest = 0;
+    for (const float lane : lanes) *largest = bits_less(Scalar(*largest), Scalar(lane)) ? lane : *largest;
+  }
+};
+
+/// Turns the scores of up to a block of keys into powers, and adds those to the totals.
+struct Powers {
+  template <class V>
+  SOFIE_INLINE static void run(float* plane, Index keys, const float* peaks, float* totals) {
+    V scales[block_keys], total = V::load(totals);
+    const V peak = V::load(peaks);
+    for (Index key = 0; key < keys; ++key) {
+      const Power<V> power = Power<V>::of(V::load(plane + key * V::lanes) - peak);
+      scales[key] = power.scale;
+      power.fraction.store(plane + key * V::lanes);
+    }
+    for (Index key = 0; key < keys; ++key) {
+      const V power = Power<V>{scales[key], V::load(plane + key * V::lanes)}.value();
+      power.store(plane + key * V::lanes);
+      total = total + power;
+    }
+    total.store(totals);
+  }
+};
+
+/// The queries that go through the kernels together.
+template <class V>
+struct Band {
+  const Head& head;
+  Range queries;
+  Index planes = ceil_div(queries.last - queries.first, V::lanes), blocks = ceil_div(head.shape.keys, block_keys);
+  float peaks[most_queries]{}, totals[most_queries]{}, limits[most_queries]{};
+
+  SOFIE_INLINE Range queries_of(Index plane) const {
+    const Index first = queries.first + plane * V::lanes;
+    return {first, lesser(queries.last, first + V::lanes)};
+  }
+  SOFIE_INLINE float* scores_at(Index plane, Index key) const { return head.scores[plane] + key * V::lanes; }
+
+  /// Below its limit, a score's power is 0, since the query's peak is at least its lowest possible score for any key.
+  /// The first and the last key, and those at the places of the queries, are the likeliest not to be hidden.
+  template <class... Function>
+  SOFIE_INLINE void find_limits(float bound, const Function&... function) {
+    const Index last = head.shape.keys - 1, shift = head.shape.keys - head.shape.queries;
+    for (Index plane = 0; plane < planes; ++plane) {
+      const Range own = queries_of(plane);
+      float* const limit = limits + plane * V::lanes;
+      (-infinite<V>()).store(limit);
+      for (const Index place : {Index{0}, last, own.first + shift, own.last - 1 + shift}) {
+        const Index key = greater(place, 0);
+        V(-bound).store(scores_at(plane, 0));
+        V::template call<Score>(Pairs{own, {key, key + 1}}, scores_at(plane, 0), limit, head.room, function...);
+      }
+      (V::load(limit) - 90.0F).store(limit);
+    }
+  }
+
+  template <class... Function>
+  SOFIE_INLINE Range trimmed(Range keys, float bound, const Function&... function) const {
+    Range needed{keys.last, keys.first};
+    for (Index plane = 0; plane < planes && (needed.first > keys.first || needed.last < keys.last); ++plane) {
+      Pairs pairs{queries_of(plane), keys};
+      V::template call<Trim>(&pairs, bound, &limits[plane * V::lanes], head.room, function...);
+      if (pairs.keys.first < pairs.keys.last)
+        needed = {lesser(needed.first, pairs.keys.first), greater(needed.last, pairs.keys.last)};
+    }
+    return needed;
+  }
+
+  template <class... Function>
+  SOFIE_INLINE void score(Range keys, const Function&... function) {
+    const Grid<const float> rows{&head.keys(keys.first, 0), head.keys.stride, head.keys.step};
+    multiply_planes<V>(planes, {{scores_at(0, keys.first), head.scores.stride},
+                                {head.features.data, head.features.stride},
+                                rows,
+                                keys.last - keys.first,
+                                head.shape.depth,
+                                false});
+    for (Index plane = 0; plane < planes; ++plane)
+      V::template call<Score>(Pairs{queries_of(plane), keys}, scores_at(plane, keys.first), &peaks[plane * V::lanes],
+                              head.room, function...);
+  }
+
+  template <class F>
+  SOFIE_INLINE void for_each_block(const F& f) const {
+    for (Index block = 0; block < blocks; ++block)
+      if (const Range keys = head.blocks[block]; keys.first < keys.last) f(keys);
+  }
+
+  SOFIE_INLINE void take_powers(Range keys) {
+    for (Index plane = 0; plane < planes; ++plane)
+      V::template call<Powers>(scores_at(plane, keys.first), keys.last - keys.first,
+                               &std::as_const(peaks)[plane * V::lanes], &totals[plane * V::lanes]);
+  }
+
+  SOFIE_INLINE void divide_powers(Range keys) const {
+    for (Index plane = 0; plane < planes; ++plane) {
+      const V total = V::load(totals + plane * V::lanes), reciprocal = 1.0F / total;
+      for (Index key = keys.first; key < keys.last; ++key)
+        softmax_share(V::load(scores_at(plane, key)), total, reciprocal).store(scores_at(plane, key));
+    }
+  }
+
+  SOFIE_INLINE void weigh_values() {
+    const Index columns = head.shape.columns;
+    const bool divides_first = head.weighing.divides_first;
+    for (Index plane = 0; plane < planes; ++plane) fill_floats(head.sums[plane], V(0.0F), (columns + 7) * V::lanes);
+    if (divides_first) for_each_block([&](Range keys) SOFIE_INLINE_LAMBDA { take_powers(keys); });
+    for_each_block([&](Range keys) SOFIE_INLINE_LAMBDA {
+      divides_first ? divide_powers(keys) : take_powers(keys);
+      const Grid<const float> rows{&head.values(keys.first, 0), head.values.step, head.values.stride};
+      multiply_planes<V>(
+          planes,
+          {head.sums, {scores_at(0, keys.first), head.scores.stride}, rows, columns, keys.last - keys.first, true});
+    });
+    for (Index plane = 0; plane < planes; ++plane) {
+      const V total = V::load(totals + plane * V::lanes);
+      const V factor = 1.0F / pinned(divides_first || blocks == 0 ? V(1.0F) : total);
+      const auto is_dropped = is_nan(head.weighing.drops_nans ? total : V(0.0F));
+      // As after any product, -0 becomes +0.
+      for (float *sum = head.sums[plane], *const end = sum + columns * V::lanes; sum != end; sum += V::lanes)
+        select(is_dropped, V(0.0F), V::load(sum) * factor + V(0.0F)).store(sum);
+      const Range own = queries_of(plane);
+      V::template call<FromPlane>(Rows<float>{head.y[own.first], head.y.stride}, head.sums[plane], own.last - own.first,
+                                  columns);
+    }
+  }
+};
+
+/// Gives the keys and values rows without gaps, which a cache holds better. Returns a bound on the magnitude of any
+/// product of a query and a key, or 0 if something is too large or not finite.
+template <class V>
+SOFIE_INLINE float compact(Head& head, bool needs_bound) {
+  const auto [queries, depth, keys, columns] = head.shape;
+  float* const values = head.copies + keys * depth;
+  float largest[3] = {};
+  if (needs_bound) V::template call<Compact>(head.copies, head.q, queries, depth, &largest[0]);
+  V::template call<Compact>(head.copies, head.keys, keys, depth, &largest[1]);
+  V::template call<Compact>(values, head.values, keys, columns, &largest[2]);
+  head.keys = {head.copies, depth, 1};
+  head.values = {values, columns, 1};
+  for (const float magnitude : largest)
+    if (!needs_bound || !bits_less(Scalar(magnitude), Scalar(0x1p20F))) return 0;
+  // The rest is for rounding.
+  return mul(mul(largest[0], largest[1]), 1.125F * static_cast<float>(depth)) + 1.0F;
+}
+
+template <bool may_hide>
+struct Kernel {
+  template <class V, class... Function>
+  SOFIE_INLINE static void run(Head* given, Function... function) {
+    Head& head = *given;
+    const AttentionShape shape = head.shape;
+    [[maybe_unused]] float bound = 0;
+    if (shape.keys > block_keys && shape.queries > block_keys && shape.depth < 1 << 16)
+      bound = compact<V>(head, may_hide);
+    for (Index first = 0, planes = 0; first < shape.queries; first += planes * V::lanes) {
+      // A plane that is left over would have too few sums to fill the pipelines.
+      const Index left = ceil_div(shape.queries - first, V::lanes);
+      planes = lesser(left == 4 ? 2 : left, planes_of<V>);
+      Band<V> band{head, {first, lesser(shape.queries, first + planes * V::lanes)}};
+      for (Index plane = 0; plane < planes; ++plane) {
+        const Range own = band.queries_of(plane);
+        V::template call<ToPlane>(head.features[plane],
+                                  Grid<const float>{&head.q(own.first, 0), head.q.stride, head.q.step},
+                                  own.last - own.first, shape.depth);
+        (-infinite<V>()).store(band.peaks + plane * V::lanes);
+      }
+      if constexpr (may_hide)
+        if (bound > 0) band.find_limits(bound, function...);
+      for (Index block = 0; block < band.blocks; ++block) {
+        Range keys{block * block_keys, lesser(shape.keys, (block + 1) * block_keys)};
+        if constexpr (may_hide)
+          if (bound > 0) keys = band.trimmed(keys, bound, function...);
+        head.blocks[block] = keys;
+        if (keys.first < keys.last) band.score(keys, function...);
+      }
+      band.weigh_values();
+    }
+  }
+};
+
+SOFIE_NOINLINE inline void take_memory(Worker& worker, Head& head, Index operands) {
+  const auto [queries, depth, keys, columns] = head.shape;
+  // A tile may reach past the end. An odd number of cache lines keeps the planes in different sets.
+  const auto plane = [](Index length) { return (round_up(length, 16) + 9) * 16; };
+  const Index planes = most_planes * (plane(depth) + plane(keys) + plane(columns)), room = operands * staging_floats;
+  const Index copies = queries > block_keys ? greater(queries * depth, keys * (depth + columns)) + 16 : 0;
+  head.room = worker.numbers.take<float>(room + planes + copies);
+  head.features = {head.room + room, plane(depth)};
+  head.sums = {head.features[most_planes], plane(columns)};
+  head.scores = {head.sums[most_planes], plane(keys)};
+  head.copies = head.scores[most_planes];
+  head.blocks = worker.indices.take<Range>(ceil_div(keys, block_keys));
+}
+
+}  // namespace attention_detail
+
+/// k is [depth, keys]. `may_hide` promises that f never falls as the product grows.
+template <class F, bool may_hide, class... X>
+SOFIE_NOINLINE void attention(Worker& worker, AttentionShape shape, Rows<float> y, Grid<const float> q,
+                              Grid<const float> k, Grid<const float> v, Weighing weighing, F f, X... x) {
+  attention_detail::Head head{shape, y, q, {k.data, k.step, k.stride}, v, weighing};
+  attention_detail::take_memory(worker, head, sizeof...(x));
+  dispatch<attention_detail::Kernel<may_hide>>(worker.isa, &head, f, x...);
+}
+
+}  // namespace sofie_runtime

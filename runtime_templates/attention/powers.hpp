@@ -1,0 +1,29 @@
+// The powers of attention's scores, for the CPU and CUDA alike.
+//
+// They take a step less than `exp_of_nonpositive`. That adds a relative error of 1.4e-8 |x|, less than rounding x does.
+#pragma once
+
+#include "runtime_templates/math/exp.hpp"
+
+namespace sofie_runtime {
+
+/// e^x = 2 scale 2^fraction, in two halves, since a processor overlaps short chains of steps better.
+template <class V>
+struct Power {
+  V scale, fraction;
+
+  /// For x <= 0, or NaN. The power is 0 for x <= -87.3.
+  SOFIE_INLINE static Power of(const V& x) {
+    const V rounder = 0x1.8p23F + 126, log2_e = 1.442695F, clamped = at_least(x, V(-87.3F));
+    const V exponent = pinned(fma(clamped, log2_e, rounder));
+    return {math_detail::power_of_two(exponent), fma(clamped, log2_e, pinned(rounder - exponent))};
+  }
+
+  /// The polynomial is that of `exp_of_nonpositive`, stretched by ln 2.
+  SOFIE_INLINE V value() const {
+    return scale *
+           math_detail::polynomial(fraction, 2.0F, 1.3862939F, 0.4804448F, 0.11101476F, 0.019343318F, 0.0026527567F);
+  }
+};
+
+}  // namespace sofie_runtime
