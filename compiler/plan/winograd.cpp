@@ -31,9 +31,9 @@ double usual_positions(const WindowAxis& axis) {
 double output_vectors(const Node& conv) { return std::ceil(estimate(conv.inputs[1].dim(-1)) / 16); }
 
 double direct_cost(const Node& conv) {
-  double cost = estimate(conv.inputs[1].dim(-2)) * output_vectors(conv);
-  for (const WindowAxis& axis : conv.as<op::Conv>()->window)
-    cost *= usual_positions(axis) * static_cast<double>(axis.taps);
+  const Window& window = conv.as<op::Conv>()->window;
+  double cost = (estimate(tap_count(window) * conv.inputs[1].dim(-2)) + cycles_per_stored_sum) * output_vectors(conv);
+  for (const WindowAxis& axis : window) cost *= usual_positions(axis);
   return cost;
 }
 

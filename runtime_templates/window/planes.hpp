@@ -53,7 +53,8 @@ class PaddedPlanes {
   SOFIE_INLINE static void run(const PaddedPlanes* of_call, float* to, const float* image) {
     const PaddedPlanes& planes = *of_call;
     const Window& window = planes.window_;
-    std::memset(to, 0, static_cast<std::size_t>(planes.floats()) * sizeof(float));
+    const Index copied = planes.has_gaps() ? 0 : planes.plane_ * window.channels;
+    std::memset(to + copied, 0, static_cast<std::size_t>(planes.floats() - copied) * sizeof(float));
     const int first = planes.first_other(), second = planes.second_other();
     const Axis a = window.axes[first], b = window.axes[second], c = planes.inner();
     const Index end = lesser(planes.reach(planes.inner_), c.extent + c.pad);
@@ -76,21 +77,37 @@ class PaddedPlanes {
     static constexpr int source(int lane) { return 2 * lane + (2 * lane < lanes ? 0 : 1); }
   };
 
+  template <class V>
+  SOFIE_INLINE static void copy_square(Rows<float> to, Rows<const float> pixels, Index channels, Index count) {
+    V square[V::lanes];
+    SOFIE_UNROLL
+    for (int i = 0; i < V::lanes; ++i) square[i] = load_some<V>(pixels[lesser(i, count - 1)], channels);
+    transpose_square(square);
+    if (channels == V::lanes && count == V::lanes) {
+      SOFIE_UNROLL
+      for (int i = 0; i < V::lanes; ++i) square[i].store(to[i]);
+    } else {
+      for (Index i = 0; i < channels; ++i) store_some(to[i], square[i], count);
+    }
+  }
+
   /// Both have a row for each channel. A last vector overlaps the one before it.
   template <class V>
   SOFIE_INLINE static void copy_pixels(Rows<float> to, Grid<const float> from, Index channels, Index count) {
     if constexpr (V::lanes > 1) {
       if (from.stride == 1 && channels > 2) {
-        for (Index channel = 0; channel < channels; channel += V::lanes)
-          for (Index next = 0; next < count; next += V::lanes) {
-            const Index first = greater(0, lesser(next, count - V::lanes)), some = lesser(V::lanes, channels - channel);
-            V square[V::lanes];
-            SOFIE_UNROLL
-            for (int i = 0; i < V::lanes; ++i)
-              square[i] = load_some<V>(&from(channel, lesser(first + i, count - 1)), some);
-            transpose_square(square);
-            for (Index i = 0; i < some; ++i) store_some(to[channel + i] + first, square[i], lesser(V::lanes, count));
+        for (Index next = 0; next < count; next += V::lanes) {
+          const Index first = greater(0, lesser(next, count - V::lanes));
+          for (Index channel = 0; channel < channels; channel += V::lanes) {
+            const Rows<float> part{to[channel] + first, to.stride};
+            const Rows<const float> pixels{&from(channel, first), from.step};
+            if (count >= V::lanes && channel + V::lanes <= channels) {
+              copy_square<V>(part, pixels, V::lanes, V::lanes);
+            } else {
+              copy_square<V>(part, pixels, lesser(V::lanes, channels - channel), lesser(V::lanes, count));
+            }
           }
+        }
         return;
       }
       if ((from.step == 1 || from.step == 2) && count >= V::lanes) {
@@ -108,6 +125,11 @@ class PaddedPlanes {
       for (Index i = 0; i < count; ++i) to[channel][i] = from(channel, i);
   }
 
+  bool has_gaps() const {
+    for (int i = 0; i < 3; ++i)
+      if (window_.axes[i].pad > 0 || reach(i) - window_.axes[i].pad > window_.axes[i].extent) return true;
+    return inner().stride > 1;
+  }
   int first_other() const { return inner_ == 0 ? 1 : 0; }
   int second_other() const { return inner_ == 2 ? 1 : 2; }
   Index reach(int i) const { return window_.axes[i].reach(window_.axes[i].positions); }

@@ -26,9 +26,7 @@ def window(g: Draft, x: Tensor) -> dict[str, Any]:
     return {"kernel_shape": taps, "dilations": dilations, "pads": pads, "strides": g.choices([1, 1, 2, 3], k=axes)}
 
 
-@move(12)
-def convolution(g: Draft) -> Tensor:
-    x = g.pick(is_image)
+def convolved(g: Draft, x: Tensor) -> Tensor:
     if g.chance(0.15):
         x = g.op("Pad", x, [g.randint(0, 2), 1], None, [g.randrange(2, x.rank)])
     attributes, channels = window(g, x), fixed(x.shape[1])
@@ -41,6 +39,32 @@ def convolution(g: Draft) -> Tensor:
         x, w = quantized(g, x, 0.031), quantized(g, w, 0.013)
     y = g.op("Conv", x, w, g.choice([None, g.weight(outputs)]), group=groups, **attributes)
     return finished(g, batch_normalized(g, y) if g.chance(0.3) else y)
+
+
+@move(12)
+def convolution(g: Draft) -> Tensor:
+    return convolved(g, g.pick(is_image))
+
+
+@move(3)
+def bottleneck(g: Draft) -> Tensor:
+    """Windows in a row, and a residual around them, as a sweep takes them."""
+    y = x = g.pick(is_image)
+    axes = x.rank - 2
+    for _ in range(g.randint(1, 3)):
+        channels = fixed(y.shape[1])
+        groups = g.choice([1, channels])
+        outputs = channels if groups > 1 else g.choice([8, 16, 24])
+        taps, dilation = g.choice([1, 3, 3, 5 if axes < 3 else 2]), g.choice([1, 1, 2])
+        before = g.randint(0, (taps - 1) * dilation)
+        pads = [before] * axes + [(taps - 1) * dilation - before] * axes
+        need(x.size * outputs < MOST_ELEMENTS * fixed(x.shape[1]))
+        w = g.weight(outputs, channels // groups, *[taps] * axes, fan_in=channels // groups * taps**axes)
+        y = g.op("Conv", y, w, group=groups, pads=pads, dilations=[dilation] * axes)
+        y = g.op(g.choice(["Relu", "Tanh", "Identity"]), y)
+    channels = fixed(y.shape[1])
+    y = g.op("Add", g.op("Conv", y, g.weight(fixed(x.shape[1]), channels, *[1] * axes, fan_in=channels)), x)
+    return convolved(g, y) if g.chance(0.5) else y
 
 
 @move(2)
