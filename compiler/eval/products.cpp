@@ -31,7 +31,12 @@ void apply_finish(const op::Finish& finish, const Tensors& inputs, const Tensor&
     for (Index first = 0; first < result.size(); first += operand.size())
       update(f, address(result, first), address(operand, 0), operand.size());
   };
-  if (finish.has_bias) with_repeated(Fn::add, inputs[2]);
+  if (finish.has_bias && result.size() > 0) {
+    const Index columns = result.shape().back(), per_bias = result.size() / inputs[2].size() * columns;
+    for (Index first = 0; first < result.size(); first += columns)
+      update(array_function(Fn::add, type), address(result, first), address(inputs[2], first / per_bias * columns),
+             columns);
+  }
   if (finish.has_addend) with_repeated(Fn::add, inputs.back());
   if (finish.clamps()) {
     with_repeated(Fn::at_least, filled(Tensor::scalar(type, finish.low), {result.shape().back()}));

@@ -19,7 +19,7 @@ namespace sofie::op {
 
 /// What a product does to each sum before storing it, in this order. The tensors follow the product's two inputs.
 struct Finish {
-  bool has_bias = false;    ///< Adds a vector, along the last axis.
+  bool has_bias = false;    ///< Adds a vector along the last axis, or one for each matrix of a batch.
   bool has_addend = false;  ///< Adds a tensor of the result's shape.
   float low = -std::numeric_limits<float>::infinity(), high = std::numeric_limits<float>::infinity();
 

@@ -53,7 +53,12 @@ void verify_attention(const Node& node) {
 void verify_finish(const Node& node, const op::Finish& finish) {
   const Type& type = node.types[0];
   expect(node.inputs.size() == 2U + finish.has_bias + finish.has_addend, node, "each part of a finish has its input");
-  if (finish.has_bias) expect(node.inputs[2].shape() == Shape{type.shape.back()}, node, "a bias is one row");
+  if (finish.has_bias) {
+    Shape rows{type.shape.back()};
+    if (node.is<op::MatMul>() && node.inputs[2].rank() > 1)
+      rows.insert(rows.begin(), node.inputs[1].shape().begin(), node.inputs[1].shape().end() - 2);
+    expect(node.inputs[2].shape() == rows, node, "a bias is one row, or one for each matrix");
+  }
   if (finish.has_addend) expect(node.inputs.back().type() == type, node, "an addend has the result's type");
 }
 

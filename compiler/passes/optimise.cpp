@@ -1,6 +1,7 @@
 #include "compiler/passes/optimise.hpp"
 
 #include "compiler/ir/verify.hpp"
+#include "compiler/passes/families.hpp"
 #include "compiler/passes/loop_edits.hpp"
 #include "compiler/passes/rules.hpp"
 #include "compiler/passes/schedule.hpp"
@@ -63,6 +64,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
   pass({rules::attention_masks()});
   pass({rules::row_programs()});
+  if (stack_branches(graph, target)) verify(graph);
   return {pass.reasons.begin(), pass.reasons.end()};
 }
 

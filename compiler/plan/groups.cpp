@@ -108,7 +108,7 @@ class Grouper {
   Grouper(const Program& program, const Target& target) : program_(program), target_(target) {}
 
   void place(Step step) {
-    const int axes = rows_of(step, target_) ? row_axes(step, target_) : 1;
+    const int axes = !rows_of(step, target_) ? 1 : has_branches(step) ? 2 : row_axes(step, target_);
     const Dim period = axes > 1 ? step.outputs[0].shape[axes - 1] : 0;
     if (axes > 1) merge_rows(step, axes, first_row_);
     const std::optional<Dim> rows = rows_of(step, target_);
@@ -130,6 +130,16 @@ class Grouper {
   std::vector<Group> take() { return std::move(groups_); }
 
  private:
+  /// Whether its first axis counts stacked branches. Each block then has rows of one, whose weights stay in cache.
+  bool has_branches(const Step& step) const {
+    const Shape& shape = step.outputs[0].shape;
+    if (step.outer < 2 || !shape[0].is_constant() || estimate(shape[1]) < least_item_rows) return false;
+    if (!step.computes<op::MatMul>())
+      return !groups_.empty() && groups_.back().period == shape[1] && groups_.back().rows == shape[0] * shape[1];
+    const View& weights = step.inputs[1];
+    return step.outer == 2 && program_.buffers[weights.buffer].kind == Buffer::Kind::weight && weights.strides[1] == 0;
+  }
+
   enum class Relation { none, row_by_row, whole };
 
   Relation relation(const Group& group, const Step& step) const {
@@ -167,6 +177,7 @@ class Grouper {
     if ((group.period != 0 && rows != *group.rows) || !common_divisor_of_periods(group.period, period)) return false;
     if (period != 0 && rows != step.outputs[0].shape[0]) return false;
     if (common_divisor_of_periods(group.period, period)->constant().value_or(0) >= least_item_rows) return true;
+    if (group.period != 0 && floor_div(rows, group.period).is_constant()) return true;
     const auto is_long = [&](const Step& member) { return has_long_rows(member, rows); };
     return is_long(step) && std::ranges::all_of(group.steps, is_long);
   }

@@ -66,7 +66,8 @@ void Lowering::lower(const op::MatMul& op) {
   const int outer = a.rank() - 1, batch_axes = input(1).rank() - 2;
   const Kernel kernel = product_kernel(*node_, target_);
   std::vector<View> inputs{a, shared_along(right_side(input(1), kernel), type.shape, batch_axes, outer)};
-  if (op.finish.has_bias) inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, 0, outer));
+  if (op.finish.has_bias)
+    inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, input(2).rank() - 1, outer));
   if (op.finish.has_addend) inputs.push_back(with_contiguous_rows(input(static_cast<int>(inputs.size()))));
 
   AxisOrder order = batch_axes > 0 ? row_major(a.rank()) : with_innermost(a.order(), outer);

@@ -15,7 +15,8 @@ namespace {
 /// takes about 8 and one for each term; packing and calling take about 160, and 5 for each step in depth.
 bool is_tiny(const Node& product) {
   const Value a = product.inputs[0], b = product.inputs[1];
-  if (b.rank() == 2 || product.as<op::MatMul>()->finish.has_addend) return false;
+  const op::Finish& finish = product.as<op::MatMul>()->finish;
+  if (b.rank() == 2 || finish.has_addend || (finish.has_bias && product.inputs[2].rank() > 1)) return false;
   const std::int64_t rows = a.dim(-2).bounds().high, columns = b.dim(-1).bounds().high;
   const double depth = estimate(b.dim(-2));
   return static_cast<double>(rows) * static_cast<double>(columns) * (8 + depth) <= 160 + 5 * depth;

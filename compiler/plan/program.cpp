@@ -34,8 +34,9 @@ int axis_with_stride(const Step& step, const View& view, const Dim& stride) {
 }
 
 Step with_product_rows(Step step) {
-  // If the right side changes along the last outer axis, each product has one row.
-  if (step.outer > 0 && step.inputs[1].strides[step.outer - 1] == 0) return step;
+  // If the right side or the bias changes along the last outer axis, each product has one row.
+  const auto stays = [&](int i) { return step.inputs[i].strides[step.outer - 1] == 0; };
+  if (step.outer > 0 && stays(1) && (!step.computes<op::MatMul>()->finish.has_bias || stays(2))) return step;
   for_each_view(step, [&](View& view, bool) { view = view.with_axis(step.outer, 1, 0); });
   ++step.outer;
   return step;

@@ -15,12 +15,13 @@ View first_of_batch(const View& view, int batch_axes) {
 }  // namespace
 
 std::string LaunchWriter::batch() {
-  const bool has_addend = step_.computes<op::MatMul>()->finish.has_addend;
+  const op::Finish& finish = step_.computes<op::MatMul>()->finish;
   Strings axes;
   for (int axis = 0; axis + 1 < step_.outer; ++axis) {
     const View& y = step_.outputs[0];
     const Dims steps{y.strides[axis], step_.inputs[0].strides[axis], step_.inputs[1].strides[axis],
-                     has_addend ? step_.inputs.back().strides[axis] : 0};
+                     finish.has_addend ? step_.inputs.back().strides[axis] : 0,
+                     finish.has_bias ? step_.inputs[2].strides[axis] : 0};
     axes.push_back(braced({dim(y.shape[axis]), braced(routine_.dims(steps))}));
   }
   return axes.empty() ? "{}" : braced({braced(axes)});

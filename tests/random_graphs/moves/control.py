@@ -72,3 +72,28 @@ def loop(g: Draft) -> Tensor:
     *others, result = g.ops(len(state) + stacks, "Loop", trips, start, *initial, captures=captures, body=body)
     g.pool += others
     return result
+
+
+@move(2)
+def scan_by_gathering(g: Draft) -> Tensor:
+    """As a scripted loop over time: it gathers by its iteration."""
+    x = g.pick(lambda x: x.rank >= 2 and x.size < 30_000 and all(value.size > 0 for value in x.values))
+    axis = g.randrange(x.rank - 1)
+    steps = g.op("Sigmoid", x)
+    initial = g.op("Gather", x, 0, axis=axis)
+    iteration, going = stand_in(g, g.constant(0, np.int64)), stand_in(g, g.constant(True, bool))
+    state = stand_in(g, initial)
+
+    def results() -> list[Tensor]:
+        step = g.op("Gather", steps, iteration, axis=axis)
+        if len({value.shape[-1] for value in x.values}) == 1 and g.chance(0.6):
+            width = x.values[0].shape[-1]
+            step = g.op("MatMul", step, g.weight(width, width, fan_in=width))
+        successor = g.op("Tanh", g.op(g.choice(["Add", "Mul"]), step, state))
+        return [going, successor, successor]
+
+    body, captures = subgraph(g, [iteration, going, state], results)
+    trips = g.op("Gather", g.op("Shape", x), axis)
+    last, stacked = g.ops(2, "Loop", trips, g.constant(True, bool), initial, captures=captures, body=body)
+    g.pool.append(last)
+    return g.op("Gather", stacked, g.choice([0, -1])) if g.chance(0.4) else stacked
