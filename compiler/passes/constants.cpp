@@ -53,9 +53,15 @@ std::optional<Dim> index_limit(Value indices) {
 
 Rewrite trust_indices(Node& node, Context& /*context*/) {
   const auto* check = node.as<op::CheckIndex>();
-  const std::optional<Dim> limit = check ? index_limit(node.inputs[0]) : std::nullopt;
-  if (!limit || !proves(less_equal(*limit, check->extent))) return no_match();
-  return node.inputs[0];
+  if (!check) return no_match();
+  const Value indices = node.inputs[0];
+  if (const std::optional<Dim> limit = index_limit(indices); limit && proves(less_equal(*limit, check->extent)))
+    return indices;
+  // As for bytes, or for a walk down a tree whose nodes are in constant tables.
+  constexpr int reach = 64;
+  const Interval range = Ranges(reach).of(indices);
+  const bool fits = range.low >= 0 && range.high < static_cast<double>(check->extent.bounds().low);
+  return fits ? cast(indices, DType::i64) : no_match();
 }
 
 Rewrite gather_by_slicing(Node& node, Context& /*context*/) {

@@ -33,13 +33,13 @@ bool move_maps_in(LoopEditor& loop) {
         continue;
 
       loop.graph().origins = whole.node().origins;
-      loop.everywhere.values[pick->result()] = loop.build_in_body(pick, [&] {
+      loop.everywhere.values[x] = loop.build_in_body(pick, [&] {
         Values parts;
         for (const Value input : whole.node().inputs) {
           const Type type{input.dtype(), pick->types[0].shape};
-          parts.push_back(loop.graph().add(pick->op, {input}, type));
+          parts.push_back(reshape(loop.graph().add(pick->op, {input}, type), x.shape()));
         }
-        return with_inputs(whole.node(), parts, pick->types[0].shape);
+        return with_inputs(whole.node(), parts, x.shape());
       });
       changed = true;
     }

@@ -43,7 +43,7 @@ void simplify(Passes& pass) {
   pass({rules::long_softmax()});
   pass({rules::layouts(), rules::windows(), rules::loops()});
   pass.repeat(simplify_loops, {rules::layouts(), rules::loops()});
-  pass({rules::layouts(), rules::shared_products()});
+  pass({rules::layouts(), rules::shared_products(), rules::one_hot()});
 }
 
 }  // namespace

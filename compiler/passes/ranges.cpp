@@ -81,7 +81,8 @@ Interval Ranges::of(Quantity x, int reach) {
   if (const auto found = found_.find(x); found != found_.end()) return found->second;
   if (x.fn() == Fn::constant) return of_elements(x.term()->value());
   if (x.dtype() == DType::boolean) return {0, 1};
-  if (reach == 0 || !is_float(x.dtype())) return {};
+  if (reach == 0) return {};
+  if (is_integer(x.dtype())) return found_[x] = of_integers(x, reach - 1);
 
   std::vector<Interval> args;
   for (const Quantity arg : x.args()) args.push_back(of(arg, reach - 1));
@@ -91,7 +92,27 @@ Interval Ranges::of(Quantity x, int reach) {
   return found_[x] = range.low <= range.high ? Interval{rounded(range.low), rounded(range.high)} : Interval{};
 }
 
+Interval Ranges::of_integers(Quantity x, int reach) {
+  std::vector<Interval> args;
+  for (const Quantity arg : x.args()) args.push_back(is_float(arg.dtype()) ? Interval{} : of(arg, reach));
+  const Fn fn = x.fn();
+  if ((fn >= Fn::minimum && fn <= Fn::at_most) || fn == Fn::select) return of_function(x, args);
+  if (fn == Fn::modulo && args[1].low > 0) return {0, args[1].high - 1};
+
+  // Other functions may wrap around, and doubles hold only so many integers.
+  const auto is_exact = [](const Interval& range) { return range.magnitude() < 0x1p53; };
+  const bool is_followed = fn == Fn::cast || fn == Fn::add || fn == Fn::subtract || fn == Fn::multiply;
+  const Interval range = !x.term()                                            ? of_result(x.node(), reach)
+                         : is_followed && std::ranges::all_of(args, is_exact) ? of_function(x, args)
+                                                                              : Interval{};
+  const double count = std::ldexp(1.0, 8 * static_cast<int>(size_of(x.dtype())));
+  const Interval of_type = is_unsigned(x.dtype()) ? Interval{0, count - 1} : Interval{-count / 2, count / 2 - 1};
+  return is_exact(range) && hull(range, of_type) == of_type ? range : of_type;
+}
+
 Interval Ranges::of_result(const Node& node, int reach) {
+  if (const auto* check = node.as<op::CheckIndex>())
+    return {0, std::max(static_cast<double>(check->extent.bounds().high) - 1, 0.0)};
   if (const auto* constant = node.as<op::Constant>()) return of_elements(constant->value);
   if (node.is_view() || node.is<op::Gather>() || node.is<op::GatherElements>()) return of(node.inputs[0], reach);
   if (const auto* product = node.as<op::MatMul>()) return {product->finish.low, product->finish.high};

@@ -33,6 +33,7 @@ class Ranges {
 
  private:
   Interval of(Quantity x, int reach);
+  Interval of_integers(Quantity x, int reach);
   Interval of_result(const Node& node, int reach);
 
   int reach_;

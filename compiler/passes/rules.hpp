@@ -14,6 +14,7 @@ Rules layouts();
 Rules windows();
 Rules transposed_convolutions();
 Rules shared_products();
+Rules one_hot();
 Rules linear_layers();
 Rules indices();
 Rules finishes();

@@ -243,3 +243,67 @@ TEST_CASE_METHOD(Example, "a product of bytes is cut up only if floats could not
   const Names names = steps({matmul(a, b)});
   CHECK(std::count(names.begin(), names.end(), "matmul") == (depth == 258 ? 1 : 2));
 }
+
+TEST_CASE_METHOD(Example, "indices are checked only if they may be out of range") {
+  const std::int64_t rows = GENERATE(511, 512);
+  const Value bytes = cast(input({n}, DType::u8), DType::i64);
+  const Names names = steps({gather(input({rows, 3}), bytes * 2 + 1, 0)});
+  CHECK(std::ranges::count(names, "check_index") == (rows == 512 ? 0 : 1));
+}
+
+TEST_CASE_METHOD(Example, "a sum of indices that may wrap around is checked") {
+  const Value wrapped = cast(minimum(input({n}, DType::u8), 9) - 1 + 1, DType::i64);
+  CHECK(std::ranges::count(steps({gather(input({10}), wrapped, 0)}), "check_index") == 1);
+}
+
+TEST_CASE_METHOD(Example, "a product with one-hot rows is a gather") {
+  const Value positions = unsqueeze(input({n}, DType::i64) * 2 - 2, 1);
+  const Value rows = cast(equal(positions, iota(positions.graph(), {1, 5}, 1)), DType::f32);
+  CHECK(steps({matmul(rows, weights({5, 3}))}).back() == "gather");
+}
+
+TEST_CASE_METHOD(Example, "a loop's own counter, weights and product of its inputs leave it") {
+  const Value x = input({n, 2, 4});
+  Graph& graph = x.graph();
+  const Values initial{from_dim(graph, less(0, n), DType::boolean), scalar(graph, DType::i32, 0), weights({4, 16}),
+                       input({2, 16})};
+  const Values results = loop_while(graph, Bounds().high, initial, [&](const Dim&, const Values& carried) {
+    const Value count = carried[1] + 1, state = tanh(carried[3] * matmul(gather(x, carried[1], 0), carried[2]));
+    return Iteration{{less(count, from_dim(graph, n, DType::i32)), count, carried[2], state}};
+  });
+  // The product is back in the loop, for a chunk of turns. The map overwrites the state.
+  CHECK(steps({results[3]}) == Names{"copy", "loop", "matmul", "map"});
+  for (const Buffer& buffer : program.buffers)
+    if (buffer.kind == Buffer::Kind::scratch && buffer.slot >= 0) CHECK(buffer.size.bounds().high <= 12 * 16);
+}
+
+TEST_CASE_METHOD(Example, "large maps of a loop's inputs join their user in the loop") {
+  const Value x = input({n, 16}), factors = exp(unsqueeze(x, 1) * unsqueeze(x, 2));
+  const auto decay = [&](const Dim& i, const Values& state) { return Iteration{{state[0] * pick(factors, 0, i)}}; };
+  CHECK(steps(loop(x.graph(), n, {input({16, 16})}, decay)) == Names{"copy", "loop", "map"});
+}
+
+TEST_CASE_METHOD(Example, "one turn of a stacked result needs no stack, and the first needs no loop") {
+  const std::int64_t turn = GENERATE(0, 4);
+  const Value x = input({5, 16});
+  const Values results = loop(x.graph(), 5, {input({16})}, [&](const Dim& i, const Values& state) {
+    const Value next = tanh(state[0] + pick(x, 0, i));
+    return Iteration{{next}, {next}};
+  });
+  CHECK(steps({pick(flip(results[1], 0), 0, 4 - turn)}) == (turn == 0 ? Names{"map"} : Names{"copy", "loop", "map"}));
+}
+
+TEST_CASE_METHOD(Example, "heads of a single event are one step for each layer") {
+  const Value x = input({1, 6});
+  Values heads;
+  for (int i = 0; i < 3; ++i)
+    heads.push_back(matmul(tanh(matmul(x, weights({6, 4})) + weights({4})), weights({4, 2})) + weights({2}));
+  CHECK(steps({concat(heads, 1)}) == Names{"matmul", "map", "matmul"});
+}
+
+TEST_CASE_METHOD(Example, "a few heads on many rows stay in the region of their input") {
+  const Value x = tanh(input({n, 6}));
+  Values heads;
+  for (int i = 0; i < 3; ++i) heads.push_back(matmul(x, weights({6, 8})));
+  CHECK(std::ranges::count(steps({concat(heads, 1)}), "matmul") == 3);
+}

@@ -28,7 +28,11 @@ def ensemble(rows, flags=()):
               {member("lone", "twin", MEMBERS - 1)}
               all = Concat<axis = 1>({", ".join(f"y{i}" for i in range(MEMBERS))})
               mean = ReduceMean(all, axis) }}""",
-        weights={f"{name}{i}": normal(*shape, seed=i + 20 * k) / 2 for k, (name, shape) in enumerate(shapes.items()) for i in range(MEMBERS)}
+        weights={
+            f"{name}{i}": normal(*shape, seed=i + 20 * k) / 2
+            for k, (name, shape) in enumerate(shapes.items())
+            for i in range(MEMBERS)
+        }
         | {"axis": [1]},
         flags=flags,
     )
@@ -39,17 +43,27 @@ def preprocessing(functions):
     nodes, weights = [], {"axis": [1]}
     for i in range(COLUMNS):
         function = functions[i % len(functions)]
-        weights |= {f"from{i}": [i], f"to{i}": [i + 1], f"mean{i}": normal(seed=i), f"scale{i}": 3 + normal(seed=i + 99)}
+        weights |= {
+            f"from{i}": [i],
+            f"to{i}": [i + 1],
+            f"mean{i}": normal(seed=i),
+            f"scale{i}": 3 + normal(seed=i + 99),
+        }
         nodes.append(f"{'c' if function else 'y'}{i} = Slice(x, from{i}, to{i}, axis)")
         if function:
             nodes.append(f"f{i} = {function}(c{i})  d{i} = Sub(f{i}, mean{i})  y{i} = Div(d{i}, scale{i})")
     parts = ", ".join(f"y{i}" for i in range(COLUMNS))
     return Model(
-        f"g (float[N,{COLUMNS}] x) => (float[] y) {{ {' '.join(nodes)}  y = Concat<axis = 1>({parts}) }}", weights=weights
+        f"g (float[N,{COLUMNS}] x) => (float[] y) {{ {' '.join(nodes)}  y = Concat<axis = 1>({parts}) }}",
+        weights=weights,
     )
 
 
-ENSEMBLES = {"batch": ensemble("N"), "event": ensemble(1), "few, from a file": ensemble(3, ["--weights", "safetensors"])}
+ENSEMBLES = {
+    "batch": ensemble("N"),
+    "event": ensemble(1),
+    "few, from a file": ensemble(3, ["--weights", "safetensors"]),
+}
 PREPROCESSING = {"alike": preprocessing(["Tanh"]), "mixed": preprocessing(["Tanh", "Abs", "Tanh", None, "Abs"])}
 
 
@@ -75,5 +89,7 @@ def test_columns_are_preprocessed_together(model):
 @pytest.mark.parametrize("target", ["cpu", "cuda"])
 def test_the_number_of_steps_does_not_grow_with_the_branches(source, most, target, tmp_path):
     generate(source.save(tmp_path / "model.onnx"), tmp_path / "model.hxx", ["--target", target])
-    steps = (tmp_path / "model.hxx").read_text().split("Steps, with the ONNX nodes")[1].split("The kernels come first")[0]
+    steps = (
+        (tmp_path / "model.hxx").read_text().split("Steps, with the ONNX nodes")[1].split("The kernels come first")[0]
+    )
     assert 0 < len(re.findall(r"(matmul|map|gather|copy) (->|for) ", steps)) <= most

@@ -1,4 +1,4 @@
-"""Loops as exporters write them, beside ONNX Runtime. tests/compiler/passes/loops_test.cpp shows what they become."""
+"""Loops as exporters write them, beside ONNX Runtime. optimise_test.cpp shows the steps that they become."""
 
 import numpy as np
 import pytest
