@@ -26,7 +26,7 @@ bool can_be_stacked(const Node& node, const Target& target) {
     return target.has_tuned_products() && node.types[0].dtype == DType::f32 && node.inputs[0].rank() >= 2 &&
            node.inputs[1].rank() == 2 && !is_live(node.inputs[1]) &&
            !(product->finish.has_bias && is_live(node.inputs[2]));
-  return node.is<op::Softmax>();
+  return node.is<op::Softmax>() || node.is<op::RowProgram>();
 }
 
 /// Whether the kind of the view's result follows from that of its input.

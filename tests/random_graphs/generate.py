@@ -53,8 +53,8 @@ def random_graph(seed: int) -> Graph:
 
 
 def exact_graph(seed: int) -> Graph:
-    # That loop's later turns would meet values that nothing has checked.
-    moves = [move for move in MOVES if move is not control.loop] + steps.EXACT_MOVES
+    # Those loops' later turns would meet values that nothing has checked.
+    moves = [move for move in MOVES if move not in (control.loop, control.scan_by_gathering)] + steps.EXACT_MOVES
     g = ExactDraft(seed)
     outputs = [y if y.is_exact else steps.final_step(g, y) for y in grow(g, moves)]
     return Graph(g.steps, outputs)
