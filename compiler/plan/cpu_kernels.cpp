@@ -107,7 +107,7 @@ struct CpuChoice {
     if (const int last = step.outer - 1;
         last > 0 && shape[last].bounds().high < 16 && !proves(less(shape[last - 1], 16)))
       step = reordered(step, with_innermost(row_major(step.outer), last - 1));
-    const bool is_long = gains_by_interleaving(op.passes.back().expr, step.inputs[0].shape.back());
+    const bool is_long = gains_by_interleaving(op.passes.back().expr, step.inputs[0].shape[step.outer]);
     return {&cpu::row_program, {Functor::of_rows, type(), is_long}};
   }
 

@@ -61,7 +61,7 @@ void Lowering::lower(const Block& block) {
   std::set<Node*> gathers, before_scatter;
   for (Node* node : block.nodes) {
     for (const Value input : node->inputs)
-      if (node->is<op::Map>() && before_scatter.erase(&input.node()) > 0) {
+      if ((node->is<op::Map>() || node->is<op::RowProgram>()) && before_scatter.erase(&input.node()) > 0) {
         node_ = &input.node();
         lower(*node_->as<op::Gather>());
       }

@@ -10,6 +10,7 @@ namespace {
 Program schedule_and_place(const Graph& graph, const Target& target) {
   Program program = lower(graph, target);
   verify(program, "lowering");
+  if (!target.is_gpu() && !target.has_plain_loops()) read_through_indices(program, program.run.steps);
   remove_copies(program, program.run.steps);
   verify(program, "removing copies");
   if (target.is_gpu()) join_epilogues(program, program.run.steps);

@@ -15,6 +15,8 @@ std::vector<Program> plan(const std::vector<const Graph*>& graphs, const Target&
 
 /// Gives each node its steps and each result its layout. What depends on weights alone goes into `prepare`.
 Program lower(const Graph& graph, const Target& target);
+/// For a CPU. An operand that is read so has one more axis, along which its indices move it. Those follow the operands.
+void read_through_indices(const Program& program, Steps& steps);
 /// Lets producers write straight into concatenations and outputs.
 void remove_copies(Program& program, Steps& steps);
 /// For a GPU. It comes before any step works in place, so that a launch overwrites nothing that it reads.

@@ -70,14 +70,14 @@ Kernel product_kernel(const Node& product, const Target& target) {
 }
 
 void specialise_products(Steps& steps) {
-  // A longer list would need most tiles anyway, and a convolution or an attention compiles all of them.
+  // A longer list would need most tiles anyway, and a convolutional network compiles all of them.
   constexpr std::size_t most_widths = 6;
   constexpr std::int64_t widest = 1 << 16;
   std::vector<Step*> products;
   std::set<std::int64_t> widths;
   bool needs_all_tiles = false;
   for_each_step(steps, [&](Step& step) {
-    needs_all_tiles = needs_all_tiles || step.computes<op::Conv>() || step.computes<op::Attention>();
+    needs_all_tiles = needs_all_tiles || step.slides_window();
     if (!step.kernel.is(cpu::dense)) return;
     products.push_back(&step);
     widths.insert(step.outputs[0].shape.back().constant().value_or(widest));

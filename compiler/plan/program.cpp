@@ -69,7 +69,8 @@ Dim operations(const Step& step) {
     for (const op::RowProgram::Pass& pass : program->passes)
       if (pass.kind != op::RowProgram::Pass::numbers)
         per_element += functions(pass.expr) + (pass.kind == op::RowProgram::Pass::fold ? 1 : 0);
-    return per_element * read;
+    const Shape& operand = step.inputs[0].shape;
+    return per_element * product({operand.begin(), operand.begin() + step.outer + 1});
   }
   if (step.computes<op::Softmax>()) return 5 * read;
   if (step.computes<op::Reduce>() || step.computes<op::TopK>() || step.computes<op::Fold>()) return read;

@@ -1,4 +1,6 @@
 // Copies, maps, gathers, scatters and the kernels that work along rows.
+#include <span>
+
 #include "emitters/cpu/kernel_writer.hpp"
 
 namespace sofie {
@@ -35,10 +37,15 @@ void KernelWriter::write_scatter() {
   });
 }
 
-std::string KernelWriter::operand(const View& x) {
-  const bool is_spaced = x.strides[1] != 0 && x.strides[1] != 1;
-  const char* const kind = is_spaced ? "Spaced" : x.strides[1] == 0 ? "Repeated" : "Dense";
-  return fmt::format("rt::{}<{}>{}", kind, type(x), strided(x, is_spaced ? 2 : 1));
+void KernelWriter::add_operands(Strings& arguments, const Step& step) {
+  const auto operands = step.inputs.begin() + std::ssize(step.node->inputs);
+  auto indices = operands;
+  for (const View& x : std::span(step.inputs.begin(), operands)) {
+    const bool is_spaced = x.strides[1] != 0 && x.strides[1] != 1;
+    const char* const kind = is_spaced ? "Spaced" : x.strides[1] == 0 ? "Repeated" : "Dense";
+    arguments.push_back(x.rank() > 2 ? "rt::Gathered" + braced({rows(x), dim(x.strides[2]), rows(*indices++)})
+                                     : fmt::format("rt::{}<{}>{}", kind, type(x), strided(x, is_spaced ? 2 : 1)));
+  }
 }
 
 void KernelWriter::write(const op::Map& op) {
@@ -46,7 +53,7 @@ void KernelWriter::write(const op::Map& op) {
     const View& y = step.outputs[0];
     Strings arguments{dim(y.shape[0]), dim(y.shape[1]), Functions::constants_of(op.expr), rows(y)};
     if (!uses(cpu::map_each)) arguments.insert(arguments.begin(), worker());
-    for (const View& x : step.inputs) arguments.push_back(operand(x));
+    add_operands(arguments, step);
     return arguments;
   });
 }
@@ -81,7 +88,7 @@ void KernelWriter::write(const op::RowProgram& op) {
   call_for_each([&](const Step& step) {
     const Shape& shape = step.inputs[0].shape;
     Strings arguments{worker(), dim(shape[0]), dim(shape[1]), Functions::constants_of(op), rows(step.outputs[0])};
-    for (const View& x : step.inputs) arguments.push_back(operand(x));
+    add_operands(arguments, step);
     return arguments;
   });
 }

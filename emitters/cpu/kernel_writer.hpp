@@ -54,7 +54,7 @@ class KernelWriter : StepWriter {
   void write(const op::Softmax& op);
   void write(const op::RowProgram& op);
   /// One of the kinds in runtime_templates/kernels/map.hpp.
-  std::string operand(const View& x);
+  void add_operands(Strings& arguments, const Step& step);
 
   // product_kernels.cpp
 

@@ -24,7 +24,7 @@ std::string StepWriter::functor(const Step& step, Functor form) {
   if (const auto* attention = step.computes<op::Attention>())
     return functions.of(attention->scores, operand_types(attention->scores), form);
   std::vector<DType> types;
-  for (const View& x : step.inputs) types.push_back(writer_.dtype(x));
+  for (const Value x : step.node->inputs) types.push_back(x.dtype());
   return functions.of(step.computes<op::Map>()->expr, types, form);
 }
 

@@ -31,17 +31,21 @@ SOFIE_INLINE void store_all(Y* y, const W& x) {
 template <class F>
 struct Kernel {
   template <class V, class Y, class... X>
-  SOFIE_INLINE static void run(Index rows, Index columns, F f, Rows<Y> y, X... x) {
+  SOFIE_INLINE static void map_row(Index columns, const F& f, Y* y, const X&... x) {
     using W = Interleaved<V>;
-    for (; rows > 0; --rows, y.data += y.stride, ((x.data += x.stride), ...)) {
-      Index i = 0;
-      if constexpr (is_twin<W>)
-        for (; i + W::lanes <= columns; i += W::lanes) store_all(y.data + i, f.template apply<W>(load_all<W>(x, i)...));
-      for (; i < columns; i += V::lanes) {
-        const Index count = lesser(V::lanes, columns - i);
-        map_detail::store_converted(y.data + i, f.template apply<V>(x.template load<V>(i, count)...), count);
-      }
+    Index i = 0;
+    if constexpr (is_twin<W>)
+      for (; i + W::lanes <= columns; i += W::lanes) store_all(y + i, f.template apply<W>(load_all<W>(x, i)...));
+    for (; i < columns; i += V::lanes) {
+      const Index count = lesser(V::lanes, columns - i);
+      map_detail::store_converted(y + i, f.template apply<V>(x.template load<V>(i, count)...), count);
     }
+  }
+
+  template <class V, class Y, class... X>
+  SOFIE_INLINE static void run(Index rows, Index columns, F f, Rows<Y> y, X... x) {
+    for (; rows > 0; --rows, y.data += y.stride, ((x = from_row(x, 1)), ...))
+      map_row<V>(columns, f, y.data, at_row(x, 0)...);
   }
 };
 

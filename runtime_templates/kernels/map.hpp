@@ -51,6 +51,11 @@ SOFIE_INLINE void store_converted(T* p, const V& x, Index count) {
     if constexpr (converts_in_registers<V, T>) {
       if (count == V::lanes) return store_integers(x, p);
     }
+    if constexpr (V::lanes > 1 && std::is_same_v<T, std::int64_t>) {
+      const bool fits_32_bits =
+          lane_bits(bits_less(bits_and(x, V::from_bits(0x7fffffffU)), V(0x1p31F))) + 1 == 1U << V::lanes;
+      if (count == V::lanes && fits_32_bits) return store_integers(x, p);
+    }
     if constexpr (V::lanes > 1 && is_half<T>) {
       if (count == V::lanes) return store_halves(x, p);
     }
@@ -60,20 +65,9 @@ SOFIE_INLINE void store_converted(T* p, const V& x, Index count) {
   }
 }
 
-template <class F>
-struct Kernel {
-  template <class V, class Y, class... X>
-  SOFIE_INLINE static void run(Index rows, Index columns, F f, Rows<Y> y, X... x) {
-    for (; rows > 0; --rows, y.data += y.stride, ((x.data += x.stride), ...))
-      for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
-        store_converted(y.data + i, f.template apply<V>(x.template load<V>(i, count)...), count);
-      });
-  }
-};
-
 }  // namespace map_detail
 
-// The three kinds of operand differ in how they move along a row.
+// Three kinds of operand differ in how they move along a row, and a fourth in how it finds the row.
 
 template <class T>
 struct Dense {
@@ -111,6 +105,50 @@ struct Spaced {
     return step == 0 ? V(convert<float>(*data)) : map_detail::load_one_by_one<V>(data + i * step, step, count);
   }
 };
+
+/// As in kernels/gather.hpp, each row's index moves it by `jump` elements.
+struct Gathered {
+  Rows<const float> table;
+  Index jump;
+  Rows<const Index> indices;
+};
+
+/// The operand without its rows before that one.
+template <class X>
+SOFIE_INLINE X from_row(X x, Index row) {
+  x.data += row * x.stride;
+  return x;
+}
+SOFIE_INLINE Gathered from_row(const Gathered& x, Index row) {
+  return {{x.table[row], x.table.stride}, x.jump, {x.indices[row], x.indices.stride}};
+}
+
+/// What loads the elements of that row.
+template <class X>
+SOFIE_INLINE X at_row(const X& x, Index row) {
+  return from_row(x, row);
+}
+SOFIE_INLINE Dense<float> at_row(const Gathered& x, Index row) { return {x.table[row] + *x.indices[row] * x.jump, 0}; }
+
+namespace map_detail {
+
+template <class F>
+struct Kernel {
+  template <class V, class Y, class... X>
+  SOFIE_INLINE static void map_row(Index columns, const F& f, Y* y, const X&... x) {
+    for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
+      store_converted(y + i, f.template apply<V>(x.template load<V>(i, count)...), count);
+    });
+  }
+
+  template <class V, class Y, class... X>
+  SOFIE_INLINE static void run(Index rows, Index columns, F f, Rows<Y> y, X... x) {
+    for (; rows > 0; --rows, y.data += y.stride, ((x = from_row(x, 1)), ...))
+      map_row<V>(columns, f, y.data, at_row(x, 0)...);
+  }
+};
+
+}  // namespace map_detail
 
 /// For functions of float vectors. Other element types are converted as they are loaded and stored.
 template <class F, class Y, class... X>

@@ -27,18 +27,12 @@ SOFIE_INLINE Repeated<float> along_row(const Numbers<lanes>& x) {
   return {x.at, 1};
 }
 
-template <class X>
-SOFIE_INLINE X from_row(X x, Index row) {
-  x.data += row * x.stride;
-  return x;
-}
-
 template <class R, class F>
 struct Fold {
   template <class V, class... X>
   SOFIE_INLINE static void run(Index rows, Index length, F f, float* results, X... x) {
     fold_rows<R, V>(rows, length, [&](Index row, Index i, Index count) SOFIE_INLINE_LAMBDA {
-      return f.template apply<V>(from_row(x, row).template load<V>(i, count)...);
+      return f.template apply<V>(at_row(x, row).template load<V>(i, count)...);
     }).store(results);
   }
 };

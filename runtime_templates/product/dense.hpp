@@ -17,7 +17,9 @@ SOFIE_NOINLINE void dense(Worker& worker, const ProductShape& shape, const Rows<
   float* const positions = room_for_positions(worker, shape.depth, a, packed);
   if (shape.rows == 1)
     return multiply_row<widths...>(worker, shape.depth, shape.columns, y.data, a, packed, finish, positions);
-  multiply_tiles<widths...>(worker, shape.rows, shape.columns, y, {a, shape.depth}, packed, finish);
+  Left left{a, shape.depth};
+  left.is_streamed = a.step == 1 && a.stride == shape.depth;
+  multiply_tiles<widths...>(worker, shape.rows, shape.columns, y, left, packed, finish);
 }
 
 }  // namespace sofie_runtime

@@ -17,6 +17,7 @@ struct Left {
   Index runs = 1;                      ///< At least one.
   const Index* run_offsets = nullptr;  ///< If there are several runs.
   const Index* row_offsets = nullptr;  ///< If the rows are not evenly spaced.
+  bool is_streamed = false;  ///< Its rows lie end to end, and may well come from beyond the second-level cache.
 
   Index depth() const { return runs * run_length; }
 };
@@ -41,24 +42,26 @@ SOFIE_INLINE T as_it_stands(T x) {
   return x;
 }
 
-/// Fetches what lies after a panel, usually the next one, at a pace that spreads this over all of its tiles. Otherwise
-/// the first tile of each panel would wait for weights that are not in the second-level cache.
+/// Fetches memory into the second-level cache, a few bytes for each step in depth.
 template <class V>
 class ReadAhead {
  public:
   /// Its gain has been measured with AVX2 and AVX-512 only.
   static constexpr bool pays = V::lanes >= 8;
 
-  /// It stands still for a panel too shallow to wait for, for tiles so few that it would skip cache lines, and for so
-  /// many that one wait does not count.
-  SOFIE_INLINE ReadAhead(const float* panel, Index depth, Index tiles)
-      : address_(reinterpret_cast<std::uintptr_t>(panel)) {
-    if (depth < 64 || tiles < row_bytes / (hints * cache_line) || tiles > row_bytes / hints) return;
-    address_ += static_cast<std::uintptr_t>(depth * row_bytes);
-    pace_ = static_cast<std::uintptr_t>(ceil_div(row_bytes / hints, tiles));
+  SOFIE_INLINE ReadAhead(const float* start, Index bytes_per_step)
+      : address_(reinterpret_cast<std::uintptr_t>(start)),
+        pace_(static_cast<std::uintptr_t>(ceil_div(bytes_per_step, hints))) {}
+
+  /// What lies after a panel, usually the next one, spread over all of its tiles. It stands still for a panel too
+  /// shallow to wait for, for tiles so few that it would skip cache lines, and for so many that one wait does not
+  /// count.
+  SOFIE_INLINE static ReadAhead after_panel(const float* panel, Index depth, Index tiles) {
+    constexpr Index row_bytes = panel_width<V> * Index{sizeof(float)};
+    if (depth < 64 || tiles < row_bytes / (hints * cache_line) || tiles > row_bytes / hints) return {panel, 0};
+    return {panel + depth * panel_width<V>, ceil_div(row_bytes, tiles)};
   }
 
-  /// For each row of the panel that a tile reads.
   SOFIE_INLINE void step() {
     SOFIE_UNROLL
     for (int i = 0; i < hints; ++i) {
@@ -68,17 +71,26 @@ class ReadAhead {
   }
 
  private:
-  static constexpr Index row_bytes = panel_width<V> * Index{sizeof(float)};
-  static constexpr int hints = V::lanes == 16 ? 2 : 1;  // Enough for two tiles to fetch every line.
+  static constexpr int hints = V::lanes == 16 ? 2 : 1;  // Enough for two tiles to fetch every line of a panel.
 
-  std::uintptr_t address_, pace_ = 0;  // Not a pointer, since nothing may lie there.
+  std::uintptr_t address_, pace_;  // Not a pointer, since nothing may lie there.
 };
 
 /// `height` rows by `width` vectors. Where only `count` rows are left, the others repeat the last and are not stored.
 template <int height, int width>
 struct Tile {
   template <class V>
-  static constexpr bool reads_ahead = ReadAhead<V>::pays&& width == panel_vectors<V>&& height > 4;
+  static constexpr bool reads_ahead = ReadAhead<V>::pays&& height >= 4;
+
+  /// The first strip is the one that would wait for the left side, and the first tile of each panel for the weights.
+  template <class V>
+  SOFIE_INLINE static ReadAhead<V> what_comes_next(const Left& a, const float* panel, Index column, Range rows) {
+    const Index count = rows.last - rows.first;
+    if (a.is_streamed && column == 0 && count >= 2 * tile_rows)
+      return {&a.matrix(rows.first + height, 0), height * Index{sizeof(float)}};
+    if (width != panel_vectors<V> || height == 4) return {panel, 0};
+    return ReadAhead<V>::after_panel(panel, a.depth(), ceil_div(count, height));
+  }
 
   SOFIE_INLINE static void find_rows(const float* (&rows)[height], const Left& a, Index first, Index count) {
     const Index stride = a.matrix.stride;
@@ -156,7 +168,7 @@ struct Tile {
     const Finish& finish = p->finish;
     const Rows<float>& y = p->y;
     const Strip<V, width> b(p->b, a.depth(), column);
-    ReadAhead<V> ahead(b.row(0), a.depth(), ceil_div(last - first, height));
+    ReadAhead<V> ahead = what_comes_next<V>(a, b.row(0), column, {first, last});
     const Index tail = lesser(V::lanes, p->columns - column - (width - 1) * V::lanes);
     // In memory, since gcc would rather spill the weights than vectors that it could keep.
     alignas(V) float padded_bias[width * V::lanes];

@@ -182,6 +182,13 @@ TEST_CASE_METHOD(Example, "rows are gathered again after a softmax over the edge
   CHECK(std::count(names.begin(), names.end(), "gather") == 3);
 }
 
+TEST_CASE_METHOD(Example, "maps read long rows through their indices") {
+  const std::int64_t columns = GENERATE(4, 32);
+  const Value ends = input({edges}, DType::i64), rows = gather(input({n, columns}), ends, 0);
+  const Names names = steps({exp(rows), tanh(rows)});
+  CHECK(std::count(names.begin(), names.end(), "gather") == (columns == 4 ? 1 : 0));
+}
+
 TEST_CASE_METHOD(Example, "nearest neighbours need no full matrix of distances") {
   const Value points = input({n, 3}), differences = unsqueeze(points, 1) - unsqueeze(points, 0);
   CHECK(steps({top_k(sum(differences * differences, {2}), 1, 2, false).values}).back() == "top_k");

@@ -51,7 +51,7 @@ def test_linear_layers_move_past_sums_over_edges_and_nodes(model, tmp_path):
          first = ArgMax<axis = 1, keepdims = 0>(x)  last = ArgMin<axis = 1, keepdims = 0>(x) }"""
 )
 def test_indices_of_short_rows(model, tmp_path):
-    assert_uses(model, tmp_path, "short_top_one<true>", "short_top_one<false>", "reduce_along")
+    assert_uses(model, tmp_path, "short_top_one<true>", "short_top_one<false>", "row_program<")
     for rows in 0, 5, 37:
         x = integers(-2, 3, rows, 11).astype(np.float32)
         x[:1], x[1:2, 4::5], x[2:3, 0] = np.nan, np.nan, np.nan
@@ -70,3 +70,23 @@ def test_remainders_of_floats_are_exact(model):
     for a in multiples, np.nextafter(multiples, 0), b * normal(4000, seed=1) * 2e6, np.nextafter(b, 0), sparse:
         for path, (y,) in model.run(a, b).items():
             assert y.tobytes() == np.fmod(a, b).tobytes(), path
+
+
+@with_model(
+    """g (float[B,N,35] x, int64[E] from, int64[E] to) => (float[] y, float[] z, float[] scores)
+         <int64[1] last = {2}> {
+         a = Gather<axis = 1>(x, from)  b = Gather<axis = 1>(x, to)  d = Sub(a, b)  y = Sigmoid(d)
+         s = Add(a, b)  z = LayerNormalization(s, w)  p = Mul(b, w)  scores = ReduceSum(p, last) }""",
+    weights={"w": normal(35)},
+)
+def test_maps_and_row_programs_read_rows_through_their_indices(model, tmp_path):
+    assert_uses(model, tmp_path, "Gathered{")
+    assert "rt::gather_rows" not in (tmp_path / "model.hxx").read_text()
+    for batch, edges in (1, 0), (1, 1), (3, 21), (2, 400):
+        model.check(normal(batch, 9, 35), integers(-9, 9, edges), integers(0, 9, edges, seed=1))
+
+
+@with_model("g (float[N] x) => (int64[] y) { y = Cast<to = 7>(x) }")
+def test_casts_to_int64_beyond_32_bits(model):
+    x = normal(200) * np.logspace(-1, 12, 200, dtype=np.float32)
+    model.check(x, expected=[x.astype(np.int64)], rtol=0)
