@@ -97,6 +97,32 @@ __device__ __forceinline__ void accumulate(Sums<T>& sums, const Slab<T::Down::li
   }
 }
 
+/// The job's epilogue, at a place in the calling block's product.
+template <class Left, class Epilogue>
+__device__ __forceinline__ float apply_epilogue(const Job<Left, Epilogue>& job, float result, Index row, Index column) {
+  const Index product = blockIdx.x / job.tiles_across / job.tiles_down;
+  return Left::batch_is_groups ? job.epilogue(result, row, product * job.b.count + column)
+                               : job.epilogue(result, product * job.a.count + row, column);
+}
+
+/// A thread with more sums has no registers to spare, and a copy of the epilogue for each would be slow to compile.
+template <class T>
+inline constexpr bool has_room_for_epilogue = T::Down::mine* T::Across::mine <= 16;
+
+/// Goes over the tile that the block has just stored, while it is in the cache.
+template <class T, class AnyJob>
+__device__ __forceinline__ void revisit(const AnyJob& job, const Place& place) {
+  __syncthreads();
+  constexpr int width = T::Across::lines;
+  const int size = static_cast<int>(lesser(job.a.count - place.row, T::Down::lines)) * width;
+  for (int i = threadIdx.x; i < size; i += T::threads) {
+    const Index row = place.row + i / width, column = place.column + i % width;
+    if (column >= job.b.count) continue;
+    float& result = job.y[row][place.offsets.y + column];
+    result = apply_epilogue(job, result, row, column);
+  }
+}
+
 template <class T, class Left, class Epilogue>
 __device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left, Epilogue>& job, const Place& place) {
   const int down = threadIdx.x / T::Across::threads, across = threadIdx.x % T::Across::threads;
@@ -104,10 +130,6 @@ __device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left, Epilo
   Finish finish = job.finish;
   if (finish.bias != nullptr) finish.bias += place.offsets.bias;
   if (finish.addend.data != nullptr) finish.addend.data += place.offsets.addend;
-  // Where this product lies in the epilogue's matrix.
-  const Index product = blockIdx.x / job.tiles_across / job.tiles_down;
-  const Index top = Left::batch_is_groups ? 0 : product * job.a.count,
-              left = Left::batch_is_groups ? product * job.b.count : 0;
   SOFIE_UNROLL
   for (int j = 0; j < T::Across::mine; j += run) {
     const Index column = place.column + T::Across::line(across, j);
@@ -123,8 +145,8 @@ __device__ __forceinline__ void store(const Sums<T>& sums, const Job<Left, Epilo
       SOFIE_UNROLL
       for (int c = 0; c < run; ++c) {
         if (c >= count) continue;
-        const Scalar result = finish.after_bias(Scalar(sums[i][j + c]) + bias[c], row, column + c, 1);
-        results[c] = job.epilogue(result.raw, top + row, left + column + c);
+        results[c] = finish.after_bias(Scalar(sums[i][j + c]) + bias[c], row, column + c, 1).raw;
+        if constexpr (has_room_for_epilogue<T>) results[c] = apply_epilogue(job, results[c], row, column + c);
       }
       store_quad(job.y[row] + place.offsets.y + column, results, count);
     }
@@ -161,6 +183,8 @@ __global__ void __launch_bounds__(T::threads, 2) product_kernel(const __grid_con
   Sums<T> sums = {};
   multiply<T>(sums, job.a, job.b, job.depth, place_of_block<T>(job));
   store<T>(sums, job, place_of_block<T>(job));
+  if constexpr (!has_room_for_epilogue<T> && !std::is_same_v<Epilogue, NoEpilogue>)
+    revisit<T>(job, place_of_block<T>(job));
 }
 
 /// Declines if the tile makes fewer blocks than `least_blocks`, or if a quarter of its work would be wasted.

@@ -14,4 +14,5 @@ needs_gpu = pytest.mark.skipif(not (NVCC and DEVICE), reason="needs nvcc and a G
 def assert_no_hot_spills(kernels):
     hot = [kernel for kernel in kernels if HOT_KERNELS.search(kernel.name)]
     assert {kernel.architecture for kernel in hot} == set(ARCHITECTURES)
-    assert [kernel for kernel in hot if kernel.spilled_bytes > 0] == []
+    spilling = [kernel for kernel in hot if kernel.spilled_bytes > 0]
+    assert not spilling, spilling

@@ -10,7 +10,7 @@ from tests.harness.commands import generate
 pytestmark = [pytest.mark.compiled, pytest.mark.cuda]
 
 PRODUCTS = Model(
-    """g (float[N,9] x, float[N,1] column, bool[N,9] keep, float[B,N,3] q, float[B,3,5] k, float[B,N,5] full)
+    """g (float[N,9] x, float[N,1] column, bool[N,9] keep, float[B,N,3] q, float[B,3,M] k, float[B,N,M] full)
       => (float[] chained, float[] gated, float[] batched) {
       a = Gemm(x, w1, b1)  s = Sigmoid(a)  h1 = Mul(a, s)
       b = MatMul(h1, w2)  h2 = Relu(b)
@@ -33,10 +33,11 @@ WINDOWS = Model(
 
 
 @with_models({"products": PRODUCTS})
-@pytest.mark.parametrize("rows", [0, 1, 37])
-def test_scalars_rows_columns_and_matrices_are_operands(model, rows):
+@pytest.mark.parametrize(("batch", "rows", "columns"), [(3, 0, 5), (3, 1, 5), (3, 37, 5), (120, 105, 61)])
+def test_scalars_rows_columns_and_matrices_are_operands(model, batch, rows, columns):
+    """The last size takes the tiles that apply an epilogue after storing."""
     layers = normal(rows, 9), normal(rows, 1), integers(0, 2, rows, 9)
-    model.check(*layers, normal(3, rows, 3), normal(3, 3, 5), normal(3, rows, 5))
+    model.check(*layers, normal(batch, rows, 3), normal(batch, 3, columns), normal(batch, rows, columns))
 
 
 @with_models({"windows": WINDOWS})
