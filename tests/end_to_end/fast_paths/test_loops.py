@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.end_to_end.support import Model, normal, with_models
+from tests.end_to_end.support import Model, integers, normal, with_models
 from tests.harness.arrays import same_bits
 from tests.harness.commands import generate
 
@@ -98,3 +98,17 @@ def test_input_products_are_taken_in_chunks_of_turns(model):
         model.check(x[:turns], x[:turns].transpose(1, 0, 2))
         for path, outputs in model.run(x[:turns], x[:turns].transpose(1, 0, 2)).items():
             assert same_bits([outputs[0][:, 0]], [whole[path][0][:turns, 0]]), path
+
+
+EMBEDDED = Model(
+    """g (int64[N,T] tokens) => (float[] y) {
+         x = Gather(table, tokens)  by_time = Transpose<perm = [1, 0, 2]>(x)
+         y = RNN<hidden_size = 7, direction = "bidirectional">(by_time, w, r, b) }""",
+    weights={"table": normal(9, 3), "w": normal(2, 7, 3), "r": normal(2, 7, 7) / 3, "b": normal(2, 14)},
+)
+
+
+@with_models({"RNN": EMBEDDED})
+def test_the_products_of_an_embedding_are_gathered_in_chunks_of_turns(model):
+    for rows, turns in [(1, 1), (3, 12), (2, 29)]:
+        model.check(integers(0, 9, rows, turns))

@@ -89,7 +89,7 @@ def scan_by_gathering(g: Draft) -> Tensor:
         if len({value.shape[-1] for value in x.values}) == 1 and g.chance(0.6):
             width = x.values[0].shape[-1]
             step = g.op("MatMul", step, g.weight(width, width, fan_in=width))
-        successor = g.op("Tanh", g.op(g.choice(["Add", "Mul"]), step, state))
+        successor = g.op("Tanh", g.op(g.choice(["Add", "Sub"]), step, state))
         return [going, successor, successor]
 
     body, captures = subgraph(g, [iteration, going, state], results)
