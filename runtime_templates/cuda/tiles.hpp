@@ -109,9 +109,11 @@ __device__ __forceinline__ float apply_epilogue(const Job<Left, Epilogue>& job, 
 template <class T>
 inline constexpr bool has_room_for_epilogue = T::Down::mine* T::Across::mine <= 16;
 
-/// Goes over the tile that the block has just stored, while it is in the cache.
+/// Goes over the tile that the block has just stored, while it is in the cache. Inlined, it would share values with the
+/// code before the product's loop, and so hold registers throughout.
 template <class T, class AnyJob>
-__device__ __forceinline__ void revisit(const AnyJob& job, const Place& place) {
+[[gnu::noinline]] __device__ void revisit(const AnyJob& job) {
+  const Place place = place_of_block<T>(job);
   __syncthreads();
   constexpr int width = T::Across::lines;
   const int size = static_cast<int>(lesser(job.a.count - place.row, T::Down::lines)) * width;
@@ -183,8 +185,7 @@ __global__ void __launch_bounds__(T::threads, 2) product_kernel(const __grid_con
   Sums<T> sums = {};
   multiply<T>(sums, job.a, job.b, job.depth, place_of_block<T>(job));
   store<T>(sums, job, place_of_block<T>(job));
-  if constexpr (!has_room_for_epilogue<T> && !std::is_same_v<Epilogue, NoEpilogue>)
-    revisit<T>(job, place_of_block<T>(job));
+  if constexpr (!has_room_for_epilogue<T> && !std::is_same_v<Epilogue, NoEpilogue>) revisit<T>(job);
 }
 
 /// Declines if the tile makes fewer blocks than `least_blocks`, or if a quarter of its work would be wasted.
