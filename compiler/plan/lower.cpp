@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/passes/patterns.hpp"
 #include "compiler/plan/lowering.hpp"
 
 namespace sofie {
@@ -13,12 +12,6 @@ bool is_fixed(const View& view) {
   const auto is_constant = [](const Dim& dim) { return dim.is_constant(); };
   return view.offset.is_constant() && std::all_of(view.shape.begin(), view.shape.end(), is_constant) &&
          std::all_of(view.strides.begin(), view.strides.end(), is_constant);
-}
-
-bool multiplies_rows(Node& node) {
-  const auto* gather = node.as<op::Gather>();
-  return gather && gather->axis == 0 && node.stage == Stage::run && node.result().uses() > 1 &&
-         outnumber(node.inputs[1].size(), node.inputs[0].dim(0));
 }
 
 /// What only `prepare` reads need not be kept.
@@ -56,17 +49,7 @@ Program Lowering::lower(const Graph& graph) && {
 }
 
 void Lowering::lower(const Block& block) {
-  // An edge network's gathered rows outnumber its nodes. Rather than keep them all while a scatter needs every edge,
-  // gather them again.
-  std::set<Node*> gathers, before_scatter;
   for (Node* node : block.nodes) {
-    for (const Value input : node->inputs)
-      if ((node->is<op::Map>() || node->is<op::RowProgram>()) && before_scatter.erase(&input.node()) > 0) {
-        node_ = &input.node();
-        lower(*node_->as<op::Gather>());
-      }
-    if (node->is<op::Scatter>()) before_scatter = gathers;
-    if (multiplies_rows(*node) && !target_.is_gpu() && !target_.has_plain_loops()) gathers.insert(node);
     node_ = node;
     std::visit([this](const auto& op) { lower(op); }, node->op);
   }

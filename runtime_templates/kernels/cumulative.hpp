@@ -14,6 +14,12 @@ SOFIE_PORTABLE void accumulate_along(Range items, const T* x, T* y, Index extent
   for (Index item = items.first; item < items.last; ++item) {
     Index row = (item * extent + (reverse ? extent - 1 : 0)) * inner;
     for (Index i = row; i < row + inner; ++i) y[i] = exclusive ? neutral : x[i];
+    if (inner == 1) {  // The total need not wait for its own store.
+      T total = y[row];
+      for (Index i = row + step, left = extent - 1; left > 0; i += step, --left)
+        y[i] = total = combine(total, x[i - lag]);
+      continue;
+    }
     for (Index done = 1; done < extent; ++done) {
       row += step;
       for (Index i = row; i < row + inner; ++i) y[i] = combine(y[i - step], x[i - lag]);

@@ -17,7 +17,8 @@ SOFIE_NOINLINE void dense(Worker& worker, const ProductShape& shape, const Rows<
   float* const positions = room_for_positions(worker, shape.depth, a, packed);
   if (shape.rows == 1)
     return multiply_row<widths...>(worker, shape.depth, shape.columns, y.data, a, packed, finish, positions);
-  Left left{a, shape.depth};
+  // Field by field, since one wide load of what the caller has just stored would wait for the layer before to finish.
+  Left left{{tile_detail::as_it_stands(a.data), a.stride, tile_detail::as_it_stands(a.step)}, shape.depth};
   left.is_streamed = a.step == 1 && a.stride == shape.depth;
   multiply_tiles<widths...>(worker, shape.rows, shape.columns, y, left, packed, finish);
 }

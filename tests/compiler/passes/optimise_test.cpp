@@ -175,13 +175,6 @@ TEST_CASE_METHOD(Example, "raw inputs are centred before their product") {
   CHECK(steps({matmul(input({n, 4}) - weights({4}), weights({4, 3}))}) == Names{"map", "matmul"});
 }
 
-TEST_CASE_METHOD(Example, "rows are gathered again after a softmax over the edges") {
-  const Value ends = input({edges}, DType::i64), rows = gather(input({n, 4}), ends, 0), powers = exp(rows);
-  const Value totals = scatter(input({n, 4}), ends, powers, Reduction::sum);
-  const Names names = steps({rows * gather(totals, ends, 0)});
-  CHECK(std::count(names.begin(), names.end(), "gather") == 3);
-}
-
 TEST_CASE_METHOD(Example, "maps read long rows through their indices") {
   const std::int64_t columns = GENERATE(4, 32);
   const Value ends = input({edges}, DType::i64), rows = gather(input({n, columns}), ends, 0);
