@@ -10,8 +10,9 @@ namespace {
 
 /// A layer's matrix of weights makes no keys, and no values.
 bool is_product_of_heads(Value x) {
-  return made_by<op::MatMul>(x) && x.rank() >= 2 && x.dtype() == DType::f32 &&
-         (x.node().inputs[1].rank() > 2 || is_live(x.node().inputs[1]));
+  const auto* product = made_by<op::MatMul>(x);
+  return product && x.node().inputs.size() == 2 && !product->finish.clamps() && x.rank() >= 2 &&
+         x.dtype() == DType::f32 && (x.node().inputs[1].rank() > 2 || is_live(x.node().inputs[1]));
 }
 
 /// Exporters merge and split the axes of the batch and the heads as they go.

@@ -22,16 +22,27 @@ bool could_finish_product(Value x) {
   return match(x, Fn::add, is_open) || match(x, Fn::at_least, is_open) || match(x, Fn::at_most, is_open);
 }
 
-template <bool spares_finishes>
+bool has_erf(Value x) {
+  return std::ranges::any_of(made_by<op::Map>(x)->expr.terms,
+                             [](const Expr::Term& term) { return term.fn == Fn::erf; });
+}
+
+// Which two maps may be joined.
+bool any_maps(Value /*first*/, Value /*second*/) { return true; }
+bool no_finishes(Value first, Value second) { return !could_finish_product(first) && !could_finish_product(second); }
+bool around_erf(Value first, Value second) {
+  return has_erf(first) || (has_erf(second) && !could_finish_product(first));
+}
+
+template <bool (*may_join)(Value, Value)>
 Rewrite fuse_maps(Node& node, Context& context) {
-  const auto is_spared = [](Value x) { return spares_finishes && could_finish_product(x); };
-  const auto* consumer = is_spared(node.result()) ? nullptr : node.as<op::Map>();
+  const auto* consumer = node.as<op::Map>();
   for (std::size_t i = 0; consumer && i < node.inputs.size(); ++i) {
     const Value between = node.inputs[i];
     const auto* producer = made_by<op::Map>(between);
     // Work on weights alone is done only once.
     if (!producer || !context.is_private(between) || is_live(between) != is_live(node.result())) continue;
-    if (is_spared(between)) continue;
+    if (!may_join(between, node.result())) continue;
 
     Expr expr;
     Values inputs;
@@ -79,10 +90,12 @@ Rewrite unroll_short_reduction(Node& node, Context& context) {
 
 }  // namespace
 
-Rules fusion() { return {{"fuse maps", fuse_maps<false>}, {"unroll a short reduction", unroll_short_reduction}}; }
+Rules fusion() { return {{"fuse maps", fuse_maps<any_maps>}, {"unroll a short reduction", unroll_short_reduction}}; }
+
+Rules fusion_around_erf() { return {{"fuse maps", fuse_maps<around_erf>}}; }
 
 Rules fusion_before_finishes() {
-  return {{"fuse maps", fuse_maps<true>}, {"unroll a short reduction", unroll_short_reduction}};
+  return {{"fuse maps", fuse_maps<no_finishes>}, {"unroll a short reduction", unroll_short_reduction}};
 }
 
 }  // namespace sofie::rules

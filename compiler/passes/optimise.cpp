@@ -54,16 +54,14 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   use_equalities(graph);
   simplify(pass);
   if (!target.has_plain_loops()) {
-    pass({rules::whole_floats()});
-    pass({rules::integer_products()});
+    pass({rules::whole_floats(), rules::fusion_around_erf()});
+    pass({rules::integer_products(), rules::attention()});
   }
-  pass({rules::attention()});
   pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
         rules::linear_layers(), rules::finishes()});
   pass({rules::layouts(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
-  pass({rules::attention_masks()});
-  pass({rules::row_programs()});
+  if (!target.has_plain_loops()) pass({rules::attention_masks(), rules::row_programs()});
   if (stack_branches(graph, target)) verify(graph);
   return {pass.reasons.begin(), pass.reasons.end()};
 }

@@ -187,7 +187,6 @@ std::vector<Shape> possible_rows(const Node& node) {
 }
 
 Rewrite join_row_program(Node& node, Context& context) {
-  if (context.target.has_plain_loops()) return no_match();
   for (const Shape& shape : possible_rows(node)) {
     const RowNodes nodes(node, shape, context);
     if (!nodes.is_worth_joining()) continue;

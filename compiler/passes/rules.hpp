@@ -22,6 +22,8 @@ Rules decompositions();
 Rules attention();
 Rules attention_masks();
 Rules fusion();
+/// Brings the parts of a GELU together, before a product takes its factor of one half.
+Rules fusion_around_erf();
 /// Leaves alone the sums and clamps that a product may yet take over.
 Rules fusion_before_finishes();
 // row_programs.cpp

@@ -85,7 +85,9 @@ void Lowering::lower(const op::Map& op) {
 
   // Vectors would have to be filled lane by lane. A copy pays if it is read many times, or is a fast transposition.
   const auto innermost = std::find_if(order.rbegin(), order.rend(), [&](int axis) { return shape[axis] != 1; });
-  if (innermost != order.rend() && is_vectorisable(op.expr) && !target_.has_plain_loops() && !target_.is_gpu())
+  const bool has_vectors =
+      innermost != order.rend() && is_vectorisable(op.expr) && !target_.has_plain_loops() && !target_.is_gpu();
+  if (has_vectors)
     for (View& operand : operands) {
       const Dim& step = operand.strides[*innermost];
       if (step.bounds().low >= 0 && step.bounds().high <= 1) continue;
@@ -93,11 +95,12 @@ void Lowering::lower(const op::Map& op) {
       if (operand.repeats() || is_weight(operand) || is_transposed) operand = compacted(operand, order);
     }
   // Without its gaps, a slice of short rows is one long row, and a costly function wastes no lanes.
-  if (innermost != order.rend() && operands.size() == 1 && is_vectorisable(op.expr) && is_costly(op.expr) &&
-      shape[*innermost].bounds().high < 16 && !operands[0].permuted(order).is_dense() && !target_.has_plain_loops() &&
-      !target_.is_gpu())
-    operands[0] = copied(operands[0], order);
-  compute(std::move(operands), {result(order)}, order);
+  const bool is_best_flat =
+      has_vectors && operands.size() == 1 && is_costly(op.expr) && shape[*innermost].bounds().high < 16;
+  if (is_best_flat && !operands[0].permuted(order).is_dense()) operands[0] = copied(operands[0], order);
+  View y = result(order);
+  if (is_best_flat) y.needs = View::Needs::no_gaps;
+  compute(std::move(operands), {y}, order);
 }
 
 void Lowering::lower(const op::Reduce& op) {

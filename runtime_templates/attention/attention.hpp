@@ -65,10 +65,12 @@ struct Powers {
 /// The queries that go through the kernels together.
 template <class V>
 struct Band {
+  SOFIE_INLINE Band(const Head& of_head, Range own) : head(of_head), queries(own) {}
+
   const Head& head;
   Range queries;
   Index planes = ceil_div(queries.last - queries.first, V::lanes), blocks = ceil_div(head.shape.keys, block_keys);
-  float peaks[most_queries]{}, totals[most_queries]{}, limits[most_queries]{};
+  float peaks[most_queries], totals[most_queries], limits[most_queries];
 
   SOFIE_INLINE Range queries_of(Index plane) const {
     const Index first = queries.first + plane * V::lanes;
@@ -88,7 +90,8 @@ struct Band {
       for (const Index place : {Index{0}, last, own.first + shift, own.last - 1 + shift}) {
         const Index key = greater(place, 0);
         V(-bound).store(scores_at(plane, 0));
-        V::template call<Score>(Pairs{own, {key, key + 1}}, scores_at(plane, 0), limit, head.room, function...);
+        const Pairs pairs{own, {key, key + 1}};
+        V::template call<Score>(&pairs, scores_at(plane, 0), limit, head.room, function...);
       }
       (V::load(limit) - 90.0F).store(limit);
     }
@@ -115,9 +118,10 @@ struct Band {
                                 keys.last - keys.first,
                                 head.shape.depth,
                                 false});
-    for (Index plane = 0; plane < planes; ++plane)
-      V::template call<Score>(Pairs{queries_of(plane), keys}, scores_at(plane, keys.first), &peaks[plane * V::lanes],
-                              head.room, function...);
+    for (Index plane = 0; plane < planes; ++plane) {
+      const Pairs pairs{queries_of(plane), keys};
+      V::template call<Score>(&pairs, scores_at(plane, keys.first), &peaks[plane * V::lanes], head.room, function...);
+    }
   }
 
   template <class F>
@@ -199,10 +203,9 @@ struct Kernel {
       planes = lesser(left == 4 ? 2 : left, planes_of<V>);
       Band<V> band{head, {first, lesser(shape.queries, first + planes * V::lanes)}};
       for (Index plane = 0; plane < planes; ++plane) {
-        const Range own = band.queries_of(plane);
-        V::template call<ToPlane>(head.features[plane],
-                                  Grid<const float>{&head.q(own.first, 0), head.q.stride, head.q.step},
-                                  own.last - own.first, shape.depth);
+        V::template call<ToPlane>(head.features[plane], &std::as_const(head.q), band.queries_of(plane),
+                                  Range{0, shape.depth});
+        V(0.0F).store(band.totals + plane * V::lanes);
         (-infinite<V>()).store(band.peaks + plane * V::lanes);
       }
       if constexpr (may_hide)
@@ -241,7 +244,7 @@ SOFIE_NOINLINE void attention(Worker& worker, AttentionShape shape, Rows<float> 
                               Grid<const float> k, Grid<const float> v, Weighing weighing, F f, X... x) {
   attention_detail::Head head{shape, y, q, {k.data, k.step, k.stride}, v, weighing};
   attention_detail::take_memory(worker, head, sizeof...(x));
-  dispatch<attention_detail::Kernel<may_hide>>(worker.isa, &head, f, x...);
+  dispatch<attention_detail::Kernel<may_hide>>(worker.isa, &head, &std::as_const(f), &std::as_const(x)...);
 }
 
 }  // namespace sofie_runtime

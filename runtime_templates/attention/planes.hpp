@@ -10,11 +10,13 @@ namespace sofie_runtime::attention_detail {
 inline constexpr int most_planes = 3;
 inline constexpr Index most_queries = most_planes * 16;
 
-/// Makes a plane of `length` vectors from the first rows of x. Lanes beyond `queries` repeat the last row.
+/// Makes a plane of a part of a matrix, with a vector for each column. Further lanes repeat the last row.
 /// It may write up to a square more.
 struct ToPlane {
   template <class V, class T>
-  SOFIE_INLINE static void run(float* plane, Grid<const T> x, Index queries, Index length) {
+  SOFIE_INLINE static void run(float* plane, const Grid<const T>* whole, Range rows, Range columns) {
+    const Grid<const T> x{&(*whole)(rows.first, columns.first), whole->stride, whole->step};
+    const Index queries = rows.last - rows.first, length = columns.last - columns.first;
     if (x.step != 1 || length < V::lanes / 4) {
       for (Index i = 0; i < length; ++i)
         for (Index lane = 0; lane < V::lanes; ++lane)
@@ -28,12 +30,12 @@ struct ToPlane {
         for (int lane = 0; lane < V::lanes; ++lane)
           square[lane] = map_detail::load_as_floats<V>(x.data + lane * x.stride + i, V::lanes);
       } else {
-        float* const rows = plane + i * V::lanes;
+        float* const staged = plane + i * V::lanes;
         for (Index lane = 0; lane < V::lanes; ++lane)
           map_detail::load_as_floats<V>(&x(lesser(lane, queries - 1), i), lesser(V::lanes, length - i))
-              .store(rows + lane * V::lanes);
+              .store(staged + lane * V::lanes);
         SOFIE_UNROLL
-        for (int lane = 0; lane < V::lanes; ++lane) square[lane] = V::load(rows + lane * V::lanes);
+        for (int lane = 0; lane < V::lanes; ++lane) square[lane] = V::load(staged + lane * V::lanes);
       }
       transpose_square(square);
       SOFIE_UNROLL

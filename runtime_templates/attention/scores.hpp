@@ -53,9 +53,7 @@ struct OfPairs {
 
   template <class V>
   SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, float* room) const {
-    const Grid<const T> part{&x(pairs.queries.first, pairs.keys.first), x.stride, x.step};
-    V::template call<attention_detail::ToPlane>(room, part, pairs.queries.last - pairs.queries.first,
-                                                pairs.keys.last - pairs.keys.first);
+    V::template call<attention_detail::ToPlane>(room, &x, pairs.queries, pairs.keys);
     return [room](Index key) SOFIE_INLINE_LAMBDA { return V::load(room + key * V::lanes); };
   }
 };
@@ -65,7 +63,7 @@ namespace attention_detail {
 /// Calls `use(score)`, where `score(product, key)` gives the scores of a plane's vector.
 template <class V, std::size_t... i, class Use, class F, class... X>
 SOFIE_INLINE void with_scores(std::index_sequence<i...> /*numbers*/, [[maybe_unused]] const Pairs& pairs,
-                              [[maybe_unused]] float* room, const Use& use, const F& f, const X&... x) {
+                              [[maybe_unused]] float* room, const Use& use, const F f, const X&... x) {
   [&](const auto&... read) SOFIE_INLINE_LAMBDA {
     use([&](const V& product, [[maybe_unused]] Index key)
             SOFIE_INLINE_LAMBDA { return f.template apply<V>(product, read(key)...); });
@@ -75,25 +73,25 @@ SOFIE_INLINE void with_scores(std::index_sequence<i...> /*numbers*/, [[maybe_unu
 /// Turns the products of the pairs into scores, and raises the peaks to them.
 struct Score {
   template <class V, class F, class... X>
-  SOFIE_INLINE static void run(Pairs pairs, float* plane, float* peaks, float* room, F f, X... x) {
+  SOFIE_INLINE static void run(const Pairs* pairs, float* plane, float* peaks, float* room, const F* f, const X*... x) {
     const auto use = [&](const auto& score) SOFIE_INLINE_LAMBDA {
       // A NaN that the peak passes over reaches the result through the total.
       V peak = V::load(peaks);
-      for (Index key = 0, keys = pairs.keys.last - pairs.keys.first; key < keys; ++key, plane += V::lanes) {
+      for (Index key = 0, keys = pairs->keys.last - pairs->keys.first; key < keys; ++key, plane += V::lanes) {
         const V result = score(V::load(plane), key);
         result.store(plane);
         peak = at_least(peak, result);
       }
       peak.store(peaks);
     };
-    with_scores<V>(std::index_sequence_for<X...>(), pairs, room, use, f, x...);
+    with_scores<V>(std::index_sequence_for<X...>(), *pairs, room, use, *f, *x...);
   }
 };
 
 /// Drops the keys at both ends whose scores are below the limits, even for a product as large as `bound`.
 struct Trim {
   template <class V, class F, class... X>
-  SOFIE_INLINE static void run(Pairs* pairs, float bound, const float* limits, float* room, F f, X... x) {
+  SOFIE_INLINE static void run(Pairs* pairs, float bound, const float* limits, float* room, const F* f, const X*... x) {
     Range left{0, pairs->keys.last - pairs->keys.first};
     const auto use = [&](const auto& score) SOFIE_INLINE_LAMBDA {
       const V limit = V::load(limits);
@@ -102,7 +100,7 @@ struct Trim {
       while (left.first < left.last && is_hidden(left.first)) ++left.first;
       while (left.first < left.last && is_hidden(left.last - 1)) --left.last;
     };
-    with_scores<V>(std::index_sequence_for<X...>(), *pairs, room, use, f, x...);
+    with_scores<V>(std::index_sequence_for<X...>(), *pairs, room, use, *f, *x...);
     pairs->keys = {pairs->keys.first + left.first, pairs->keys.first + left.last};
   }
 };

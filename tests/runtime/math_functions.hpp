@@ -7,6 +7,7 @@
 #include <random>
 #include <vector>
 
+#include "runtime_templates/attention/powers.hpp"
 #include "runtime_templates/math/activations.hpp"
 #include "runtime_templates/math/double_activations.hpp"
 #include "runtime_templates/math/double_hyperbolic.hpp"
@@ -121,6 +122,15 @@ inline double flushing_error(float /*x*/, float got, double want) {
   return std::fpclassify(got) == FP_SUBNORMAL ? inf : ulp_error(got, want);
 }
 
+inline double power_error(float x, float got, double want) {
+  return flushing_error(x, got, want) - (std::isfinite(x) ? std::fabs(x) / 4 : 0);
+}
+
+template <class V>
+SOFIE_INLINE V attention_power(const V& x) {
+  return rt::Power<V>::of(-rt::abs(x)).value();
+}
+
 #define OF_VECTOR(expression)                                                                 \
   [](Target target, const Floats& inputs) {                                                   \
     return map(target, inputs, [](const auto& x) SOFIE_INLINE_LAMBDA { return expression; }); \
@@ -141,6 +151,7 @@ inline std::vector<FloatFunction> float_functions() {
       {"expm1", OF_VECTOR(rt::expm1(x)), std::expm1, 1.8, -1},
       {"exp_of_nonpositive", OF_VECTOR(rt::exp_of_nonpositive(-rt::abs(x))), exp_of_nonpositive, 2.4, 0, 1,
        flushing_error},
+      {"attention_power", OF_VECTOR(attention_power(x)), exp_of_nonpositive, 3, 0, 1, power_error},
       {"log", OF_VECTOR(rt::log(x)), std::log, 1},
       {"log1p", OF_VECTOR(rt::log1p(x)), std::log1p, 1.8},
       {"tanh", OF_VECTOR(rt::tanh(x)), std::tanh, 2.61, -1, 1},

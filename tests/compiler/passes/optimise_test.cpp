@@ -97,6 +97,14 @@ TEST_CASE_METHOD(Example, "the long forms of layer normalisation and softmax are
   CHECK(steps({powers / sum(powers, {1}, Keep::axes)}) == Names{"row_program", "softmax"});
 }
 
+TEST_CASE_METHOD(Example, "a GELU keeps its factor of one half from the next layer") {
+  const Value x = matmul(input({n, 4}), weights({4, 8})) + weights({8});
+  steps({matmul(x * (apply(Fn::erf, {x / std::sqrt(2.0)}) + 1) * 0.5, weights({8, 20}))});
+  for_each_step(program.run.steps, [&](const Step& step) {
+    if (const auto* map = step.computes<op::Map>()) CHECK(to_string(map->expr) == "gelu($0)");
+  });
+}
+
 TEST_CASE_METHOD(Example, "any normalisation over the last axis is one step") {
   const Value x = input({2, n, 24});
   const auto row_mean = [](Value y) { return mean(y, {-1}, Keep::axes); };
