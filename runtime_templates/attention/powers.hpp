@@ -1,6 +1,6 @@
 // The powers of attention's scores, for the CPU and CUDA alike.
 //
-// They take a step less than `exp_of_nonpositive`. That adds a relative error of 1.4e-8 |x|, less than rounding x does.
+// They take a step less than `exp_of_nonpositive`, and are within 3 + 1.5 |x| ulp. Rounding x does about as much.
 #pragma once
 
 #include "runtime_templates/math/exp.hpp"

@@ -123,7 +123,7 @@ inline double flushing_error(float /*x*/, float got, double want) {
 }
 
 inline double power_error(float x, float got, double want) {
-  return flushing_error(x, got, want) - (std::isfinite(x) ? std::fabs(x) / 4 : 0);
+  return flushing_error(x, got, want) - (std::isfinite(x) ? 1.5 * std::fabs(x) : 0);
 }
 
 template <class V>

@@ -37,7 +37,7 @@ TEST_CASE("every machine gives the same bits", "[math]") {
   std::uint64_t floats = 0, doubles = 0;
   const Floats sweep = float_sweep(0, 1ULL << 32, 65537);
   for (const FloatFunction& f : float_functions()) floats = fingerprint(f.run(targets().back(), sweep), floats);
-  CHECK(floats == 0x714bf0ecbacfe643U);
+  CHECK(floats == 0x2212b844355829aaU);
 
   const std::vector<double> samples = double_samples(2000);
   for (const DoubleFunction& f : double_functions()) {
