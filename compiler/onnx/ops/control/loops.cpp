@@ -376,11 +376,12 @@ Values import_sequence_map(Node& n) {
 }  // namespace
 
 void add_loops(Registry& registry) {
-  registry.add("Loop", import_loop, Halves::kept,
-               "Carried values may change their extents, and in the first iterations their ranks. As in ONNX Runtime, "
-               "the body's condition "
-               "can stop the loop even if the node has no condition input. A loop that may stop early copies its scan "
-               "outputs in every iteration.");
+  registry.add(
+      "Loop", import_loop, Halves::kept,
+      "Carried values may change their extents, and in the first iterations their ranks. As in ONNX Runtime, "
+      "the body's condition "
+      "can stop the loop even if the node has no condition input. A loop whose data may stop it early copies its scan "
+      "outputs in every iteration.");
   registry.add("Scan", import_scan, Halves::kept);
   registry.add("SequenceMap", import_sequence_map, Halves::kept);
 }

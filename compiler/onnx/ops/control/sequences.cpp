@@ -127,7 +127,8 @@ void add_sequences(Registry& registry) {
       "is decided at run time.";
   add("SequenceEmpty", import_sequence_empty);
   add("SequenceConstruct", import_sequence_construct);
-  add("SequenceInsert", import_sequence_insert, one_rank + " Inserting into such a sequence copies it.");
+  add("SequenceInsert", import_sequence_insert,
+      one_rank + " Inserting into such a sequence copies it, unless a Loop only appends to it.");
   add("SequenceErase", import_sequence_erase, one_rank);
   add("SequenceAt", import_sequence_at, one_rank);
   add("SequenceLength", import_sequence_length);
