@@ -18,6 +18,25 @@ bool reduces_along_vectors(const Step& step, const Program& program) {
   return program.dtype(step.outputs[0]) == DType::f32 && step.inputs[0].strides.back() == 1;
 }
 
+bool may_hide_keys(const Expr& scores) {
+  std::vector<bool> has_product;
+  for (const Expr::Term& term : scores.terms) {
+    const auto has = [&](int i) { return i < std::ssize(term.args) && has_product[term.args[i]]; };
+    const auto is_moderate = [&](int i) {
+      const Expr::Term& factor = scores.terms[term.args[i]];
+      return factor.fn == Fn::constant && factor.value().double_at(0) > 1e-4 && factor.value().double_at(0) < 1e4;
+    };
+    const bool depends = has(0) || has(1) || has(2);
+    const bool grows =
+        term.fn == Fn::add || term.fn == Fn::tanh || (term.fn >= Fn::minimum && term.fn <= Fn::at_most) ||
+        (term.fn == Fn::subtract && !has(1)) || (term.fn == Fn::select && !has(0)) ||
+        (term.fn == Fn::multiply && (is_moderate(0) || is_moderate(1))) || (term.fn == Fn::divide && is_moderate(1));
+    if (depends && !grows) return false;
+    has_product.push_back(depends || (term.fn == Fn::operand && term.payload == 0));
+  }
+  return operand_types(scores).size() > 1;
+}
+
 bool arrange_transposition(Step& step, const Program& program, const Target& target) {
   const View& x = step.inputs[0];
   const int last = step.outer - 1, innermost = axis_with_stride(step, x, 1);

@@ -26,6 +26,9 @@ std::string_view reducer(Reduction reduction);
 std::string_view reducer(const Node& node, Reduction reduction);
 /// Whether a reduction has the order of `fold_row`, rather than going element by element.
 bool reduces_along_vectors(const Step& step, const Program& program);
+/// Whether attention's scores have a mask, and never fall as the product grows. Then a bound on the product gives one
+/// on the scores.
+bool may_hide_keys(const Expr& scores);
 /// Whether a copy is worth doing in tiles. If so, the source's innermost axis is put just before the destination's.
 bool arrange_transposition(Step& step, const Program& program, const Target& target);
 

@@ -20,27 +20,6 @@ bool gains_by_interleaving(const Expr& expr, const Dim& length) {
   return chains > 0 && chains <= 2 && length.bounds().high >= 32;
 }
 
-/// Whether attention's scores have a mask, and never fall as the product grows. Then a bound on the product gives one
-/// on the scores.
-bool may_hide_keys(const Expr& scores) {
-  std::vector<bool> has_product;
-  for (const Expr::Term& term : scores.terms) {
-    const auto has = [&](int i) { return i < std::ssize(term.args) && has_product[term.args[i]]; };
-    const auto is_moderate = [&](int i) {
-      const Expr::Term& factor = scores.terms[term.args[i]];
-      return factor.fn == Fn::constant && factor.value().double_at(0) > 1e-4 && factor.value().double_at(0) < 1e4;
-    };
-    const bool depends = has(0) || has(1) || has(2);
-    const bool grows =
-        term.fn == Fn::add || term.fn == Fn::tanh || (term.fn >= Fn::minimum && term.fn <= Fn::at_most) ||
-        (term.fn == Fn::subtract && !has(1)) || (term.fn == Fn::select && !has(0)) ||
-        (term.fn == Fn::multiply && (is_moderate(0) || is_moderate(1))) || (term.fn == Fn::divide && is_moderate(1));
-    if (depends && !grows) return false;
-    has_product.push_back(depends || (term.fn == Fn::operand && term.payload == 0));
-  }
-  return operand_types(scores).size() > 1;
-}
-
 struct CpuChoice {
   Step& step;
   const Program& program;

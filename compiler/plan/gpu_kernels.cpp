@@ -49,7 +49,9 @@ struct GpuChoice {
   Kernel operator()(const op::TopK& /*op*/) const { return {&gpu::top_k, {type()}}; }
   Kernel operator()(const op::Softmax& op) const { return {&gpu::softmax, {op.logarithm}}; }
   Kernel operator()(const op::RowProgram& /*op*/) const { return {&gpu::row_program, {Functor::of_rows, type()}}; }
-  Kernel operator()(const op::Attention& /*op*/) const { return {&gpu::attention, {Functor::of_vectors}}; }
+  Kernel operator()(const op::Attention& op) const {
+    return {&gpu::attention, {Functor::of_vectors, may_hide_keys(op.scores)}};
+  }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&gpu::im2col, {type()}}; }
   Kernel operator()(const op::Fold& /*op*/) const { return {&gpu::col2im, {type()}}; }
 

@@ -93,15 +93,50 @@ __device__ void add_values(Sums<T>& sums, const Scores& weights, const MatrixLin
   }
 }
 
+/// Whether the block's threads find no element of that part of a matrix above the limit, and no NaN.
+__device__ inline bool is_within(float limit, Grid<const float> x, Range rows, Index columns) {
+  bool is_beyond = false;
+  for (Index i = rows.first * columns + threadIdx.x; i < rows.last * columns; i += blockDim.x)
+    is_beyond = is_beyond || !(abs(Scalar(x(i / columns, i % columns))) <= limit);
+  return __syncthreads_or(is_beyond) == 0;
+}
+
+/// Without the keys at both ends whose powers are 0 for all the block's queries, whatever their products are.
+template <class Score>
+__device__ Range visible_keys(const Attention& job, Index head, Index first_query, const Score& score) {
+  const Range all{0, job.keys.count}, queries{first_query, lesser(job.queries.count, first_query + block_queries)};
+  if (all.last <= 4 * team_size || job.depth >= 1 << 16) return all;
+  constexpr float largest = 256;
+  const float bound = largest * largest * 1.125F * static_cast<float>(job.depth);
+  const Index query = lesser(first_query + threadIdx.x / team_size, queries.last - 1);
+  const Scalar lowest_peak =
+      maximum(Scalar(score(-bound, 0)), Scalar(score(-bound, greater(0, query + all.last - job.queries.count))));
+  const auto is_seen_from = [&](Index first) {
+    const Index key = lesser(first + threadIdx.x % team_size, all.last - 1);
+    return __syncthreads_or(!(Scalar(score(bound, key)) < lowest_peak - 90.0F)) != 0;
+  };
+  Range seen{0, round_up(all.last, team_size)};
+  while (seen.first < seen.last && !is_seen_from(seen.first)) seen.first += team_size;
+  while (seen.first < seen.last && !is_seen_from(seen.last - team_size)) seen.last -= team_size;
+  seen.last = lesser(seen.last, all.last);
+  if (seen.first == 0 && seen.last == all.last) return all;
+
+  const Grid<const float> k = job.k.at(job.axes, head);
+  const bool is_bounded = is_within(largest, job.q.at(job.axes, head), queries, job.depth) &&
+                          is_within(largest, {k.data, k.step, k.stride}, all, job.depth) &&
+                          is_within(0x1p127F, job.v.at(job.axes, head), all, job.values.count);
+  return is_bounded ? seen : all;
+}
+
 template <class T, class Score>
-__device__ void attend(const Attention& job, Index head, Index first_query, const Score& score) {
+__device__ void attend(const Attention& job, Index head, Index first_query, Range keys, const Score& score) {
   __shared__ Scores scores;
   const Place place{first_query, 0, {0, job.q.offset(job.axes, head), job.k.offset(job.axes, head)}};
-  const Index all_keys = job.keys.count, query = first_query + threadIdx.x / team_size;
-  const auto stretch_from = [&](Index key) { return Range{key, lesser(all_keys, key + stretch_keys)}; };
+  const Index all_keys = keys.last - keys.first, query = first_query + threadIdx.x / team_size;
+  const auto stretch_from = [&](Index key) { return Range{key, lesser(keys.last, key + stretch_keys)}; };
 
   Scalar peak = Maximum::identity<float>, total = 0.0F;
-  for (Index first = 0; first < all_keys; first += stretch_keys) {
+  for (Index first = keys.first; first < keys.last; first += stretch_keys) {
     find_scores(scores, job, place, stretch_from(first), score);
     const RowThreads<1> team{stretch_from(first).last - first};
     peak = maximum(peak, team.fold<Maximum>([&](Index key) { return Scalar(scores[key]); }));
@@ -113,7 +148,7 @@ __device__ void attend(const Attention& job, Index head, Index first_query, cons
   const Index first_column = divides_first ? -T::Across::lines : 0;
   for (Index column = first_column; column < job.values.count; column += T::Across::lines) {
     Sums<T> sums = {};
-    for (Index first = 0; first < all_keys; first += stretch_keys) {
+    for (Index first = keys.first; first < keys.last; first += stretch_keys) {
       const RowThreads<1> team{stretch_from(first).last - first};
       if (!is_kept) find_scores(scores, job, place, stretch_from(first), score);
       if (!is_kept || column == first_column)
@@ -137,23 +172,26 @@ __device__ void attend(const Attention& job, Index head, Index first_query, cons
   }
 }
 
-template <class T, class F, class... X>
+template <class T, bool may_hide, class F, class... X>
 __global__ void __launch_bounds__(T::threads)
     attention_kernel(const __grid_constant__ Attention job, F f, Heads<const X>... x) {
   const auto blocks_per_head = static_cast<unsigned>(ceil_div(job.queries.count, block_queries));
   const Index head = blockIdx.x / blocks_per_head, first_query = Index{blockIdx.x % blocks_per_head} * block_queries;
   [[maybe_unused]] const Index query = lesser(first_query + threadIdx.x / team_size, job.queries.count - 1);
   [&](const auto&... own) {
-    attend<T>(job, head, first_query, [&](float product, [[maybe_unused]] Index key) {
+    const auto score = [&](float product, [[maybe_unused]] Index key) {
       return f.template apply<Scalar>(product, convert<float>(own(query, key))...).raw;
-    });
+    };
+    Range keys{0, job.keys.count};
+    if constexpr (may_hide) keys = visible_keys(job, head, first_query, score);
+    attend<T>(job, head, first_query, keys, score);
   }(x.at(job.axes, head)...);
 }
 
 }  // namespace attention_detail
 
-/// k is [depth, keys].
-template <class F, class... X>
+/// k is [depth, keys]. `may_hide` promises that f never falls as the product grows.
+template <class F, bool may_hide, class... X>
 void attention(cudaStream_t stream, const HeadAxes& axes, AttentionShape shape, const Heads<float>& y,
                const Heads<const float>& q, const Heads<const float>& k, const Heads<const float>& v, Weighing weighing,
                F f, const Heads<const X>&... x) {
@@ -172,8 +210,8 @@ void attention(cudaStream_t stream, const HeadAxes& axes, AttentionShape shape, 
   for (int axis = 0; axis < axes.rank; ++axis) blocks *= axes.extents[axis];
   const bool is_wide =
       shape.columns > 2 * Slim::Across::lines || (shape.keys > stretch_keys && shape.columns > Slim::Across::lines);
-  launch(stream, blocks, Wide::threads, is_wide ? attention_kernel<Wide, F, X...> : attention_kernel<Slim, F, X...>,
-         job, f, x...);
+  launch(stream, blocks, Wide::threads,
+         is_wide ? attention_kernel<Wide, may_hide, F, X...> : attention_kernel<Slim, may_hide, F, X...>, job, f, x...);
 }
 
 }  // namespace sofie_runtime::gpu

@@ -122,8 +122,9 @@ void attention_case(AttentionShape s, Layout layout, Weighing weighing) {
     for (Index key = query; key < s.keys; ++key) mask.set(query * s.keys + key, -INFINITY);
   const Grid<const float> added{mask.data(), s.keys, 1};
 #if SOFIE_GEN_CUDA
-  gpu::attention(context, {1, {3}}, s, {{y.data(), s.columns + 1, 1}, {size}}, {q[0], {q.size}}, {k[0], {k.size}},
-                 {v[0], {v.size}}, weighing, Masked{}, gpu::Heads<const float>{added, {}});
+  gpu::attention<Masked, true>(context, {1, {3}}, s, {{y.data(), s.columns + 1, 1}, {size}}, {q[0], {q.size}},
+                               {k[0], {k.size}}, {v[0], {v.size}}, weighing, Masked{},
+                               gpu::Heads<const float>{added, {}});
 #else
   for (Index i = 0; i < 3; ++i)
     attention<Masked, true>(context, s, {y.data() + i * size, s.columns + 1}, q[i], k[i], v[i], weighing, {},
@@ -223,7 +224,7 @@ void run_cases() {
                                      {17, 8, 256, 33},
                                      {20, 8, 257, 5},
                                      {3, 4, 300, 70},
-                                     {70, 4, 60, 3}}) {
+                                     {70, 4, 90, 3}}) {
     attention_case(shape, row_major, {false, false});
     attention_case(shape, transposed, {false, true});
     attention_case(shape, sparse, {true, false});
