@@ -57,6 +57,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
     pass({rules::whole_floats(), rules::fusion_around_erf()});
     pass({rules::integer_products(), rules::attention()});
   }
+  pass({rules::layouts(), rules::channel_groups()});
   pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
         rules::linear_layers(), rules::finishes()});
   pass({rules::layouts(), rules::normalizations(), rules::fusion()});

@@ -12,6 +12,7 @@ Rules long_softmax();
 Rules loops();
 Rules layouts();
 Rules windows();
+Rules channel_groups();
 Rules transposed_convolutions();
 Rules shared_products();
 Rules one_hot();

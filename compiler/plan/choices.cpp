@@ -41,8 +41,9 @@ bool arrange_transposition(Step& step, const Program& program, const Target& tar
   const View& x = step.inputs[0];
   const int last = step.outer - 1, innermost = axis_with_stride(step, x, 1);
   if (target.has_plain_loops() || program.dtype(x) != DType::f32 || innermost >= last) return false;
-  // Repeating each element a few times is interleaving a row with itself.
-  const bool fills_runs = x.strides[last] == 0 && (target.is_gpu() || x.shape[last].bounds().high >= 16);
+  // Repeating each element of a long row a few times is interleaving it with itself.
+  const bool fills_runs = x.strides[last] == 0 && (target.is_gpu() || x.shape[last].bounds().high >= 16 ||
+                                                   estimate(x.shape[innermost]) < 16384);
   if (fills_runs || x.strides[last] == 1 || step.outputs[0].strides[last] != 1) return false;
   step = reordered(step, with_innermost(with_innermost(row_major(step.outer), innermost), last));
   return true;

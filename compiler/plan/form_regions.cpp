@@ -4,12 +4,12 @@
 #include <map>
 #include <numeric>
 #include <set>
-#include <span>
 
+#include "compiler/plan/columns.hpp"
 #include "compiler/plan/footprints.hpp"
 #include "compiler/plan/plan.hpp"
 #include "compiler/plan/sweeps.hpp"
-#include "compiler/plan/winograd.hpp"
+#include "runtime_templates/product/layouts.hpp"
 
 namespace sofie {
 
@@ -21,9 +21,6 @@ constexpr double least_block_bytes = 32 * 1024, most_block_bytes = 640 * 1024;
 // Neighbouring blocks of a convolution both copy the lines between them.
 constexpr double least_window_block_bytes = 256 * 1024;
 
-// In every layout of weights, that many columns lie together.
-constexpr std::int64_t panel = sofie_runtime::winograd_panel;
-
 class RegionFormer {
  public:
   RegionFormer(Program& program, const Steps& steps, const Target& target) : program_(program), target_(target) {
@@ -34,9 +31,6 @@ class RegionFormer {
   void visit(Steps& steps) {
     for (Step& step : steps)
       for (Steps& block : step.blocks) visit(block);
-    if (target_.threads)
-      for (Step& step : steps)
-        if (is_shared_by_columns(step)) step = by_columns(std::move(step));
     std::vector<Group> groups = group_steps(program_, std::exchange(steps, {}), target_);
     for (Section& section : find_sweeps(program_, std::move(groups), uses_, target_)) {
       if (section.sweep) {
@@ -48,54 +42,16 @@ class RegionFormer {
       if (region && pays(*region, group)) {
         steps.push_back({*region, group.steps[0].node});
         cut_to_block(group, region->first, region->count, region->most);
+        share_columns(program_, group.steps, target_);
         steps.back().blocks.push_back(std::move(group.steps));
       } else {
+        share_columns(program_, group.steps, target_);
         std::move(group.steps.begin(), group.steps.end(), std::back_inserter(steps));
       }
     }
   }
 
  private:
-  /// With few rows, each thread would read all the weights, and they take longer than the arithmetic.
-  bool is_shared_by_columns(const Step& step) const {
-    constexpr double least_bytes = 1024 * 1024, most_rows = 256;
-    const bool is_conv =
-        step.kernel.is(cpu::winograd_conv) || (step.kernel.is(cpu::conv) && step.computes<op::Conv>()->groups == 1);
-    // A single row would look for the header of its part of the weights.
-    const bool is_dense = step.kernel.is(cpu::dense) && step.outer == 1 && step.outputs[0].shape[0].bounds().low > 1;
-    if (!(is_conv || is_dense) || program_.buffers[step.inputs[1].buffer].kind != Buffer::Kind::weight ||
-        step.inputs[1].strides[0] != 0 || (is_dense && step.node->inputs[1].rank() != 2))
-      return false;
-    const Shape& shape = step.outputs[0].shape;
-    return shape.back().constant().value_or(0) >= 2 * panel && shared_bytes(program_, step) >= least_bytes &&
-           estimate(product({shape.begin(), shape.end() - 1})) <= most_rows;
-  }
-
-  /// A region whose rows are panels of the step's columns.
-  Step by_columns(Step step) const {
-    const std::int64_t columns = step.outputs[0].shape.back().offset(), panels = (columns + panel - 1) / panel;
-    const action::Region region{panels,
-                                Dim::symbol("first"),
-                                Dim::symbol("count"),
-                                Dim::symbol("most"),
-                                panels,
-                                1,
-                                ceil_div(row_work(program_, step, 1), work_per_cycle * panels)};
-    const Dim first = region.first * panel, count = min(region.count * panel, columns - first);
-    const auto size_of_weights = [&](std::int64_t outputs) -> Dim {
-      if (step.kernel.is(cpu::winograd_conv)) return winograd_filter(*step.node, step.kernel).size(outputs);
-      return sofie_runtime::packed_size<Dim>(floor_div(step.node->inputs[1].size(), columns), outputs);
-    };
-    View& weights = step.inputs[1];
-    const Dim skipped = region.first * (size_of_weights(panel) - size_of_weights(0));
-    weights = weights.sliced(weights.rank() - 1, skipped, weights.shape.back() - skipped);
-    for (View& view : std::span(step.inputs).subspan(2)) view = view.sliced(view.rank() - 1, first, count);
-    step.outputs[0] = step.outputs[0].sliced(step.outputs[0].rank() - 1, first, count);
-    Step whole{region, step.node};
-    whole.blocks.emplace_back().push_back(std::move(step));
-    return whole;
-  }
-
   action::Region describe(const Group& group) const {
     action::Region region{*group.rows, group.first_row, Dim::symbol("count"), Dim::symbol("most"), 0, 1,
                           0,           group.period};
@@ -109,6 +65,7 @@ class RegionFormer {
       if (step.slides_window()) block_bytes = std::max(block_bytes, least_window_block_bytes);
       if (step.kernel.is(cpu::winograd_conv) && takes_lines(step)) block_bytes = most_block_bytes;
       region.multiple = std::lcm(region.multiple, tile_lines(step));
+      region.least_share = std::max(region.least_share, least_share(program_, step, region.rows, target_));
       if (share.is_constant() && !step.slides_window()) {
         const std::int64_t unit = step.computes<op::MatMul>()                   ? sofie_runtime::tile_rows
                                   : step.outer == 1 && step.computes<op::Map>() ? 16
@@ -148,12 +105,12 @@ class RegionFormer {
         own.insert(index);
       }
     }
-    const auto with_first = [&](const Dim& symbol) { return symbol == group.first_row ? first : symbol; };
     for (Step& step : group.steps) {
       const Dim share = *exact_div(step.outputs[0].shape[0], *group.rows);
       step.first_row = first * share;
+      const auto with_first = [&](const Dim& symbol) { return symbol == group.first_row ? step.first_row : symbol; };
       for_each_view(step, [&](View& view, bool) {
-        if (first != group.first_row) view.offset = view.offset.substitute(with_first);
+        if (step.first_row != group.first_row) view.offset = view.offset.substitute(with_first);
         view = view.sliced(0, own.contains(view.buffer) ? 0 : step.first_row, count * share);
       });
     }

@@ -13,10 +13,15 @@ namespace {
 constexpr std::size_t most_steps = 48;  // Keeps generated functions small.
 constexpr std::size_t lookback = 64;    // Keeps grouping linear.
 
-/// A row should fit into the cache. Threads need it smaller, since a batch may well have a single item.
-double most_row_bytes(const Target& target) { return (target.threads ? 64 : 400) * 1024; }
-constexpr std::int64_t least_item_rows = 16;  // For blocks that end with each item.
-constexpr double most_shared_row_operations = 2e6;
+constexpr std::int64_t least_period = 8;  // Of rows that do not grow, in blocks that end with each item.
+
+/// Whether threads may find too few rows to share, as in a batch of one.
+bool may_be_few(const Dim& rows, const Target& target) {
+  constexpr std::int64_t enough = 7;
+  return target.threads && rows.substitute([](const Dim&) { return Dim(1); }).offset() < enough;
+}
+
+double most_row_bytes(bool are_few) { return (are_few ? 64 : 400) * 1024; }
 
 std::optional<Dim> rows_of(const Step& step, const Target& target) {
   if (step.outer == 0 || step.outputs[0].shape[0] == 1 || step.outputs[0].shape[0] == 0) return std::nullopt;
@@ -60,8 +65,8 @@ double bytes_between_rows(const Step& step, const Dim& share) {
 
 bool has_large_items(const Step& step, const Target& target) {
   const bool takes_any_rows = step.computes<op::Map>() || step.computes<op::Gather>() || step.does<action::Copy>();
-  return takes_any_rows && step.outer > 2 && step.outputs[0].shape[1].constant().value_or(0) >= least_item_rows &&
-         bytes_between_rows(step, 1) > most_row_bytes(target);
+  return takes_any_rows && step.outer > 2 && step.outputs[0].shape[1].constant().value_or(0) >= least_period &&
+         bytes_between_rows(step, 1) > most_row_bytes(may_be_few(step.outputs[0].shape[0], target));
 }
 
 /// How many of its first axes have to count as rows, so that a row does not grow faster than the input, as all the
@@ -132,8 +137,9 @@ class Grouper {
  private:
   /// Whether its first axis counts stacked branches. Each block then has rows of one, whose weights stay in cache.
   bool has_branches(const Step& step) const {
+    constexpr double least_rows = 16;
     const Shape& shape = step.outputs[0].shape;
-    if (step.outer < 2 || !shape[0].is_constant() || estimate(shape[1]) < least_item_rows) return false;
+    if (step.outer < 2 || !shape[0].is_constant() || estimate(shape[1]) < least_rows) return false;
     if (!step.computes<op::MatMul>())
       return !groups_.empty() && groups_.back().period == shape[1] && groups_.back().rows == shape[0] * shape[1];
     const View& weights = step.inputs[1];
@@ -166,20 +172,25 @@ class Grouper {
     bool is_linear = (!target_.threads || are_lines) && !rows.is_constant();
     for_each_view(step, [&](const View& view, bool) { is_linear = is_linear && view.strides[0].is_constant(); });
     if (!share.is_constant() && !is_linear) return false;
-    if (target_.threads && estimate(rows) >= 16 && (are_lines || rows.is_constant()))
-      return bytes_between_rows(step, share) <= most_row_bytes({});
-    if (target_.threads && estimate(operations(step)) > most_shared_row_operations * estimate(rows)) return false;
-    return bytes_between_rows(step, share) <= most_row_bytes(target_);
+    // A row that would be worth a thread of its own must stay divisible.
+    constexpr double most_cycles = 15000;
+    const bool are_few = may_be_few(rows, target_) && !are_lines;
+    if (are_few && estimate(row_work(program_, step, rows)) > most_cycles * work_per_cycle) return false;
+    return bytes_between_rows(step, share) <= most_row_bytes(are_few);
   }
 
-  static bool agree_on_items(const Group& group, const Step& step, const Dim& period, const Dim& rows) {
-    if (group.period == 0 && period == 0) return true;
-    if ((group.period != 0 && rows != *group.rows) || !common_divisor_of_periods(group.period, period)) return false;
-    if (period != 0 && rows != step.outputs[0].shape[0]) return false;
-    if (common_divisor_of_periods(group.period, period)->constant().value_or(0) >= least_item_rows) return true;
-    if (group.period != 0 && floor_div(rows, group.period).is_constant()) return true;
+  /// The period that the group would have with the step, if both were cut into `rows`.
+  static std::optional<Dim> common_period(const Group& group, const Step& step, const Dim& period, const Dim& rows) {
+    if (group.period == 0 && period == 0) return 0;
+    const std::optional<Dim> theirs = exact_div(group.period, *exact_div(*group.rows, rows)),
+                             ours = exact_div(period, *exact_div(step.outputs[0].shape[0], rows));
+    std::optional<Dim> common = theirs && ours ? common_divisor_of_periods(*theirs, *ours) : std::nullopt;
+    if (!common || common->constant().value_or(0) >= least_period) return common;
     const auto is_long = [&](const Step& member) { return has_long_rows(member, rows); };
-    return is_long(step) && std::ranges::all_of(group.steps, is_long);
+    const bool keeps_rows = *theirs == group.period && *ours == period;
+    const bool has_few_items = group.period != 0 && floor_div(rows, group.period).is_constant();
+    const bool pays = has_few_items || (is_long(step) && std::ranges::all_of(group.steps, is_long));
+    return keeps_rows && pays ? common : std::nullopt;
   }
 
   bool try_to_join(Group& group, Step& step, const Dim& step_rows, const Dim& period) {
@@ -189,13 +200,14 @@ class Grouper {
     if (link == Relation::whole || !rows || *rows == 1) return false;
     const bool are_lines = *rows == *group.rows && std::ranges::any_of(group.steps, takes_lines);
     if (!suits(step, *rows, are_lines)) return false;
-    if (!agree_on_items(group, step, period, *rows)) return false;
+    const std::optional<Dim> common = common_period(group, step, period, *rows);
+    if (!common) return false;
     if (*rows != *group.rows) {
       const auto still_suits = [&](const Step& other) { return suits(other, *rows, takes_lines(step)); };
       if (link == Relation::none || !std::all_of(group.steps.begin(), group.steps.end(), still_suits)) return false;
     }
     group.rows = rows;
-    group.period = *common_divisor_of_periods(group.period, period);
+    group.period = *common;
     group.steps.push_back(std::move(step));
     return true;
   }

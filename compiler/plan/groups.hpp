@@ -12,7 +12,7 @@ struct Group {
   Steps steps;
   std::optional<Dim> rows;  ///< Divides the rows of each step. A group without rows has one step.
   /// Unless it is 0, the rows are those of several items, with this many each. Where a view does not simply go on from
-  /// one item to the next, its offset depends on `first_row`, which stands for the start of a block.
+  /// one item to the next, its offset depends on `first_row`, which stands for the step's first row of a block.
   Dim period = 0, first_row{};
 };
 

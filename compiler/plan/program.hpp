@@ -55,11 +55,13 @@ struct Assign {
 };
 
 /// Runs its steps on the rows [first, first + count) of `rows`, a block at a time. No block has more than `most`.
+/// Within a region that threads share, it stays on its thread.
 struct Region {
   Dim rows, first, count, most;
   // As in runtime_templates/session/row_blocks.hpp.
   std::int64_t block_rows, multiple;
   Dim row_cost, period = 0;
+  std::int64_t least_share = 1;
 };
 
 /// Takes each image through its steps a band at a time, as runtime_templates/session/bands.hpp describes. The symbols
@@ -114,7 +116,8 @@ struct Step {
   Dim first_row = 0;  ///< In a region, for a kernel that has to know which rows it is given.
   std::vector<Steps> blocks{};
   Kernel kernel{};
-  Dim first_line = 0;  ///< In a sweep, the line of a window's image at which input 0 starts.
+  Dim first_column = 0;  ///< Of its packed weights, for a product that threads share by columns.
+  Dim first_line = 0;    ///< In a sweep, the line of a window's image at which input 0 starts.
 
   template <class O>
   const O* computes() const {

@@ -40,29 +40,31 @@ void CpuRoutineWriter::with_outer_rank(Step step, int rank, const std::function<
 void CpuRoutineWriter::write_kernel(const Step& step) { KernelWriter(*this, step).write(); }
 
 void CpuRoutineWriter::write_group(const Step& step) {
-  for (const Step& inner : step.blocks[0])
+  for_each_step(step.blocks[0], [&](const Step& inner) {
     for (const View& view : inner.outputs)
-      if (unit().program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
+      if (depth_ > 0 || unit().program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
+  });
   const auto* sweep = step.does<action::Sweep>();
   sweep ? open_sweep(*sweep) : open_region(*step.does<action::Region>());
-  in_region_ = true;
+  ++depth_;
   in_scope([&] {
     if (sweep) start_band(*sweep);
     write_block(step.blocks[0]);
   });
-  in_region_ = false;
+  --depth_;
   out().close("});");
 }
 
 void CpuRoutineWriter::open_region(const action::Region& region) {
   Dims sizes{region.block_rows, region.multiple, region.row_cost};
-  if (region.period != 0) sizes.push_back(region.period);
+  if (region.period != 0 || region.least_share > 1) sizes.push_back(region.period);
+  if (region.least_share > 1) sizes.emplace_back(region.least_share);
   const std::string rows = dim(region.rows), blocking = braced(dims(sizes));
   Strings names;
   for (const Dim& own : {region.first, region.count, region.most}) names.push_back(local_symbol(own, own.atom()->name));
-  out().line("workspace.threads.for_row_blocks({}, {},", rows, blocking);
-  out().open("    [&]([[maybe_unused]] rt::Worker& block_worker, Index {}, Index {}, [[maybe_unused]] Index {})",
-             names[0], names[1], names[2]);
+  out().line("workspace.threads.for_row_blocks({}{}, {},", depth_ > 0 ? worker() + ", " : "", rows, blocking);
+  out().open("    [&]([[maybe_unused]] rt::Worker& {}, Index {}, Index {}, [[maybe_unused]] Index {})",
+             worker_at(depth_ + 1), names[0], names[1], names[2]);
 }
 
 void CpuRoutineWriter::open_sweep(const action::Sweep& sweep) {

@@ -9,7 +9,7 @@ class CpuRoutineWriter final : public RoutineWriter {
  public:
   using RoutineWriter::RoutineWriter;
 
-  std::string worker() const override { return in_region_ ? "block_worker" : "worker"; }
+  std::string worker() const override { return worker_at(depth_); }
   void write_workers(CodeWriter& workspace) override;
   void finish_run() override;
 
@@ -25,7 +25,11 @@ class CpuRoutineWriter final : public RoutineWriter {
   void open_sweep(const action::Sweep& sweep);
   void start_band(const action::Sweep& sweep);
 
-  bool in_region_ = false;
+  static std::string worker_at(int depth) {
+    return depth == 0 ? "worker" : depth == 1 ? "block_worker" : "column_worker";
+  }
+
+  int depth_ = 0;  ///< Of regions.
 };
 
 }  // namespace sofie

@@ -20,7 +20,9 @@ void KernelWriter::write_pack() {
 void KernelWriter::write(const op::MatMul& op) {
   call_for_each([&](const Step& step) -> Strings {
     const View &a = step.inputs[0], &b = step.inputs[1], &y = step.outputs[0];
-    const std::string shape = braced(routine_.dims({y.shape.end()[-2], a.shape.back(), y.shape.back()}));
+    Dims sizes{y.shape.end()[-2], a.shape.back(), y.shape.back()};
+    if (step.first_column != 0) sizes.push_back(step.first_column);
+    const std::string shape = braced(routine_.dims(sizes));
     if (uses(cpu::tiny_products))
       return {worker(),
               dim(y.shape[0]),

@@ -47,11 +47,11 @@ Interface::Interface(const Graph& graph)
     : inputs(ports_of(graph.input_names, graph.main.arguments, graph.input_encodings)),
       outputs(ports_of(graph.output_names, graph.main.results, graph.output_encodings)),
       arguments(ports_of(graph.input_names, graph.main.arguments, {})),
-      names({"Context",     "Shapes",    "context",      "context_",   "infer_into", "lent",
-             "timer",       "Index",     "Outputs",      "Run",        "Loader",     "Session",
-             "Weights",     "Workspace", "block_worker", "block_band", "compute",    "file",
-             "infer",       "result",    "run",          "scratch",    "session",    "weight_bytes",
-             "weight_file", "weights",   "weights_",     "worker",     "workspace",  "workspace_"}) {
+      names({"Context",      "Shapes",     "context",       "context_",     "infer_into",  "lent",    "timer",
+             "Index",        "Outputs",    "Run",           "Loader",       "Session",     "Weights", "Workspace",
+             "block_worker", "block_band", "column_worker", "compute",      "file",        "infer",   "result",
+             "run",          "scratch",    "session",       "weight_bytes", "weight_file", "weights", "weights_",
+             "worker",       "workspace",  "workspace_"}) {
   std::map<std::string, std::string> identifiers;
   for (Port& input : inputs) {
     arguments[input.first_tensor].identifier = input.identifier = names.claim(input.name);

@@ -15,6 +15,7 @@ SOFIE_NOINLINE void dense(Worker& worker, const ProductShape& shape, const Rows<
                           const float* packed, const Finish& finish = {}) {
   // Taken for any number of rows, so that a later call with one row allocates nothing.
   float* const positions = room_for_positions(worker, shape.depth, a, packed);
+  packed += shape.first_column * shape.depth;
   if (shape.rows == 1)
     return multiply_row<widths...>(worker, shape.depth, shape.columns, y.data, a, packed, finish, positions);
   // Field by field, since one wide load of what the caller has just stored would wait for the layer before to finish.

@@ -8,6 +8,7 @@ namespace sofie_runtime {
 /// [rows, depth] times [depth, columns]
 struct ProductShape {
   Index rows, depth, columns;
+  Index first_column = 0;  ///< Of a packed matrix that has more columns: the start of a panel.
 };
 
 /// [queries, depth] times [depth, keys], and that times [keys, columns]

@@ -7,10 +7,11 @@ namespace sofie_runtime {
 
 /// How rows are best divided. No result depends on it.
 struct Blocking {
-  Index block_rows;  ///< A constant, so that a smaller input never needs a larger block.
-  Index multiple;    ///< The number of rows that fills the kernels' tiles.
-  Index row_cost;    ///< Roughly in processor cycles.
-  Index period = 0;  ///< Unless it is 0, the rows of one item of a batch. No block then has rows of two.
+  Index block_rows;       ///< A constant, so that a smaller input never needs a larger block.
+  Index multiple;         ///< The number of rows that fills the kernels' tiles.
+  Index row_cost;         ///< Roughly in processor cycles.
+  Index period = 0;       ///< Unless it is 0, the rows of one item of a batch. No block then has rows of two.
+  Index least_share = 1;  ///< With fewer rows for each, threads had better share the columns of the steps.
 
   /// The last block takes up to half a block more, since a sliver would read all the weights for a few rows.
   Index most_rows() const { return block_rows + block_rows / 2; }

@@ -46,10 +46,19 @@ class ThreadPool {
     busy_ = threads_.size();
     start_round();
     task(0);
-    while (busy_ != 0) std::this_thread::yield();
+    const auto are_done = [&] { return busy_ == 0; };
+    while (!comes_soon(are_done)) std::this_thread::yield();
   }
 
  private:
+  /// Asks for a few microseconds, which is what a call into the system would take.
+  template <class Condition>
+  static bool comes_soon(const Condition& holds) {
+    for (int tries = 0; tries < 10000; ++tries)
+      if (holds()) return true;
+    return false;
+  }
+
   void start_round() {
     {
       const std::lock_guard<std::mutex> lock(mutex_);
@@ -65,11 +74,13 @@ class ThreadPool {
   }
 
   void await(std::uint64_t round) {
+    const auto has_begun = [&] { return round_ >= round; };
+    if (comes_soon(has_begun)) return;
     const auto bedtime = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
-    while (round_ < round && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
-    if (round_ >= round) return;
+    while (!comes_soon(has_begun) && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
+    if (has_begun()) return;
     std::unique_lock<std::mutex> lock(mutex_);
-    wake_.wait(lock, [&] { return round_ >= round; });
+    wake_.wait(lock, has_begun);
   }
 
   void serve(int number) {

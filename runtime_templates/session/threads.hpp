@@ -45,6 +45,12 @@ class Threads {
               [&](Worker& worker, Range share) { sofie_runtime::for_row_blocks(worker, share, rows, blocking, body); });
   }
 
+  /// Within a block that `current` runs. If all rows went to that thread, the others help with these.
+  template <class Body>
+  void for_row_blocks(Worker& current, Index rows, const Blocking& blocking, const Body& body) {
+    is_sharing_ ? body(current, 0, rows, rows) : for_row_blocks(rows, blocking, body);
+  }
+
   void settle() {
     for (int i = 0; i < count(); ++i) worker(i).blocks.settle();
   }
@@ -63,7 +69,7 @@ class Threads {
                                 void (*call)(const void*, Worker&, Range)) {
     // Handing over a task and its data costs a few microseconds.
     constexpr Index least_cost = 15000;
-    const Index affordable = lesser(rows, rows * blocking.row_cost / least_cost);
+    const Index affordable = lesser(rows / blocking.least_share, rows * blocking.row_cost / least_cost);
     const int tasks = static_cast<int>(lesser(count(), affordable));
     if (tasks <= 1) return call(work, first_, {0, rows});
 
@@ -80,8 +86,10 @@ class Threads {
       const std::lock_guard<std::mutex> lock(mutex);
       error = own;
     };
-    run(tasks, std::cref(task));
-    if (error) std::rethrow_exception(error);
+    is_sharing_ = true;
+    const std::exception_ptr of_pool = attempt([&] { run(tasks, std::cref(task)); });
+    is_sharing_ = false;
+    if (of_pool || error) std::rethrow_exception(of_pool ? of_pool : error);
   }
 
   void run(int tasks, const std::function<void(int)>& task) {
@@ -93,6 +101,7 @@ class Threads {
   Worker first_;
   std::vector<Worker> others_;
   ParallelFor callers_;
+  bool is_sharing_ = false;
   std::unique_ptr<ThreadPool, ThreadPool::Deleter> pool_;
 };
 

@@ -1,9 +1,12 @@
 // The kernels that the plan chooses, and that its verifier finds planted faults.
 #include "compiler/plan/plan.hpp"
 
+#include <cmath>
+
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/passes/optimise.hpp"
+#include "compiler/plan/sweeps.hpp"
 #include "compiler/plan/verify.hpp"
 #include "tests/support/catch.hpp"
 
@@ -23,6 +26,11 @@ class Planned {
     return graph_.add(op::Parameter{std::to_string(graph_.node_count()), Tensor(DType::f32, shape)}, {}, type);
   }
   Value layers(Value x) { return matmul(tanh(matmul(x, weights({8, 8}))), weights({8, 4})); }
+  Value depthwise(Value x) {
+    const WindowAxis axis = with_padding({.taps = 3}, x.dim(1), 1, 1);
+    return conv(x, weights({3, 3, 1, x.dim(-1).offset()}), {axis, axis}, x.dim(-1).offset());
+  }
+  Value bottleneck(Value x) { return matmul(depthwise(relu(matmul(x, weights({16, 96})))), weights({96, 16})) + x; }
 
   KernelNames kernels(Value result, const Target& target = {}) {
     graph_.main.results = {result};
@@ -78,6 +86,47 @@ TEST_CASE_METHOD(Planned, "the usual size of a dimension decides between kernels
 TEST_CASE_METHOD(Planned, "a region is blocks of rows, with a kernel for each of its steps") {
   CHECK(kernels(layers(input({n, 8}))) == KernelNames{"dense", "long_map", "narrow_dense"});
   CHECK(program.run.steps.at(0).does<action::Region>());
+}
+
+TEST_CASE_METHOD(Planned, "a sweep holds a band of the wide tensor between expansion and projection") {
+  const Dim images = GENERATE_REF(Dim(1), n);
+  const bool threads = GENERATE(false, true);
+  const std::int64_t side = GENERATE(7, 112);
+  CHECK(kernels(bottleneck(input({images, side, side, 16})), {.threads = threads}) ==
+        KernelNames{"dense", "overlapping_depthwise_conv", "dense"});
+  const auto* sweep = program.run.steps.at(0).does<action::Sweep>();
+  REQUIRE((sweep != nullptr) == (side == 112));
+  if (sweep == nullptr) return;
+  CHECK(program.run.scratch.empty());
+  for (const auto& band : sample_bands(*sweep, [](const Dim& dim) { return std::llround(estimate(dim)); }))
+    CHECK(band.at(sweep->links.at(0).room) < side * side * 96 / 10);
+}
+
+TEST_CASE_METHOD(Planned, "threads never write the same lines, so what is used later ends their sweep") {
+  const bool threads = GENERATE(false, true);
+  const Value wide = matmul(input({1, 112, 112, 16}), weights({16, 96}));
+  kernels(concat({flatten(depthwise(wide)), sum(merge_axes(wide, 0, 3), {0})}, 0), {.threads = threads});
+  if (const auto* sweep = program.run.steps.at(0).does<action::Sweep>()) {
+    CHECK(!threads);
+    CHECK(sweep->stages.at(0).is_whole);
+  } else {
+    CHECK(threads);
+  }
+}
+
+TEST_CASE_METHOD(Planned, "the verifier finds a footprint that is too short") {
+  kernels(bottleneck(input({1, 112, 112, 16})));
+  action::Sweep& sweep = std::get<action::Sweep>(program.run.steps.at(0).action);
+  for (action::Sweep::Use& use : sweep.footprints) use.span = 1;
+  CHECK_THROWS_WITH(verify_finished(program, program), ContainsSubstring("leaves its buffer"));
+}
+
+TEST_CASE_METHOD(Planned, "threads share the columns of a large layer") {
+  const std::int64_t width = GENERATE(64, 1024);
+  kernels(matmul(input({n, width}), weights({width, width})), {.threads = true});
+  const Step& rows = program.run.steps.at(0);
+  CHECK((rows.does<action::Region>()->least_share > 1) == (width == 1024));
+  CHECK((rows.blocks.at(0).at(0).does<action::Region>() != nullptr) == (width == 1024));
 }
 
 TEST_CASE_METHOD(Planned, "on a GPU small layers are the stages of one kernel, with no memory between them") {

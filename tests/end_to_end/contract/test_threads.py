@@ -9,16 +9,18 @@ from tests.end_to_end.support import Model, normal
 pytestmark = pytest.mark.compiled
 
 ROWS = Model("g (float[N,64] x, int64[K] i) => (float[K,64] y) { [pick] rows = Gather(x, i)  y = Tanh(rows) }")
-# A sweep, and a layer that is shared out by its columns.
+# A sweep, and layers that are shared out by their columns if they have few rows.
 IMAGES = Model(
-    """g (float[N,4,H,W] x, float[1,192,3,3] small) => (float[] y, float[] z) {
+    """g (float[N,4,H,W] x, float[M,192,3,3] small) => (float[] y, float[] z) {
          wide = Conv(x, expand)  t = Conv<pads = [1, 1, 1, 1], group = 24>(wide, each)  narrow = Conv(t, project)
-         y = Add(narrow, x)  z = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(small, many) }""",
+         y = Add(narrow, x)  c = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(small, many)
+         rows = Flatten(c)  z = MatMul(rows, dense) }""",
     weights={
         "expand": normal(24, 4, 1, 1),
         "each": normal(24, 1, 3, 3),
         "project": normal(4, 24, 1, 1),
         "many": normal(200, 192, 3, 3),
+        "dense": normal(800, 330),
     },
 )
 

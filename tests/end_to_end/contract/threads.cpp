@@ -45,10 +45,13 @@ Floats results_of(SOFIE_mixed::Session& session) {
 }
 
 Floats results_of(SOFIE_images::Session& session) {
-  const Floats image = some_floats(2 * 4 * 45 * 37), small = some_floats(192 * 9);
-  const auto [y, z] = session.run({image.data(), {2, 4, 45, 37}}, {small.data(), {1, 192, 3, 3}});
-  Floats all = values_of(y);
-  append(all, values_of(z));
+  const Floats image = some_floats(2 * 4 * 45 * 37), small = some_floats(70 * 192 * 9);
+  Floats all;
+  for (const int count : {1, 3, 70}) {
+    const auto [y, z] = session.run({image.data(), {2, 4, 45, 37}}, {small.data(), {count, 192, 3, 3}});
+    append(all, values_of(y));
+    append(all, values_of(z));
+  }
   return all;
 }
 

@@ -42,7 +42,9 @@ def check_huge_numbers(model, *shape):
     long=(64, 20, 2, 9),
 )
 def test_winograd(model, tmp_path):
-    assert_uses(model, tmp_path, *(f"winograd_conv<{tiling}>" for tiling in ("4, 3, 0, 1", "3, 4, 0, 1", "4, 3, 1, -1")))
+    assert_uses(
+        model, tmp_path, *(f"winograd_conv<{tiling}>" for tiling in ("4, 3, 0, 1", "3, 4, 0, 1", "4, 3, 1, -1"))
+    )
     for batch, height, width in (0, 4, 4), (1, 1, 1), (2, 7, 10), (1, 29, 18):
         model.check(normal(batch, 20, height, width))
     check_huge_numbers(model, 1, 20, 9, 9)
@@ -100,7 +102,8 @@ def test_other_windows(model, tmp_path):
 
 
 @with_model(
-    """g (float[N,2,H,W] two, float[N,3,H,W] three, float[N,4,H,W] four) => (float[] a, float[] b, float[] c, float[] d) {
+    """g (float[N,2,H,W] two, float[N,3,H,W] three, float[N,4,H,W] four)
+         => (float[] a, float[] b, float[] c, float[] d) {
          a = Conv<pads = [1, 1, 1, 1]>(two, wa)  b = Conv<strides = [2, 2]>(three, wb)  c = Conv(four, wc)
          last = Concat<axis = 1>(a, a)  d = Conv<pads = [1, 1, 1, 1]>(last, one) }""",
     weights=scaled(wa=(16, 2, 3, 3), wb=(9, 3, 3, 3), wc=(9, 4, 2, 2), one=(1, 32, 3, 3)),
@@ -141,7 +144,8 @@ def test_transposed_convolutions(model, tmp_path):
          a = Conv<pads = [1, 1, 1, 1]>(x, stem)  b = Conv(a, expand)  c = Tanh(b)
          d = Conv<pads = [3, 1, 1, 1], dilations = [2, 1], group = 24>(c, each)  e = Conv(d, project)  side = Add(e, a)
          f = MaxPool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>(side)
-         g = Conv<pads = [1, 1, 1, 1]>(f, mix)  h = Resize(g, , twice)  y = Conv<pads = [0, 1, 1, 1], group = 16>(h, last) }""",
+         g = Conv<pads = [1, 1, 1, 1]>(f, mix)  h = Resize(g, , twice)
+         y = Conv<pads = [0, 1, 1, 1], group = 16>(h, last) }""",
     weights=scaled(
         stem=(16, 4, 3, 3),
         expand=(24, 16, 1, 1),
@@ -160,3 +164,18 @@ def test_a_sweep_gives_an_image_the_same_bits_in_any_batch(model, tmp_path):
     together = model.run(x)
     for path, alone in model.run(x[2:]).items():
         assert same_bits(alone, [output[2:] for output in together[path]]), path
+
+
+@with_model(
+    """g (float[N,3,H,W] x) => (float[] y, float[] z) <int64[3] grouped = {0, 4, -1}> {
+         t = Conv(x, w)  shape = Shape(t)  groups = Reshape(t, grouped)  n = InstanceNormalization(groups, gain, shift)
+         back = Reshape(n, shape)  y = Conv(back, last)
+         u = InstanceNormalization(t, scale, scale)  z = Conv(u, last) }""",
+    weights=scaled(w=(12, 3, 2, 2), gain=(4,), shift=(4,), scale=(12,), last=(9, 12, 2, 2)),
+)
+def test_normalisations_leave_the_channels_last(model, tmp_path):
+    assert_uses(model, tmp_path, "reduce_across<")
+    # Only the outputs are transposed.
+    assert (tmp_path / "model.hxx").read_text().count("rt::transpose(") == 2
+    for batch, height, width in (1, 3, 3), (3, 9, 20):
+        model.check(normal(batch, 3, height, width) + 30, atol=1e-3)
