@@ -37,16 +37,14 @@ bool passes_kind_on(const Node& node) {
 
 /// Families that read one another are stacked together or not at all.
 struct Bundle {
-  std::int64_t steps = 0, families = 0, products = 0, most_members = 0;
+  std::int64_t steps = 0, families = 0, products = 0;
   std::int64_t copies = 0;  ///< Into results, which the members would have written themselves.
   bool has_few_rows = true, ends_narrow = true, ends_in_concatenations = true;
 
   bool pays(const Target& target) const {
     constexpr std::int64_t longest_region = 48;
     const std::int64_t saved = steps - families - copies;
-    // A GPU takes a branch of nothing but small products in one launch.
-    if (target.is_gpu() && !target.reproducible) return saved >= 2 && (products < families || products <= most_members);
-    if (has_few_rows) return saved >= 2;
+    if (has_few_rows || (target.is_gpu() && !target.reproducible)) return saved >= 2;
     // With many rows, what enters and leaves the stacked steps passes through memory rather than through one region.
     if (products == 0) return saved >= 3 && ends_narrow && ends_in_concatenations;
     return products >= 2 && steps > longest_region && ends_narrow;
@@ -168,7 +166,6 @@ void Families::keep_those_that_pay(const Block& block, const Target& target) {
     bundle.steps += std::ssize(family);
     ++bundle.families;
     bundle.products += family.front()->is<op::MatMul>() ? 1 : 0;
-    bundle.most_members = std::max<std::int64_t>(bundle.most_members, std::ssize(family));
     bundle.has_few_rows = bundle.has_few_rows && has_few_rows(family.front()->types[0].shape);
   }
   const auto note_end = [&](Value x, const Node* user) {

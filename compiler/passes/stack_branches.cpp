@@ -71,7 +71,8 @@ Values operands_of(const Family& family, std::size_t position) {
 
 class Stacker {
  public:
-  Stacker(Block& block, Families& families) : block_(block), families_(families), stacks_(families.all().size()) {}
+  Stacker(Block& block, Families& families, const Target& target)
+      : block_(block), families_(families), target_(target), stacks_(families.all().size()) {}
 
   void run() {
     Graph& graph = *block_.nodes.front()->graph;
@@ -172,8 +173,8 @@ class Stacker {
     const auto stacked = [&](std::size_t i) { return stack_of(operands_of(family, i)); };
     Values inputs = first.inputs;
 
-    if (is_shared(0) && !finish.has_addend && has_few_rows(first.types[0].shape)) {
-      // One wide product has more independent sums to work on.
+    if (is_shared(0) && !finish.has_addend && has_few_rows(first.types[0].shape) && !target_.is_gpu()) {
+      // One wide product has more independent sums to work on. A GPU would rather chain each branch's layers.
       inputs[1] = merge_axes(swap_axes(stacked(1), 0, 1), 1, 3);
       if (finish.has_bias) inputs[2] = flatten(stacked(2));
       Shape wide = first.types[0].shape;
@@ -231,6 +232,7 @@ class Stacker {
 
   Block& block_;
   Families& families_;
+  const Target& target_;
   std::vector<Stack> stacks_;  ///< By family.
   std::map<Values, Value> known_;
 };
@@ -242,7 +244,7 @@ bool stack_branches_of(Block& block, const Target& target) {
     for (Block& inner : node->blocks) changed |= node->is<op::If>() && stack_branches_of(inner, target);
   Families families(block, target);
   if (families.all().empty()) return changed;
-  Stacker(block, families).run();
+  Stacker(block, families, target).run();
   return true;
 }
 

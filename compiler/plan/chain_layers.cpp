@@ -16,11 +16,14 @@ std::span<const Step> parts_of(const Step& layer) {
   return layer.kernel.is(gpu::epilogue) ? std::span(layer.blocks[0]) : std::span(&layer, 1);
 }
 
+/// Whether its first axis counts products, rather than rows.
+bool has_branches(const Step& product) { return with_product_rows(product).outer == 2; }
+
 /// An upper bound for its share of a kernel's arguments.
 std::size_t argument_bytes(const Step& part) {
   const auto* map = part.computes<op::Map>();
   return map ? 8 + 24 * part.inputs.size() + 8 * std::ranges::count(map->expr.terms, Fn::constant, &Expr::Term::fn)
-             : 72;
+             : (has_branches(part) ? 96 : 72);
 }
 
 class Chainer {
@@ -39,10 +42,12 @@ class Chainer {
   }
 
  private:
-  static bool is_small_layer(const Step& step) {
+  bool is_small_layer(const Step& step) const {
     using sofie_runtime::gpu::widest_chain;
     if (!step.kernel.is(gpu::dense)) return false;
-    return with_product_rows(step).outer == 1 && step.inputs[0].shape.back().bounds().high <= widest_chain &&
+    const bool has_weights = program_.buffers[step.inputs[1].buffer].kind == Buffer::Kind::weight;
+    return with_product_rows(step).outer <= (has_weights ? 2 : 1) &&
+           step.inputs[0].shape.back().bounds().high <= widest_chain &&
            step.outputs[0].shape.back().bounds().high <= widest_chain;
   }
 
@@ -59,7 +64,8 @@ class Chainer {
 
   bool continues(Steps::const_iterator first, Steps::const_iterator next) const {
     const Step& product = parts_of(*next)[0];
-    if (!is_small_layer(parts_of(next[-1])[0]) || !is_small_layer(product) || !feeds_only(next[-1], product))
+    if (!is_small_layer(parts_of(next[-1])[0]) || !is_small_layer(product) || !feeds_only(next[-1], product) ||
+        has_branches(parts_of(next[-1])[0]) != has_branches(product))
       return false;
     const View& y = product.outputs[0];
     std::size_t bytes = 0;
@@ -80,9 +86,11 @@ class Chainer {
     Steps parts;
     for (const Step& layer : layers) {
       if (!parts.empty()) program_.buffers[parts.back().outputs[0].buffer].kind = Buffer::Kind::unstored;
-      for (const Step& part : parts_of(layer)) parts.push_back(part.computes<op::Map>() ? part : padded(part, 1));
+      for (const Step& part : parts_of(layer))
+        parts.push_back(part.computes<op::Map>() ? part : with_product_rows(part));
     }
-    const Dim rows = parts[0].outputs[0].shape[0];
+    const Shape& shape = parts[0].outputs[0].shape;
+    const Dim rows = product({shape.begin(), shape.end() - 1});
     return as_stages(gpu::dense_chain, rows, std::move(parts));
   }
 

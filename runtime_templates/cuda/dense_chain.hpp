@@ -18,6 +18,8 @@ struct Layer {
   Grid<const float> weights;
   Finish finish;
   Epilogue epilogue;
+
+  __device__ const Layer& of_branch(Index /*branch*/) const { return *this; }
 };
 
 template <class Epilogue = NoEpilogue>
@@ -25,6 +27,31 @@ Layer<Epilogue> layer(Index columns, Grid<const float> weights, const Finish& fi
                       const Epilogue& epilogue = {}) {
   require(columns <= widest_chain, "a layer of width {} is too wide for a chain", {columns});
   return {static_cast<int>(columns), weights, finish, epilogue};
+}
+
+/// Chains side by side, as in an ensemble: their number, and how far each one's result and input lie from the last's.
+struct Branches {
+  Index count, y, x;
+};
+
+/// The same for a layer of theirs.
+template <class Epilogue>
+struct BranchLayer {
+  Layer<Epilogue> first;
+  Index weights, bias, addend;
+
+  __device__ Layer<Epilogue> of_branch(Index branch) const {
+    Layer<Epilogue> own = first;
+    own.weights.data += branch * weights;
+    own.finish.bias += branch * bias;
+    own.finish.addend.data += branch * addend;
+    return own;
+  }
+};
+
+template <class Epilogue>
+BranchLayer<Epilogue> for_branches(const Layer<Epilogue>& first, Index weights, Index bias, Index addend) {
+  return {first, weights, bias, addend};
 }
 
 namespace chain_detail {
@@ -55,7 +82,7 @@ __device__ inline void multiply(float (&sums)[4], const Activations& from, int d
 
 /// A block's rows on their way through the layers.
 struct Passage {
-  Index first_row;
+  Index first_row, rows_before;  ///< An epilogue counts the rows of the earlier branches too.
   int rows, depth, layers_left;
   Rows<float> y;
   Activations *from, *to;
@@ -75,38 +102,42 @@ struct Passage {
       for (int r = 0; r < 4; ++r) {
         if (row + r >= rows) break;
         const Index place = first_row + row + r;
-        sums[r] = layer.epilogue(layer.finish.after_bias(Scalar(sums[r]) + bias, place, column, 1).raw, place, column);
+        const Scalar result = layer.finish.after_bias(Scalar(sums[r]) + bias, place, column, 1);
+        sums[r] = layer.epilogue(result.raw, rows_before + place, column);
         if (is_last) y[place][column] = sums[r];
       }
       *reinterpret_cast<float4*>(&to->at[column][row]) = {sums[0], sums[1], sums[2], sums[3]};
     }
-    *this = {first_row, rows, layer.columns, layers_left, y, to, from};
+    *this = {first_row, rows_before, rows, layer.columns, layers_left, y, to, from};
   }
 };
 
 template <class... Layers>
 __global__ void __launch_bounds__(threads)
-    chain_kernel(Index all_rows, int depth, Rows<float> y, Grid<const float> x, Layers... layers) {
+    chain_kernel(Branches branches, Index all_rows, int depth, Rows<float> y, Grid<const float> x, Layers... layers) {
   __shared__ Activations activations[2];
-  const Index first_row = Index{blockIdx.x} * block_rows;
+  const auto count = static_cast<unsigned>(branches.count);
+  const Index branch = blockIdx.x % count, first_row = Index{blockIdx.x / count} * block_rows;
+  y.data += branch * branches.y;
+  x.data += branch * branches.x;
   const int rows = static_cast<int>(lesser(all_rows - first_row, block_rows));
-  Passage passage{first_row, rows, depth, sizeof...(layers), y, &activations[0], &activations[1]};
+  Passage passage{first_row, branch * all_rows, rows, depth, sizeof...(layers), y, &activations[0], &activations[1]};
   for (int i = threadIdx.x; i < 4 * passage.quads() * depth; i += threads)
     activations[0].at[i % depth][i / depth] = i / depth < rows ? x(first_row + i / depth, i % depth) : 0.0F;
-  (passage.pass(layers), ...);
+  (passage.pass(layers.of_branch(branch)), ...);
 }
 
 }  // namespace chain_detail
 
 /// Takes x[rows, depth] through the layers into y. No width may exceed `widest_chain`.
 template <class... Layers>
-void dense_chain(cudaStream_t stream, Index rows, Index depth, Rows<float> y, Grid<const float> x,
+void dense_chain(cudaStream_t stream, Branches branches, Index rows, Index depth, Rows<float> y, Grid<const float> x,
                  const Layers&... layers) {
   using namespace chain_detail;
   static_assert((sizeof layers + ...) <= most_layer_bytes);
   require(depth <= widest_chain, "an input of width {} is too wide for a chain", {depth});
-  launch(stream, ceil_div(rows, block_rows), threads, chain_kernel<Layers...>, rows, static_cast<int>(depth), y, x,
-         layers...);
+  launch(stream, branches.count * ceil_div(rows, block_rows), threads, chain_kernel<Layers...>, branches, rows,
+         static_cast<int>(depth), y, x, layers...);
 }
 
 }  // namespace sofie_runtime::gpu

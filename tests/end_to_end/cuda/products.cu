@@ -94,7 +94,7 @@ void chain_case(Index rows, Index depth, Index wide, Index narrow) {
   Buffer<> y(rows * 4), bias(wide), addend(rows * narrow);
   const Finish relu{bias.data(), {}, 0, no_limit}, added{nullptr, {addend.data(), narrow}};
 #if SOFIE_GEN_CUDA
-  gpu::dense_chain(context, rows, depth, {y.data(), 4}, x[0], gpu::layer(wide, first[0], relu),
+  gpu::dense_chain(context, {1, 0, 0}, rows, depth, {y.data(), 4}, x[0], gpu::layer(wide, first[0], relu),
                    gpu::layer(narrow, second[0], added), gpu::layer(3, third[0]));
 #else
   std::vector<float> u(rows * wide), v(rows * narrow);
