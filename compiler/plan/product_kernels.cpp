@@ -48,7 +48,7 @@ bool has_few_outputs(const Node& conv, const op::Conv& op) {
 std::optional<std::vector<TemplateArgument>> overlap_of(const Window& window, const Dim& channels) {
   if (window.size() > 2 || channels.bounds().low < sofie_runtime::least_overlapping_channels) return std::nullopt;
   const WindowAxis& last = window.back();
-  if (last.taps > 7 || last.stride > 2 || last.stride >= last.taps || (last.dilation != 1 && last.stride != 1) ||
+  if (last.taps > 7 || last.stride > 2 || last.taps < 2 || (last.dilation != 1 && last.stride != 1) ||
       estimate(last.positions) < 5 * static_cast<double>(last.dilation))
     return std::nullopt;
   return std::vector<TemplateArgument>{static_cast<std::int64_t>(window.size()), last.taps, last.stride};

@@ -37,11 +37,30 @@ struct SomeLanes {
   }
 };
 
+struct AreFinite {
+  template <class V>
+  SOFIE_INLINE static void run(const float* x, Index length, bool* result) {
+    // Added to the exponent of an infinity or a NaN, this carries into the sign.
+    const V exponent = V::from_bits(0x7f800000U), carry = V::from_bits(0x00800000U);
+    V signs = 0.0F;
+    for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
+      signs = bits_or(signs, bits_add(bits_and(load_some<V>(x + i, count), exponent), carry));
+    });
+    *result = lane_bits(bits_less(signs, V(0.0F))) == 0;
+  }
+};
+
 struct Weighted {
   static constexpr float filler = 0;
   Rows<const float> weights;
   Finish finish;
 
+  /// Zero times an infinite weight is NaN.
+  bool ignores_fillers(const Worker& worker, const Window& window) const {
+    bool are_finite = false;
+    dispatch<AreFinite>(worker.isa, weights.data, window.taps() * weights.stride, &are_finite);
+    return are_finite;
+  }
   template <class V, class Lanes>
   SOFIE_INLINE V weight(Index tap, Index channel, Lanes lanes) const {
     return lanes.template load<V>(weights[tap] + channel);
@@ -73,6 +92,7 @@ template <class R>
 struct Pooled {
   static constexpr float filler = R::template identity<float>;
 
+  static bool ignores_fillers(const Worker& /*worker*/, const Window& /*window*/) { return true; }
   template <class V, class Lanes>
   SOFIE_INLINE V weight(Index /*tap*/, Index /*channel*/, Lanes /*lanes*/) const {
     return 1.0F;

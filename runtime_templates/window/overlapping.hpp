@@ -1,4 +1,4 @@
-// Depthwise convolution and pooling whose windows overlap along the last axis, with the bits of channelwise.hpp.
+// Depthwise convolution and pooling whose windows overlap or touch along the last axis, with the bits of channelwise.hpp.
 //
 // A tile of neighbouring positions loads each pixel once for all the windows that hold it. A table says where the
 // pixels lie, so the edges take the same path as the interior. With dilation, neighbours lie that far apart.
@@ -34,6 +34,7 @@ struct Patch {
   const float* const* pixels;  ///< Rows of `span` pixels: enough for whole tiles.
   Index span, tap_rows, rows_per_line, lines, positions, channels;
   Index first_row, line_step, position_step;  ///< In the result.
+  Range needed;  ///< Of the rows of pixels. The others are padding that changes no result.
 };
 
 template <int taps, int stride>
@@ -57,30 +58,33 @@ struct Kernel {
   SOFIE_INLINE static void run(const Patch* of_call, Rows<float> y, const Rule* given) {
     const Patch patch = *of_call;
     const Rule rule = *given;
-    for (Index line = 0; line < patch.lines; ++line)
+    for (Index line = 0; line < patch.lines; ++line) {
+      const Index top = line * patch.rows_per_line, skipped = lesser(greater(0, patch.needed.first - top), patch.tap_rows);
+      const Range used{skipped * taps, lesser(patch.tap_rows, patch.needed.last - top) * taps};
+      const float* const* corner = patch.pixels + (top + skipped) * patch.span;
       for (Index first = 0; first < patch.positions; first += height) {
         // What a tile has beyond the last position goes to that position's row, before the right result does.
         Index rows[height];
         float* to[height];
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r) {
-          rows[r] =
-              patch.first_row + line * patch.line_step + lesser(first + r, patch.positions - 1) * patch.position_step;
+          rows[r] = patch.first_row + line * patch.line_step + lesser(first + r, patch.positions - 1) * patch.position_step;
           to[r] = y[rows[r]];
         }
-        const float* const* const corner = patch.pixels + line * patch.rows_per_line * patch.span + first * stride;
         for_each_channel_vector<V>(patch.channels, [&](Index channel, auto lanes) SOFIE_INLINE_LAMBDA {
           V sums[height];
           SOFIE_UNROLL
           for (V& sum : sums) sum = hidden_constant(Rule::filler);
           const float* const* pixels = corner;
-          for (Index tap = 0; tap < patch.tap_rows * taps; tap += taps, pixels += patch.span)
+          for (Index tap = used.first; tap < used.last; tap += taps, pixels += patch.span)
             add_taps(sums, rule, pixels, tap, channel, lanes);
           rule.finish_tile(sums, rows, channel, lanes);
           SOFIE_UNROLL
           for (int r = height - 1; r >= 0; --r) lanes.store(to[r] + channel, sums[r]);
         });
+        corner += height * stride;
       }
+    }
   }
 };
 
@@ -99,14 +103,15 @@ inline void list_pixels(const Axis& along, Index position, Index span, const flo
 /// Calls `run(patch)` for patches that cover the lines of a window with one or two axes.
 template <class Run>
 SOFIE_NOINLINE void for_each_patch(Worker& worker, const Window& window, int rank, Range lines, const float* x,
-                                   float filler, const Run& run) {
+                                   float filler, bool skips_padding, const Run& run) {
   const Axis along = window.axes[rank - 1], across = rank == 2 ? window.axes[0] : Axis{};
   const float* const fillers = channelwise_detail::row_of(worker, window.channels, filler);
   const auto span_of = [&](Index count) { return (round_up(count, height) - 1) * along.stride + along.taps; };
   const Index tallest = across.dilation == 1 ? most_lines : 1;
   const Index widest = height * greater(1, lesser(most_tiles, line_floats / (height * along.stride * window.channels)));
+  // With room for the kernel's pointer to move on past the last row.
   auto* const pixels =
-      worker.indices.take<const float*>(((tallest - 1) * across.stride + across.taps) * span_of(widest));
+      worker.indices.take<const float*>(((tallest - 1) * across.stride + across.taps + 2) * span_of(widest));
 
   const Index first = lines.first * window.line_positions(), last = lines.last * window.line_positions();
   for (Index next = first; next < last;) {
@@ -114,16 +119,19 @@ SOFIE_NOINLINE void for_each_patch(Worker& worker, const Window& window, int ran
     const Index right = lesser(along.positions, left + last - next);
     const Index count = lesser(lesser(tallest, across.positions - top), ceil_div(last - next, along.positions));
     const float* const image = x + line / across.positions * window.batch_stride;
+    Range needed{0, (count - 1) * across.stride + across.taps};
+    while (skips_padding && needed.first < needed.last && across.pixel(top, needed.first) < 0) ++needed.first;
+    while (skips_padding && needed.first < needed.last && across.pixel(top, needed.last - 1) >= across.extent) --needed.last;
     for (Index block = left; block < right; block += widest * along.dilation)
       for (Index start = block; start < lesser(right, block + along.dilation); ++start) {
         const Index positions = lesser(widest, ceil_div(right - start, along.dilation)), span = span_of(positions);
-        for (Index i = 0; i < (count - 1) * across.stride + across.taps; ++i) {
+        for (Index i = needed.first; i < needed.last; ++i) {
           const Index row = across.pixel(top, i);
           list_pixels(along, start, span, across.contains(row) ? image + row * across.image_stride : nullptr, fillers,
                       pixels + i * span);
         }
         run(Patch{pixels, span, across.taps, across.stride, count, positions, window.channels,
-                  next - first + start - left, along.positions, along.dilation});
+                  next - first + start - left, along.positions, along.dilation, needed});
       }
     next += count * (right - left);
   }
@@ -146,7 +154,9 @@ void run_kernel(Isa isa, const Patch* patch, Rows<float> y, const Rule* rule) {
 
 template <int rank, int taps, int stride, class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
-  for_each_patch(worker, window, rank, lines, x, hidden_constant(Rule::filler),
+  // Lines of padding are much of the work only in a low image.
+  const bool skips_padding = rank == 2 && window.axes[0].extent < 4 * window.axes[0].taps && rule.ignores_fillers(worker, window);
+  for_each_patch(worker, window, rank, lines, x, hidden_constant(Rule::filler), skips_padding,
                  Runner<Rule>{run_kernel<taps, stride, Rule>, worker.isa, y, rule});
 }
 

@@ -85,7 +85,8 @@ def test_winograd_along_a_sequence(model, tmp_path):
     "Conv<pads = [1, 1, 1, 1], group = 20>(x, twice)",
     "MaxPool<kernel_shape = [2, 3], pads = [1, 1, 1, 2]>(x)",
     "Conv<pads = [1, 1, 0, 1], strides = [2, 2]>(x, many)",
-    "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [1, 2]>(x)",
+    "MaxPool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [1, 3]>(x)",
+    "MaxPool<kernel_shape = [2, 2], strides = [2, 2], pads = [0, 0, 1, 1]>(x)",
     few=(3, 20, 3, 3),
     b=(3,),
     grouped=(14, 10, 3, 3),
@@ -96,7 +97,7 @@ def test_winograd_along_a_sequence(model, tmp_path):
 def test_other_windows(model, tmp_path):
     assert_uses(model, tmp_path, "few_outputs_conv<3>", "few_outputs_conv<7>", "depthwise_conv", "conv(", "pool<")
     assert_uses(model, tmp_path, *(f"overlapping_depthwise_conv<2, {last}>" for last in ("5, 2", "5, 1", "3, 1")))
-    assert_uses(model, tmp_path, "overlapping_pool<2, 3, 1")
+    assert_uses(model, tmp_path, "overlapping_pool<2, 3, 1", "overlapping_pool<2, 2, 2")
     for batch, height, width in (1, 1, 1), (3, 6, 11), (1, 37, 23), (1, 2, 240):
         model.check(normal(batch, 20, height, width))
 
@@ -122,6 +123,18 @@ def test_overlapping_windows_along_a_sequence(model, tmp_path):
     assert_uses(model, tmp_path, "overlapping_depthwise_conv<1, 7, 1>")
     for batch, length in (0, 4), (1, 1), (2, 8), (3, 113):
         model.check(normal(batch, 9, length))
+
+
+@with_model(
+    "g (float[1,8,1,9] x, float[8,1,3,3] w) => (float[] y) { y = Conv<pads = [1, 1, 1, 1], group = 8>(x, w) }"
+)
+def test_lines_of_padding_are_skipped_only_if_the_weights_are_finite(model, tmp_path):
+    assert_uses(model, tmp_path, "overlapping_depthwise_conv<2, 3, 1>")
+    x, w = np.ones((1, 8, 1, 9)), np.ones((8, 1, 3, 3))
+    y = np.broadcast_to([2.0, *[3] * 7, 2], x.shape).copy()
+    model.check(x, w, expected=[y])
+    w[7, 0, 2, 1], y[0, 7] = np.inf, np.nan
+    model.check(x, w, expected=[y])
 
 
 @with_variants(
