@@ -49,7 +49,7 @@ std::optional<std::vector<TemplateArgument>> overlap_of(const Window& window, co
   if (window.size() > 2 || channels.bounds().low < sofie_runtime::least_overlapping_channels) return std::nullopt;
   const WindowAxis& last = window.back();
   if (last.taps > 7 || last.stride > 2 || last.taps < 2 || (last.dilation != 1 && last.stride != 1) ||
-      estimate(last.positions) < 5 * static_cast<double>(last.dilation))
+      last.positions.bounds().high < 5 * last.dilation)
     return std::nullopt;
   return std::vector<TemplateArgument>{static_cast<std::int64_t>(window.size()), last.taps, last.stride};
 }

@@ -1,5 +1,5 @@
 // Costs are in cycles of a core that does one multiply-add of 16 floats, and reads 5 bytes of main memory, in each.
-// They are fitted to single layers of 16 to 256 channels, timed with `sofie-gen bench` with and without --as-written.
+// They are fitted to single layers of 16 to 256 channels, timed with each kernel.
 #include "compiler/plan/winograd.hpp"
 
 #include <algorithm>
