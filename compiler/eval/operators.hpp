@@ -45,6 +45,8 @@ inline Around around_last_axis(const Tensor& x) { return {x.shape(), x.shape().s
 inline std::byte* address(const Tensor& x, Index element) {
   return x.bytes().data() + element * static_cast<Index>(size_of(x.dtype()));
 }
+/// `inputs` are those of the product.
+void apply_finish(const op::Finish& finish, const Tensors& inputs, const Tensor& result);
 void copy_elements(const Tensor& from, Index source, const Tensor& to, Index target, Index count);
 
 // movement.cpp. The result has the element type of the data, whatever the node says.

@@ -24,26 +24,6 @@ void add_product(Sum* sums, const T* x, const T* matrix, Index length, Index col
   }
 }
 
-void apply_finish(const op::Finish& finish, const Tensors& inputs, const Tensor& result) {
-  const DType type = result.dtype();
-  const auto with_repeated = [&](Fn function, const Tensor& operand) {
-    const ArrayFunction f = array_function(function, type);
-    for (Index first = 0; first < result.size(); first += operand.size())
-      update(f, address(result, first), address(operand, 0), operand.size());
-  };
-  if (finish.has_bias && result.size() > 0) {
-    const Index columns = result.shape().back(), per_bias = result.size() / inputs[2].size() * columns;
-    for (Index first = 0; first < result.size(); first += columns)
-      update(array_function(Fn::add, type), address(result, first), address(inputs[2], first / per_bias * columns),
-             columns);
-  }
-  if (finish.has_addend) with_repeated(Fn::add, inputs.back());
-  if (finish.clamps()) {
-    with_repeated(Fn::at_least, filled(Tensor::scalar(type, finish.low), {result.shape().back()}));
-    with_repeated(Fn::at_most, filled(Tensor::scalar(type, finish.high), {result.shape().back()}));
-  }
-}
-
 /// `accumulate(sums, a, b)` gets pointers to the zeroed sums and to the elements of the first two inputs.
 template <class Accumulate>
 Tensor product_of(const Call& call, const op::Finish& finish, const Accumulate& accumulate) {
@@ -63,6 +43,26 @@ Tensor product_of(const Call& call, const op::Finish& finish, const Accumulate& 
 }
 
 }  // namespace
+
+void apply_finish(const op::Finish& finish, const Tensors& inputs, const Tensor& result) {
+  const DType type = result.dtype();
+  const auto with_repeated = [&](Fn function, const Tensor& operand) {
+    const ArrayFunction f = array_function(function, type);
+    for (Index first = 0; first < result.size(); first += operand.size())
+      update(f, address(result, first), address(operand, 0), operand.size());
+  };
+  if (finish.has_bias && result.size() > 0) {
+    const Index columns = result.shape().back(), per_bias = result.size() / inputs[2].size() * columns;
+    for (Index first = 0; first < result.size(); first += columns)
+      update(array_function(Fn::add, type), address(result, first), address(inputs[2], first / per_bias * columns),
+             columns);
+  }
+  if (finish.has_addend) with_repeated(Fn::add, inputs.back());
+  if (finish.clamps()) {
+    with_repeated(Fn::at_least, filled(Tensor::scalar(type, finish.low), {result.shape().back()}));
+    with_repeated(Fn::at_most, filled(Tensor::scalar(type, finish.high), {result.shape().back()}));
+  }
+}
 
 Tensor compute(const op::MatMul& op, const Call& call) {
   const Ints &a_shape = call.inputs[0].shape(), &b_shape = call.inputs[1].shape();

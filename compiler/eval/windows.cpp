@@ -79,6 +79,7 @@ Tensor compute(const op::Fold& op, const Call& call) {
     update(add, address(image, at.pixel * channels), address(patches, (at.position * taps + at.tap) * channels),
            channels);
   });
+  apply_finish(op.finish, call.inputs, image);
   return image;
 }
 

@@ -242,11 +242,12 @@ struct Unfold {
   bool operator==(const Unfold&) const = default;
 };
 
-/// The reverse of Unfold: each pixel is the sum of the taps that lie on it. With two inputs, the patches are the
+/// The reverse of Unfold: each pixel is the sum of the taps that lie on it. With more inputs, the patches are the
 /// product of an image [batch, positions..., depth] and weights [depth, taps * channels].
 struct Fold {
   static constexpr std::string_view name = "fold";
   Window window;
+  Finish finish{};  ///< Only after a product, and without an addend.
   bool operator==(const Fold&) const = default;
 };
 

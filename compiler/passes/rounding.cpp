@@ -18,7 +18,8 @@ bool accumulates(const Node& node) {
 /// How many of its first inputs a layer mixes. Any others, such as a bias, act element by element.
 std::ptrdiff_t layer_inputs(const Node& node) {
   if (node.is<op::MatMul>() || node.is<op::Conv>()) return 2;
-  if (node.is<op::Attention>() || node.is<op::RowProgram>() || node.is<op::Fold>()) return std::ssize(node.inputs);
+  if (node.is<op::Attention>() || node.is<op::RowProgram>()) return std::ssize(node.inputs);
+  if (node.is<op::Fold>()) return std::min<std::ptrdiff_t>(2, std::ssize(node.inputs));
   return node.is<op::Softmax>() || node.is<op::Normalize>() ? 1 : 0;
 }
 

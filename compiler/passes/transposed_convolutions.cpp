@@ -1,5 +1,6 @@
 // A transposed convolution comes as a product and a fold. On the CPU it becomes one step, which holds few patches.
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
@@ -62,11 +63,37 @@ Rewrite multiply_within_fold(Node& node, Context& context) {
   return node.graph->add(node.op, {image_before(*product, node), product->inputs[1]}, node.types[0]);
 }
 
+Rewrite finish_within_fold(Node& node, Context& context) {
+  const auto is_open = [&](Value x) {
+    const auto* fold = made_by<op::Fold>(x);
+    return fold && x.node().inputs.size() > 1 && context.is_private(x) && fold->finish.high == op::Finish{}.high;
+  };
+  for (const Fn fn : {Fn::add, Fn::at_least, Fn::at_most}) {
+    const auto found = match(node.result(), fn, is_open);
+    if (!found) continue;
+    op::Fold fold = *made_by<op::Fold>(found->first);
+    Values inputs = found->first.node().inputs;
+    const Operand& other = found->second;
+    if (fn == Fn::add) {
+      const std::optional<Value> bias = row_vector(*node.graph, other, node.types[0]);
+      if (!bias || fold.finish != op::Finish{}) return no_match();
+      fold.finish.has_bias = true;
+      inputs.push_back(*bias);
+    } else {
+      if (other.value || std::isnan(other.number) || (fn == Fn::at_least && fold.finish.clamps())) return no_match();
+      (fn == Fn::at_least ? fold.finish.low : fold.finish.high) = static_cast<float>(other.number);
+    }
+    return node.graph->add(std::move(fold), inputs, node.types[0]);
+  }
+  return no_match();
+}
+
 }  // namespace
 
 Rules transposed_convolutions() {
   return {{"turn a transposed convolution into a convolution", convolve_instead},
-          {"multiply within the fold", multiply_within_fold}};
+          {"multiply within the fold", multiply_within_fold},
+          {"add and clamp within the fold", finish_within_fold}};
 }
 
 }  // namespace sofie::rules

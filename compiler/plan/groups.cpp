@@ -66,7 +66,8 @@ double bytes_between_rows(const Step& step, const Dim& share) {
 bool has_large_items(const Step& step, const Target& target) {
   const bool takes_any_rows = step.computes<op::Map>() || step.computes<op::Gather>() || step.does<action::Copy>();
   // A transposition needs the source's innermost axis for its tiles.
-  return takes_any_rows && step.outer > 2 && step.outputs[0].shape[1].constant().value_or(0) >= least_period && !(step.does<action::Copy>() && step.inputs[0].strides[1] == 1) &&
+  return takes_any_rows && step.outer > 2 && step.outputs[0].shape[1].constant().value_or(0) >= least_period &&
+         !(step.does<action::Copy>() && step.inputs[0].strides[1] == 1) &&
          bytes_between_rows(step, 1) > most_row_bytes(may_be_few(step.outputs[0].shape[0], target));
 }
 

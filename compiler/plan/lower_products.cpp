@@ -154,7 +154,7 @@ void Lowering::lower(const op::Fold& op) {
     const Dim depth = input(1).shape[0], columns = input(1).shape[1];
     const std::int64_t parts = estimate(columns) >= 64 * static_cast<double>(op.window[0].taps) ? op.window[0].taps : 1;
     const View matrices = reshaped(input(1), {depth, parts, floor_div(columns, parts)}).permuted({1, 0, 2});
-    return slide(dense(input(0)), {&cpu::transposed_conv}, {dense(packed(matrices))});
+    return slide(dense(input(0)), {&cpu::transposed_conv}, {dense(packed(matrices))}, op.finish);
   }
   if (!target_.is_gpu() && !target_.has_plain_loops() && node_->types[0].dtype == DType::f32) {
     Shape merged(patches.begin(), patches.end() - 1);

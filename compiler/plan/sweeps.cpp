@@ -14,8 +14,8 @@ namespace sofie {
 
 namespace {
 
-// Fitted to mobilenet_v2 with each height of band written into its header, on a core with 512 KiB of second-level cache.
-// Half or twice the best height costs under 1%.
+// Fitted to mobilenet_v2 with each height of band written into its header, on a core with 512 KiB of second-level
+// cache. Half or twice the best height costs under 1%.
 constexpr double cached_bytes = 320 * 1024, evicted_bytes = 1280 * 1024;
 constexpr double cycles_per_far_byte = 1.0 / 16, cycles_per_slid_byte = 1.0 / 32, cycles_per_weight_byte = 1.0 / 32;
 constexpr double cycles_per_call = 500, cycles_per_handover = 4000;

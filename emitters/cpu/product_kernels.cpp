@@ -99,7 +99,8 @@ void KernelWriter::write(const op::Fold& op) {
   Strings arguments{worker(), geometry(op.window, in_pixels), lines(op.window), pixels(y),
                     braced({pointer(x), dim(x.shape.back())})};
   if (uses(cpu::transposed_conv))
-    arguments.insert(arguments.end(), {dim(x.shape.back()), dim(step_.inputs[1].shape[1]), pointer(step_.inputs[1])});
+    arguments.insert(arguments.end(), {dim(x.shape.back()), dim(step_.inputs[1].shape[1]), pointer(step_.inputs[1]),
+                                       finish(op.finish, step_, 1)});
   call(arguments);
 }
 

@@ -1,4 +1,5 @@
-// Depthwise convolution and pooling whose windows overlap or touch along the last axis, with the bits of channelwise.hpp.
+// Depthwise convolution and pooling whose windows overlap or touch along the last axis, with the bits of
+// channelwise.hpp.
 //
 // A tile of neighbouring positions loads each pixel once for all the windows that hold it. A table says where the
 // pixels lie, so the edges take the same path as the interior. With dilation, neighbours lie that far apart.
@@ -34,7 +35,7 @@ struct Patch {
   const float* const* pixels;  ///< Rows of `span` pixels: enough for whole tiles.
   Index span, tap_rows, rows_per_line, lines, positions, channels;
   Index first_row, line_step, position_step;  ///< In the result.
-  Range needed;  ///< Of the rows of pixels. The others are padding that changes no result.
+  Range needed;                               ///< Of the rows of pixels. The others are padding that changes no result.
 };
 
 template <int taps, int stride>
@@ -59,7 +60,8 @@ struct Kernel {
     const Patch patch = *of_call;
     const Rule rule = *given;
     for (Index line = 0; line < patch.lines; ++line) {
-      const Index top = line * patch.rows_per_line, skipped = lesser(greater(0, patch.needed.first - top), patch.tap_rows);
+      const Index top = line * patch.rows_per_line,
+                  skipped = lesser(greater(0, patch.needed.first - top), patch.tap_rows);
       const Range used{skipped * taps, lesser(patch.tap_rows, patch.needed.last - top) * taps};
       const float* const* corner = patch.pixels + (top + skipped) * patch.span;
       for (Index first = 0; first < patch.positions; first += height) {
@@ -68,7 +70,8 @@ struct Kernel {
         float* to[height];
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r) {
-          rows[r] = patch.first_row + line * patch.line_step + lesser(first + r, patch.positions - 1) * patch.position_step;
+          rows[r] =
+              patch.first_row + line * patch.line_step + lesser(first + r, patch.positions - 1) * patch.position_step;
           to[r] = y[rows[r]];
         }
         for_each_channel_vector<V>(patch.channels, [&](Index channel, auto lanes) SOFIE_INLINE_LAMBDA {
@@ -121,7 +124,8 @@ SOFIE_NOINLINE void for_each_patch(Worker& worker, const Window& window, int ran
     const float* const image = x + line / across.positions * window.batch_stride;
     Range needed{0, (count - 1) * across.stride + across.taps};
     while (skips_padding && needed.first < needed.last && across.pixel(top, needed.first) < 0) ++needed.first;
-    while (skips_padding && needed.first < needed.last && across.pixel(top, needed.last - 1) >= across.extent) --needed.last;
+    while (skips_padding && needed.first < needed.last && across.pixel(top, needed.last - 1) >= across.extent)
+      --needed.last;
     for (Index block = left; block < right; block += widest * along.dilation)
       for (Index start = block; start < lesser(right, block + along.dilation); ++start) {
         const Index positions = lesser(widest, ceil_div(right - start, along.dilation)), span = span_of(positions);
@@ -155,7 +159,8 @@ void run_kernel(Isa isa, const Patch* patch, Rows<float> y, const Rule* rule) {
 template <int rank, int taps, int stride, class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
   // Lines of padding are much of the work only in a low image.
-  const bool skips_padding = rank == 2 && window.axes[0].extent < 4 * window.axes[0].taps && rule.ignores_fillers(worker, window);
+  const bool skips_padding =
+      rank == 2 && window.axes[0].extent < 4 * window.axes[0].taps && rule.ignores_fillers(worker, window);
   for_each_patch(worker, window, rank, lines, x, hidden_constant(Rule::filler), skips_padding,
                  Runner<Rule>{run_kernel<taps, stride, Rule>, worker.isa, y, rule});
 }

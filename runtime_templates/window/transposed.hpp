@@ -6,10 +6,32 @@
 
 namespace sofie_runtime {
 
+namespace transposed_detail {
+
+/// Loads a block of rows first, since a partial vector that is loaded just after its neighbour was stored would wait.
+struct Finishing {
+  template <class V>
+  SOFIE_INLINE static void run(Index rows, Index columns, Rows<float> y, Finish finish) {
+    constexpr Index block = 16;
+    for (Index first = 0; first < rows; first += block)
+      for_each_vector<V>(columns, [&](Index column, Index count) SOFIE_INLINE_LAMBDA {
+        const V bias = finish.bias_at<V>(column, count);
+        const Index height = lesser(block, rows - first);
+        V sums[block];
+        for (Index r = 0; r < height; ++r) sums[r] = load_some<V>(y[first + r] + column, count) + bias;
+        for (Index r = 0; r < height; ++r)
+          store_some(y[first + r] + column, finish.after_bias(sums[r], 0, 0, count), count);
+      });
+  }
+};
+
+}  // namespace transposed_detail
+
 /// As `fold` of x times the weights. `packed` has one matrix, or one for each tap of the first axis. In that case a
 /// range of lines takes only the products that land in it.
 SOFIE_NOINLINE inline void transposed_conv(Worker& worker, const Window& window, Range lines, Rows<float> y,
-                                           Rows<const float> x, Index depth, Index matrices, const float* packed) {
+                                           Rows<const float> x, Index depth, Index matrices, const float* packed,
+                                           const Finish& finish = {}) {
   const Axis& a = window.axes[0];
   const Index columns = window.taps() / matrices * window.channels, stride = round_up(columns, widest_vector);
   // The patches stay in the first-level cache, unless the weights have to come from further away.
@@ -32,6 +54,9 @@ SOFIE_NOINLINE inline void transposed_conv(Worker& worker, const Window& window,
                                       Rows<const float>{patches, stride});
       }
     }
+    if (finish.bias == nullptr && !finish.clamps()) return;
+    const Index pixels = whole.images * whole.window.axes[0].extent * window.axes[1].extent * window.axes[2].extent;
+    dispatch<transposed_detail::Finishing>(worker.isa, pixels, window.channels, whole.y, finish);
   });
 }
 

@@ -125,9 +125,7 @@ def test_overlapping_windows_along_a_sequence(model, tmp_path):
         model.check(normal(batch, 9, length))
 
 
-@with_model(
-    "g (float[1,8,1,9] x, float[8,1,3,3] w) => (float[] y) { y = Conv<pads = [1, 1, 1, 1], group = 8>(x, w) }"
-)
+@with_model("g (float[1,8,1,9] x, float[8,1,3,3] w) => (float[] y) { y = Conv<pads = [1, 1, 1, 1], group = 8>(x, w) }")
 def test_lines_of_padding_are_skipped_only_if_the_weights_are_finite(model, tmp_path):
     assert_uses(model, tmp_path, "overlapping_depthwise_conv<2, 3, 1>")
     x, w = np.ones((1, 8, 1, 9)), np.ones((8, 1, 3, 3))
@@ -139,10 +137,11 @@ def test_lines_of_padding_are_skipped_only_if_the_weights_are_finite(model, tmp_
 
 @with_variants(
     "float[N,16,H,W] x",
-    "ConvTranspose<strides = [2, 2], pads = [1, 0, 2, 1], dilations = [2, 1]>(x, w)",
+    "ConvTranspose<strides = [2, 2], pads = [1, 0, 2, 1], dilations = [2, 1]>(x, w, b)",
     "ConvTranspose<strides = [3, 1], output_padding = [2, 0]>(x, narrow)",
     "ConvTranspose<pads = [1, 0, 0, 2]>(x, other)",
     w=(16, 17, 4, 4),
+    b=(17,),
     narrow=(16, 1, 2, 3),
     other=(16, 18, 4, 4),
 )
@@ -150,6 +149,18 @@ def test_transposed_convolutions(model, tmp_path):
     assert_uses(model, tmp_path, "transposed_conv(", "winograd_conv<3, 4, 0, 1>")
     for batch, height, width in (0, 2, 2), (1, 1, 1), (5, 3, 4), (2, 31, 27):
         model.check(normal(batch, 16, height, width))
+
+
+@with_model(
+    """g (float[N,3,L] x) => (float[] y) <float low = {-0.5}, float high = {0.5}> {
+         t = ConvTranspose<strides = [3]>(x, w, b)  y = Clip(t, low, high) }""",
+    weights=scaled(w=(3, 5, 4), b=(5,)),
+)
+def test_a_transposed_convolution_adds_its_bias_and_clamps(model, tmp_path):
+    assert_uses(model, tmp_path, "transposed_conv(")
+    assert "rt::map<" not in (tmp_path / "model.hxx").read_text()
+    for batch, length in (1, 1), (4, 7), (1, 2500):
+        model.check(normal(batch, 3, length))
 
 
 @with_model(
