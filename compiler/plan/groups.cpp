@@ -74,13 +74,16 @@ bool has_large_items(const Step& step, const Target& target) {
 /// How many of its first axes have to count as rows, so that a row does not grow faster than the input, as all the
 /// distances between an event's hits do. Nor should it be a whole large image, as where each item has a scale of its
 /// own.
-int row_axes(const Step& step, const Target& target) {
+int row_axes(const Step& step, const Target& target, bool has_images) {
   const bool keeps_order = step.computes<op::Scatter>() || step.computes<op::ScatterElements>();
+  const bool has_pixels = has_images && step.outer > (step.computes<op::MatMul>() ? 1 : 2);
   for (int axis = 0; axis < step.outer && !keeps_order; ++axis) {
     std::size_t growth = 0;
     for_each_view(step, [&](const View& view, bool) { growth = std::max(growth, degree(view.strides[axis])); });
     if (step.outputs[0].shape[axis] == 0) break;
     if (growth == 0 && axis == 0 && has_large_items(step, target)) return 2;
+    if (growth == 1 && axis == 0 && has_pixels && step.outputs[0].shape[0].is_symbol()) continue;
+    if (growth == 0 && axis == 1 && has_pixels) return 2;
     if (growth < 2) return growth == 1 ? axis + 1 : 1;
   }
   return 1;
@@ -112,10 +115,11 @@ bool has_long_rows(const Step& step, const Dim& rows) {
 
 class Grouper {
  public:
-  Grouper(const Program& program, const Target& target) : program_(program), target_(target) {}
+  Grouper(const Program& program, const Target& target, bool has_images)
+      : program_(program), target_(target), has_images_(has_images) {}
 
   void place(Step step) {
-    const int axes = !rows_of(step, target_) ? 1 : has_branches(step) ? 2 : row_axes(step, target_);
+    const int axes = !rows_of(step, target_) ? 1 : has_branches(step) ? 2 : row_axes(step, target_, has_images_);
     const Dim period = axes > 1 ? step.outputs[0].shape[axes - 1] : 0;
     if (axes > 1) merge_rows(step, axes, first_row_);
     const std::optional<Dim> rows = rows_of(step, target_);
@@ -182,12 +186,12 @@ class Grouper {
   }
 
   /// The period that the group would have with the step, if both were cut into `rows`.
-  static std::optional<Dim> common_period(const Group& group, const Step& step, const Dim& period, const Dim& rows) {
+  std::optional<Dim> common_period(const Group& group, const Step& step, const Dim& period, const Dim& rows) const {
     if (group.period == 0 && period == 0) return 0;
     const std::optional<Dim> theirs = exact_div(group.period, *exact_div(*group.rows, rows)),
                              ours = exact_div(period, *exact_div(step.outputs[0].shape[0], rows));
     std::optional<Dim> common = theirs && ours ? common_divisor_of_periods(*theirs, *ours) : std::nullopt;
-    if (!common || common->constant().value_or(0) >= least_period) return common;
+    if (!common || common->constant().value_or(has_images_ ? least_period : 0) >= least_period) return common;
     const auto is_long = [&](const Step& member) { return has_long_rows(member, rows); };
     const bool keeps_rows = *theirs == group.period && *ours == period;
     const bool has_few_items = group.period != 0 && floor_div(rows, group.period).is_constant();
@@ -216,6 +220,7 @@ class Grouper {
 
   const Program& program_;
   const Target& target_;
+  const bool has_images_;  ///< Then an item of unknown size is taken to be one.
   const Dim first_row_ = Dim::symbol("first");
   std::vector<Group> groups_;
 };
@@ -223,7 +228,9 @@ class Grouper {
 }  // namespace
 
 std::vector<Group> group_steps(const Program& program, Steps steps, const Target& target) {
-  Grouper grouper(program, target);
+  // [rows, images, height, width, channels]
+  const auto takes_image = [](const Step& step) { return takes_lines(step) && step.inputs[0].rank() >= 5; };
+  Grouper grouper(program, target, std::ranges::any_of(steps, takes_image));
   for (Step& step : steps) grouper.place(std::move(step));
   return grouper.take();
 }

@@ -18,6 +18,7 @@ namespace {
 // cache. Half or twice the best height costs under 1%.
 constexpr double cached_bytes = 320 * 1024, evicted_bytes = 1280 * 1024;
 constexpr double cycles_per_far_byte = 1.0 / 16, cycles_per_slid_byte = 1.0 / 32, cycles_per_weight_byte = 1.0 / 32;
+constexpr double last_level_bytes = 8 * 1024 * 1024, cycles_per_byte_in_memory = 1.0 / 8;
 constexpr double cycles_per_call = 500, cycles_per_handover = 4000;
 constexpr std::size_t longest_sweep = 24;
 
@@ -153,7 +154,8 @@ class SweepFinder {
       for (const Member::Use& use : member.uses)
         if (use.footprint && !std::exchange(is_private[use.buffer], true)) {
           const double bytes = estimate(program_.buffers[use.buffer].size) * element_bytes(use.buffer);
-          cost += bytes * missed_share(2 * bytes) * cycles_per_far_byte;
+          cost += bytes * missed_share(2 * bytes) *
+                  (bytes < last_level_bytes ? cycles_per_far_byte : cycles_per_byte_in_memory);
         }
     return cost;
   }
@@ -190,7 +192,7 @@ class SweepFinder {
       const Group& group = groups_[member.group];
       if (section[0].group + sweep.stages.size() == member.group) {
         const std::optional<Dim> rows = group.rows ? exact_div(*group.rows, sweep.images) : std::nullopt;
-        if (!rows || (group.period != 0 && group.period != *rows)) return false;
+        if (!rows || *rows == 1 || (group.period != 0 && group.period != *rows)) return false;
         sweep.stages.push_back({*rows});
       }
       if (member.images && *member.images != sweep.images) return false;
@@ -254,8 +256,9 @@ class SweepFinder {
     double linked_bytes = 0, working_bytes = 0, weight_bytes = 0, band_cycles = 0, repeated_cycles = 0;
     for (int i = 0; i < numbers.link_count; ++i) {
       const double bytes = element_bytes(sweep.links[i].buffer);
-      // An image of unknown size is usually larger than the guess.
-      const double margin = sweep.links[i].size.is_constant() ? 1 : 2;
+      // An image of unknown width is usually wider than the guess.
+      const auto is_guessed = [&](const action::Sweep::Use& use) { return use.link == i && !use.step.is_constant(); };
+      const double margin = std::ranges::any_of(sweep.footprints, is_guessed) ? 2 : 1;
       linked_bytes += bytes * static_cast<double>(numbers.link_sizes[i]);
       working_bytes += margin * bytes * static_cast<double>(going.held[i].last - going.held[i].first);
       band_cycles += bytes * cycles_per_slid_byte *
@@ -276,8 +279,9 @@ class SweepFinder {
     }
     const double missed = missed_share(working_bytes);
     band_cycles += weight_bytes * (cycles_per_weight_byte + missed * cycles_per_far_byte);
-    // Even what misses the second-level cache is better off in the third than in main memory.
-    return static_cast<double>(bands) * band_cycles + 1.5 * linked_bytes * missed * cycles_per_far_byte +
+    // What misses the second-level cache is the better off in the third, which other cores share, the smaller it is.
+    const double far_bytes = 1.5 * linked_bytes * missed * (1 + 4 * working_bytes / last_level_bytes);
+    return static_cast<double>(bands) * band_cycles + far_bytes * cycles_per_far_byte +
            (target_.threads ? 2 * repeated_cycles : 0);
   }
 

@@ -1,5 +1,7 @@
 """The fast paths of convolutions and poolings, beside --reference and ONNX Runtime."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from tests.end_to_end.fast_paths.kernels import assert_uses
 from tests.end_to_end.operators.variants import variants
 from tests.end_to_end.support import normal, with_model, with_models
 from tests.harness.arrays import same_bits
+from tests.harness.commands import generate
 
 pytestmark = pytest.mark.compiled
 
@@ -203,3 +206,20 @@ def test_normalisations_leave_the_channels_last(model, tmp_path):
     assert (tmp_path / "model.hxx").read_text().count("rt::transpose(") == 2
     for batch, height, width in (1, 3, 3), (3, 9, 20):
         model.check(normal(batch, 3, height, width) + 30, atol=1e-3)
+
+
+TALL = ("--at", "H=20000")
+
+
+@with_model(
+    """g (float[N,4,H,8] x) => (float[] y) {
+         wide = Conv(x, expand)  y = Conv<pads = [5, 1, 3, 1], dilations = [2, 1]>(wide, w) }""",
+    weights=scaled(expand=(16, 4, 1, 1), w=(16, 16, 5, 3)),
+    flags=TALL,
+)
+def test_a_sweep_gives_winograd_all_that_its_tiles_read(model, tmp_path):
+    (source := tmp_path / "model.onnx").write_bytes(model.proto.SerializeToString())
+    generate(source, tmp_path / "model.hxx", TALL)
+    sweep = re.search(r"rt::for_bands\(.*?\{N, (\d+),.*rt::winograd_conv<", (tmp_path / "model.hxx").read_text(), re.S)
+    for height in 1, 2 * int(sweep[1]) + 11:
+        model.check(normal(2, 4, height, 8))
