@@ -68,7 +68,7 @@ TEST_CASE("the check of flags sees each of them", "[flags]") {
 TEST_CASE("float functions raise no needless flag", "[flags]") {
   for (const FloatFunction& f : float_functions()) {
     INFO(f.name);
-    const bool orders_nan = f.reference == exp_of_nonpositive;
+    const bool orders_nan = f.name == std::string("exp_of_nonpositive") || f.name == std::string("attention_power");
     check_vector_flags(some_floats, f.run, [&](float x) {
       return orders_nan && std::isnan(x) ? FE_INVALID : own_flags(f.reference(x), x);
     });
