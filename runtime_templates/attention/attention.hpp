@@ -144,6 +144,16 @@ struct Band {
     }
   }
 
+  /// The zeros are multiplied all the same, since a value may be NaN. Earlier blocks are cancelled by the last factor.
+  SOFIE_INLINE void drop_nans(Range keys) const {
+    for (Index plane = 0; plane < planes; ++plane) {
+      const auto is_dropped = is_nan(V::load(totals + plane * V::lanes));
+      if (lane_bits(is_dropped) == 0) continue;
+      for (Index key = keys.first; key < keys.last; ++key)
+        select(is_dropped, V(0.0F), V::load(scores_at(plane, key))).store(scores_at(plane, key));
+    }
+  }
+
   SOFIE_INLINE void weigh_values() {
     const Index columns = head.shape.columns;
     const bool divides_first = head.weighing.divides_first;
@@ -151,6 +161,7 @@ struct Band {
     if (divides_first) for_each_block([&](Range keys) SOFIE_INLINE_LAMBDA { take_powers(keys); });
     for_each_block([&](Range keys) SOFIE_INLINE_LAMBDA {
       divides_first ? divide_powers(keys) : take_powers(keys);
+      if (head.weighing.drops_nans) drop_nans(keys);
       const Grid<const float> rows{&head.values(keys.first, 0), head.values.step, head.values.stride};
       multiply_planes<V>(
           planes,
@@ -158,11 +169,11 @@ struct Band {
     });
     for (Index plane = 0; plane < planes; ++plane) {
       const V total = V::load(totals + plane * V::lanes);
-      const V factor = 1.0F / pinned(divides_first || blocks == 0 ? V(1.0F) : total);
-      const auto is_dropped = is_nan(head.weighing.drops_nans ? total : V(0.0F));
+      const V factor = select(is_nan(head.weighing.drops_nans ? total : V(0.0F)), V(0.0F),
+                              1.0F / pinned(divides_first || blocks == 0 ? V(1.0F) : total));
       // As after any product, -0 becomes +0.
       for (float *sum = head.sums[plane], *const end = sum + columns * V::lanes; sum != end; sum += V::lanes)
-        select(is_dropped, V(0.0F), V::load(sum) * factor + V(0.0F)).store(sum);
+        (V::load(sum) * factor + V(0.0F)).store(sum);
       const Range own = queries_of(plane);
       V::template call<FromPlane>(Rows<float>{head.y[own.first], head.y.stride}, head.sums[plane], own.last - own.first,
                                   columns);

@@ -145,6 +145,7 @@ __device__ void attend(const Attention& job, Index head, Index first_query, Rang
   // Each pass is for a tile of columns, after one for the total alone if that is needed first. A single stretch keeps
   // its weights from pass to pass.
   const bool divides_first = job.weighing.divides_first, is_kept = all_keys <= stretch_keys;
+  const auto is_dropped = [&] { return job.weighing.drops_nans && is_nan(total); };
   const Index first_column = divides_first ? -T::Across::lines : 0;
   for (Index column = first_column; column < job.values.count; column += T::Across::lines) {
     Sums<T> sums = {};
@@ -159,16 +160,16 @@ __device__ void attend(const Attention& job, Index head, Index first_query, Rang
       if (column < 0) continue;
       if (divides_first && (!is_kept || column == 0))
         team.for_each([&](Index key) { scores[key] = softmax_share(Scalar(scores[key]), total, 1.0F / total).raw; });
+      if (is_dropped()) team.for_each([&](Index key) { scores[key] = 0; });
       add_values<T>(sums, scores, job.values, job.v.offset(job.axes, head) + first * job.values.depth_step, column,
                     static_cast<int>(team.length));
     }
     if (column < 0 || query >= job.queries.count) continue;
-    const Scalar factor = divides_first || all_keys == 0 ? Scalar(1.0F) : 1.0F / total;
+    const Scalar factor = is_dropped() ? Scalar(0.0F) : divides_first || all_keys == 0 ? Scalar(1.0F) : 1.0F / total;
     SOFIE_UNROLL
     for (int j = 0; j < T::Across::mine; ++j)
       if (const Index own = column + T::Across::line(threadIdx.x % team_size, j); own < job.values.count)
-        job.y.at(job.axes, head)(query, own) =
-            job.weighing.drops_nans && is_nan(total) ? 0.0F : (sums[0][j] * factor + 0.0F).raw;
+        job.y.at(job.axes, head)(query, own) = (sums[0][j] * factor + 0.0F).raw;
   }
 }
 
