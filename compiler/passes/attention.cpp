@@ -1,8 +1,11 @@
 // Recognises attention: a product, any maps of its result, a softmax and a second product.
+//
+// Exporters merge, split and swap axes between these as they go. All operands are brought to one of those shapes.
 #include <algorithm>
 
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
+#include "compiler/passes/views.hpp"
 
 namespace sofie::rules {
 
@@ -15,10 +18,30 @@ bool is_product_of_heads(Value x) {
          x.dtype() == DType::f32 && (x.node().inputs[1].rank() > 2 || is_live(x.node().inputs[1]));
 }
 
-/// Exporters merge and split the axes of the batch and the heads as they go.
-bool regroups_heads(Value x) {
-  return made_by<op::Reshape>(x) && x.rank() >= 2 && source(x).rank() >= 2 && source(x).dim(-1) == x.dim(-1) &&
-         source(x).dim(-2) == x.dim(-2);
+bool is_softmax(Value x) { return made_by<op::Softmax>(x) && !made_by<op::Softmax>(x)->logarithm; }
+
+bool rearranges(Value x) {
+  return (made_by<op::Reshape>(x) || made_by<op::Transpose>(x)) && x.rank() >= 2 && source(x).rank() >= 2;
+}
+
+/// Such a broadcast comes from a mask whose extents are spelt differently. It hardly ever repeats anything.
+bool is_decided_by_run(Value x) {
+  for (int axis = 0; axis < x.rank(); ++axis)
+    if (repeats_along(x, axis)) return false;
+  return made_by<op::Broadcast>(x) != nullptr;
+}
+
+/// Whether it is a reshape that merely spells one extent differently.
+bool respells(Value x) {
+  if (!made_by<op::Reshape>(x) || x.rank() != source(x).rank()) return false;
+  int changes = 0;
+  for (int axis = 0; axis < x.rank(); ++axis) changes += x.dim(axis) != source(x).dim(axis) ? 1 : 0;
+  return changes == 1;
+}
+
+bool keeps_last_axis(Value x) {
+  if (const auto* swap = made_by<op::Transpose>(x)) return swap->order.back() == x.rank() - 1;
+  return !x.node().is_view() || (made_by<op::Reshape>(x) && (x.dim(-1) == source(x).dim(-1) || respells(x)));
 }
 
 /// Of where(is_nan(x), 0, x), which PyTorch puts after the softmax.
@@ -32,12 +55,13 @@ Value without_nans(Value weights) {
   return tests_x ? x : Value();
 }
 
-/// From x back to a product, through maps and regroupings. Empty if there is no such way.
-Values way_to_product(Value x, int reach = 12) {
+/// From a product to x, through maps and views. Empty if there is no such way.
+Values way_from_product(Value x, const std::function<bool(Value)>& may_pass, int reach = 12) {
+  if (x.dtype() != DType::f32 || !may_pass(x)) return {};
   if (is_product_of_heads(x)) return {x};
-  if (reach == 0 || x.dtype() != DType::f32 || !(made_by<op::Map>(x) || regroups_heads(x))) return {};
+  if (reach == 0 || !(made_by<op::Map>(x) || rearranges(x) || is_decided_by_run(x))) return {};
   for (const Value input : x.node().inputs) {
-    Values way = way_to_product(input, reach - 1);
+    Values way = way_from_product(input, may_pass, reach - 1);
     if (way.empty()) continue;
     way.push_back(x);
     return way;
@@ -45,18 +69,13 @@ Values way_to_product(Value x, int reach = 12) {
   return {};
 }
 
-/// With the batch axes of `shape`.
-Value regrouped(Value x, Shape shape) {
-  std::copy(x.shape().end() - 2, x.shape().end(), shape.end() - 2);
-  return x.rank() == 2 ? broadcast_to(x, shape) : reshape(x, shape);
-}
-
 /// What lies between a softmax and the product that takes its result.
 struct Weights {
   explicit Weights(Value x) : origin(x), is_shared(x.uses() > 1) {
     for (;;) {
       const Value dirty = without_nans(origin);
-      if (!dirty && !regroups_heads(origin)) return;
+      if (!dirty && !(rearranges(origin) && keeps_last_axis(origin))) return;
+      if (!dirty) views.insert(views.begin(), origin);
       drops_nans = drops_nans || dirty;
       origin = dirty ? dirty : source(origin);
       is_shared = is_shared || origin.uses() > (dirty ? 2 : 1);
@@ -64,10 +83,90 @@ struct Weights {
   }
 
   Value origin;
+  Values views;
   bool is_shared, drops_nans = false;
 };
 
-bool is_softmax(Value x) { return made_by<op::Softmax>(x) && !made_by<op::Softmax>(x)->logarithm; }
+/// Does to x what the view does to its source, or undoes that. x has their axes, with 1 where it repeats, and may have
+/// one more. Empty if that would take a copy of x for each query or key.
+Value through_view(Value x, Value view, bool is_undone) {
+  Shape from = source(view).shape(), to = view.shape();
+  if (is_undone) std::swap(from, to);
+  const int rank = static_cast<int>(from.size());
+  const bool keeps_matrices = std::equal(from.end() - 2, from.end(), to.end() - 2);
+  for (Shape* shape : {&from, &to}) shape->insert(shape->end(), x.shape().begin() + rank, x.shape().end());
+
+  if (const auto* swap = made_by<op::Transpose>(view)) {
+    std::vector<int> order = is_undone ? inverse(swap->order) : swap->order;
+    if (x.rank() > rank) order.push_back(rank);
+    return transpose(x, order);
+  }
+  if (made_by<op::Broadcast>(view) || respells(view)) {
+    for (int axis = 0; axis < rank; ++axis)
+      if (x.dim(axis) == 1) to[axis] = 1;
+    return respells(view) ? reshape(x, to) : broadcast_to(x, to);
+  }
+  if (const auto shape = reshaped_source(x.graph().add(op::Broadcast{}, {x}, Type{x.dtype(), from}), to))
+    return reshape(x, *shape);
+  if (!keeps_matrices) return {};
+  for (Shape* shape : {&from, &to}) std::copy_backward(x.shape().begin() + rank - 2, x.shape().end(), shape->end());
+  return reshape(broadcast_to(x, from), to);
+}
+
+/// The values from the first product's result to the second's left side, and the one whose shape attention takes.
+class Frame {
+ public:
+  /// What repeats along an axis can be split without a copy, but not merged. So the finest axes are best, and then the
+  /// most queries.
+  explicit Frame(Values way) : way_(std::move(way)), place_(way_.size() - 1) {
+    const auto merit = [&](std::size_t i) { return std::pair(way_[i].rank(), estimate(way_[i].dim(-2))); };
+    for (std::size_t i = place_; i > 0 && keeps_last_axis(way_[i]); --i)
+      if (merit(i - 1) > merit(place_)) place_ = i - 1;
+  }
+
+  const Shape& shape() const { return way_[place_].shape(); }
+
+  /// x has the axes of value i of the way, as in `through_view`.
+  Value brought(Value x, std::size_t i) const {
+    for (; x && i < place_; ++i)
+      if (way_[i + 1].node().is_view()) x = through_view(x, way_[i + 1], false);
+    for (; x && i > place_; --i)
+      if (way_[i].node().is_view()) x = through_view(x, way_[i], true);
+    return x;
+  }
+
+  /// Of an operand with one more axis: a matrix for each head, with a row for each query (-2) or key (-1). Empty unless
+  /// it repeats along the other.
+  Value matrices(Value x, int axis) const {
+    const int other = axis == -2 ? -2 : -3;
+    if (!x || x.dim(other) != 1) return {};
+    Shape whole(shape().begin(), shape().end() - 2);
+    whole.insert(whole.end(), {shape().end()[axis], x.dim(-1)});
+    return broadcast_to(squeeze(x, other), whole);
+  }
+
+  /// Attention's result, with the axes of the second product's.
+  Value restored(Value y) const {
+    for (std::size_t i = place_ + 1; i < way_.size(); ++i) {
+      Shape shape = way_[i].shape();
+      shape.back() = y.dim(-1);
+      const auto* swap = made_by<op::Transpose>(way_[i]);
+      y = swap ? transpose(y, swap->order) : reshape(y, shape);
+    }
+    return y;
+  }
+
+ private:
+  Values way_;
+  std::size_t place_;
+};
+
+/// The right side of a product of that rank, with an axis along which it repeats for each row of the left side.
+Value along_rows(Value matrices, int rank) {
+  Shape shape = matrices.shape();
+  shape.insert(shape.end() - 2, rank + 1 - shape.size(), 1);
+  return reshape(matrices, shape);
+}
 
 Rewrite recognise_attention(Node& node, Context& context) {
   if (!node.is<op::MatMul>() || !is_product_of_heads(node.result()) || !context.target.has_tuned_products())
@@ -75,15 +174,25 @@ Rewrite recognise_attention(Node& node, Context& context) {
   const Weights weights(node.inputs[0]);
   if (made_by<op::Map>(weights.origin) && std::ranges::any_of(weights.origin.node().inputs, is_softmax))
     return declined("the weights are changed after the softmax, in " + place_of(weights.origin.node()));
-  const Values way = is_softmax(weights.origin) ? way_to_product(source(weights.origin)) : Values{};
-  if (way.empty()) return no_match();
-  if (weights.is_shared || !std::ranges::all_of(way, [&](Value x) { return context.is_private(x); }))
-    return declined("the scores or the weights are used elsewhere too");
+  if (!is_softmax(weights.origin)) return no_match();
+  Values way = way_from_product(source(weights.origin), [&](Value x) { return context.is_private(x); });
+  if (way.empty() && way_from_product(source(weights.origin), [](Value) { return true; }).empty()) return no_match();
+  if (way.empty() || weights.is_shared) return declined("the scores or the weights are used elsewhere too");
+  way.insert(way.end(), weights.views.begin(), weights.views.end());
 
-  // Whatever repeats along an axis can be split into finer ones without a copy.
-  const Shape shape = std::ranges::max(way, {}, &Value::rank).shape();
+  // Queries fill the kernel's lanes. A few that are no rows of the product, as in pooling, are better off apart.
+  const Frame frame(way);
+  if (const Dim queries = frame.shape().end()[-2]; queries != way[0].dim(-2) && queries.bounds().high < 8)
+    return no_match();
+
   const Values& factors = way[0].node().inputs;
-  Values inputs{regrouped(factors[0], shape), regrouped(factors[1], shape), regrouped(node.inputs[1], shape)}, masks;
+  Value q = frame.brought(unsqueeze(factors[0], -2), 0);
+  Value k = frame.brought(along_rows(swap_axes(factors[1], -2, -1), way[0].rank()), 0);
+  if (q && q.dim(-2) != 1) std::swap(q, k);
+  const Value v = frame.brought(along_rows(node.inputs[1], way.back().rank()), way.size() - 1);
+  Values inputs{frame.matrices(q, -2), frame.matrices(k, -1), frame.matrices(v, -1)};
+
+  Values masks;
   Expr scores;
   int score = scores.add_operand(0, DType::f32);
   for (std::size_t i = 1; i < way.size(); ++i) {
@@ -91,17 +200,21 @@ Rewrite recognise_attention(Node& node, Context& context) {
     if (!map) continue;
     std::vector<int> operands;
     for (const Value x : way[i].node().inputs)
-      operands.push_back(x == way[i - 1] ? score : scores.add_operand(1 + place_in(masks, x), x.dtype()));
+      operands.push_back(x == way[i - 1] ? score
+                                         : scores.add_operand(1 + place_in(masks, frame.brought(x, i)), x.dtype()));
     score = scores.add_all(map->expr, operands);
   }
+  inputs.insert(inputs.end(), masks.begin(), masks.end());
+  if (std::ranges::count(inputs, Value()) > 0) return declined("a reshape mixes the queries with the heads or keys");
   if (!is_vectorisable(scores)) return declined("the scores pass through another number type");
-  for (const Value mask : masks) inputs.push_back(reshape(mask, shape));
+  inputs[1] = swap_axes(inputs[1], -2, -1);
+  for (std::size_t i = 3; i < inputs.size(); ++i) inputs[i] = broadcast_to(inputs[i], frame.shape());
 
   const bool divides_first = context.rounding.to_changing(node.result()).has_value();
-  Type type{DType::f32, shape};
+  Type type{DType::f32, frame.shape()};
   type.shape.back() = node.types[0].shape.back();
   const op::Attention attention{scores.rooted_at(score), weights.drops_nans, divides_first};
-  return reshape(node.graph->add(attention, inputs, type), node.types[0].shape);
+  return frame.restored(node.graph->add(attention, inputs, type));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ bool is_of_pairs(Value x) {
 
 /// Whether the view can be taken of a map's operands instead, without a copy.
 bool is_free_view(Value x) {
-  if (made_by<op::Broadcast>(x) || made_by<op::Slice>(x)) return true;
+  if (made_by<op::Broadcast>(x) || made_by<op::Slice>(x) || made_by<op::Transpose>(x)) return true;
   if (!made_by<op::Reshape>(x) || source(x).rank() < 2) return false;
   const auto groups = axis_groups(source(x).shape(), x.shape());
   return groups && std::ranges::all_of(*groups, [](const AxisGroup& group) { return group.from.size() == 1; });
@@ -72,6 +72,7 @@ std::optional<Dim> magnitude(Value x, int reach) {
 
 /// The maps that make a mask, as one expression of operands that have the mask's shape.
 struct Mask {
+  Mask() = default;
   explicit Mask(Value x) { expr = expr.rooted_at(add(x, {})); }
 
   /// `views` lead from x to the mask, the last one first.
@@ -98,9 +99,9 @@ struct Mask {
   std::size_t visits = 0;
 };
 
-/// Vectors have no integers, so positions are compared as floats. That is exact where one side is whole and small, and
-/// the other is too or is merely converted. Returns a bound on the sides that must be small.
-Dim compare_as_floats(Mask& mask) {
+/// Vectors have no integers, so positions are subtracted and compared as floats. That is exact while they are small; of
+/// the sides of a comparison, one may be large if it is merely converted. Returns a bound on what must be small.
+Dim count_in_floats(Mask& mask) {
   Dim largest = 0;
   const Expr old = mask.expr;
   const std::function<int(int)> as_float = [&](int position) {
@@ -119,9 +120,16 @@ Dim compare_as_floats(Mask& mask) {
   for (const Expr::Term& original : old.terms) {
     Expr::Term term = original;
     for (int& arg : term.args) arg = positions[arg];
-    if (gives_bool(term.fn) && is_integer(old.terms[original.args[0]].type)) {
-      const auto size_of_side = [&](int i) { return magnitude(old, original.args[i], mask.operands, 8); };
-      const auto is_leaf = [&](int i) { return old.terms[original.args[i]].args.empty(); };
+    const auto size_of_side = [&](int i) { return magnitude(old, original.args[i], mask.operands, 8); };
+    const auto is_leaf = [&](int i) { return old.terms[original.args[i]].args.empty(); };
+    if (term.fn == Fn::cast && term.type == DType::f32 && !is_leaf(0)) {
+      if (const std::optional<Dim> size = size_of_side(0)) {
+        largest = max(largest, *size);
+        // Adding 0 turns a negated 0 into the integer's.
+        term = {
+            Fn::add, DType::f32, {as_float(original.args[0]), mask.expr.add_constant(Tensor::scalar(DType::f32, 0))}};
+      }
+    } else if (gives_bool(term.fn) && is_integer(old.terms[original.args[0]].type)) {
       const std::optional<Dim> left = size_of_side(0), right = size_of_side(1);
       if ((left && (right || is_leaf(1))) || (right && is_leaf(0))) {
         largest = max(largest, max(left.value_or(0), right.value_or(0)));
@@ -134,8 +142,8 @@ Dim compare_as_floats(Mask& mask) {
   return largest;
 }
 
-/// The attention, with operand `number` of its scores replaced by the mask's expression.
-Value with_mask(const Node& node, std::size_t number, const Mask& mask) {
+/// The attention, with each operand listed once, and the mask's expression in place of `replaced`.
+Value with_mask(const Node& node, Value replaced = {}, const Mask& mask = {}) {
   op::Attention attention = *node.as<op::Attention>();
   Expr scores;
   Values masks;
@@ -144,7 +152,7 @@ Value with_mask(const Node& node, std::size_t number, const Mask& mask) {
   for (const Expr::Term& term : mask.expr.terms)
     if (term.fn == Fn::operand) inner[term.payload] = operand(mask.operands[term.payload]);
   for (std::size_t i = 3; i < node.inputs.size(); ++i)
-    outer.push_back(i == number + 2 ? scores.add_all(mask.expr, inner) : operand(node.inputs[i]));
+    outer.push_back(node.inputs[i] == replaced ? scores.add_all(mask.expr, inner) : operand(node.inputs[i]));
   attention.scores = scores.rooted_at(scores.add_all(attention.scores, outer));
   if (!is_vectorisable(attention.scores) || attention.scores.terms.size() > most_score_terms ||
       masks.size() > most_masks)
@@ -160,8 +168,8 @@ Rewrite take_in_mask(Node& node, Context& /*context*/) {
     const auto is_cheap = [](DType type) { return type == DType::f32 || type == DType::boolean; };
     if (mask.expr.terms.size() == 1 || mask.pair_types.size() > 1 || !std::ranges::all_of(mask.pair_types, is_cheap))
       continue;
-    const Dim largest = compare_as_floats(mask), is_exact = less(largest, whole_floats_end);
-    const Value joined = is_exact == 0 ? Value() : with_mask(node, i - 2, mask);
+    const Dim largest = count_in_floats(mask), is_exact = less(largest, whole_floats_end);
+    const Value joined = is_exact == 0 ? Value() : with_mask(node, node.inputs[i], mask);
     if (!joined) continue;
     require(*node.graph, is_exact, "the mask compares positions of up to {}, which is more than attention allows",
             {largest});
@@ -170,8 +178,18 @@ Rewrite take_in_mask(Node& node, Context& /*context*/) {
   return no_match();
 }
 
+/// Two comparisons of the same positions each convert them, and only later do those turn out to be equal.
+Rewrite merge_equal_masks(Node& node, Context& /*context*/) {
+  if (!node.is<op::Attention>()) return no_match();
+  const std::set<Value> distinct(node.inputs.begin() + 3, node.inputs.end());
+  const Value merged = distinct.size() + 3 < node.inputs.size() ? with_mask(node) : Value();
+  return merged ? merged : no_match();
+}
+
 }  // namespace
 
-Rules attention_masks() { return {{"work out a mask within attention", take_in_mask}}; }
+Rules attention_masks() {
+  return {{"merge equal masks", merge_equal_masks}, {"work out a mask within attention", take_in_mask}};
+}
 
 }  // namespace sofie::rules

@@ -59,6 +59,8 @@ class Simplifier {
         return simplify_division(term);
       case Fn::pow:
         return simplify_power(term);
+      case Fn::maximum:
+        return is(x[1], -INFINITY) ? x[0] : is(x[0], -INFINITY) ? std::optional(x[1]) : std::nullopt;
       case Fn::select:
         return number(x[0]) ? std::optional(x[is(x[0], 0) ? 2 : 1]) : std::nullopt;
       default:

@@ -41,17 +41,29 @@ std::pair<Value, Value> row_quotient(Value x) {
   return {};
 }
 
+/// Of x - max(x).
+Value unshifted(Value shifted) {
+  const Value x = operand(shifted, Fn::subtract);
+  return x && reduced(per_row(operand(shifted, Fn::subtract, 1)), Reduction::maximum) == x ? x : Value();
+}
+
+/// A softmax subtracts the maximum itself, with the same bits.
+Rewrite drop_shift(Node& node, Context& /*context*/) {
+  const Value x = node.is<op::Softmax>() ? unshifted(node.inputs[0]) : Value();
+  return x ? with_inputs(node, {x}, x.shape()) : no_match();
+}
+
 Rewrite recover_softmax(Node& node, Context& context) {
   const auto [powers, total] = row_quotient(node.result());
-  const Value shifted = operand(powers, Fn::exp), x = operand(shifted, Fn::subtract);
-  if (!x || reduced(total, Reduction::sum) != powers ||
-      reduced(per_row(operand(shifted, Fn::subtract, 1)), Reduction::maximum) != x)
-    return no_match();
+  const Value x = unshifted(operand(powers, Fn::exp));
+  if (!x || reduced(total, Reduction::sum) != powers) return no_match();
   return context.if_rounding_may_change(node, softmax(x, -1));
 }
 
 }  // namespace
 
-Rules long_softmax() { return {{"recover a softmax", recover_softmax}}; }
+Rules long_softmax() {
+  return {{"recover a softmax", recover_softmax}, {"drop the shift before a softmax", drop_shift}};
+}
 
 }  // namespace sofie::rules

@@ -12,7 +12,7 @@ namespace {
 using Pass = op::RowProgram::Pass;
 
 // These bound the search, and the size of a kernel.
-constexpr std::size_t most_nodes = 32, most_passes = 12, most_row_inputs = 12;
+constexpr std::size_t most_nodes = 32, most_passes = 12, most_row_inputs = 12, most_pass_terms = 128;
 
 bool is_row_reduction(const Node& node) {
   const auto* reduce = node.as<op::Reduce>();
@@ -194,6 +194,8 @@ Rewrite join_row_program(Node& node, Context& context) {
     op::RowProgram program = std::move(builder).finish();
     const Values& inputs = builder.inputs;
     if (program.passes.empty() || program.passes.size() > most_passes || inputs.size() > most_row_inputs) continue;
+    if (std::ranges::any_of(program.passes, [](const Pass& pass) { return pass.expr.terms.size() > most_pass_terms; }))
+      continue;
     program.is_sensitive =
         std::ranges::any_of(inputs, [&](Value x) { return is_live(x) && context.rounding.to_changing(x).has_value(); });
     const Type type{node.types[0].dtype, nodes.has_whole_rows(node.result()) ? shape : nodes.rows()};

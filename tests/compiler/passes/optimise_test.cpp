@@ -222,6 +222,53 @@ TEST_CASE_METHOD(Example, "attention with any masks holds nothing for each pair"
     if (buffer.kind != Buffer::Kind::input) CHECK_FALSE(exact_div(buffer.size, n * n));
 }
 
+TEST_CASE_METHOD(Example, "attention is one step, however its axes are arranged on the way") {
+  const Value q = input({2, n, 3, 4}), k = input({2, edges, 4}), v = input({2, edges, 6});
+  const Value rows = merge_axes(q, 1, 3), mask = input({2, 1, n, edges});
+  const bool has_keys_first = GENERATE(false, true);
+  const Value products =
+      has_keys_first ? swap_axes(matmul(k, swap_axes(rows, 1, 2)) / 3, 1, 2) : matmul(rows, swap_axes(k, 1, 2));
+  const Value weights = softmax(swap_axes(split_axis(products, 1, {n, 3}), 1, 2) + mask, -1);
+  const bool has_groups_first = GENERATE(false, true);
+  const Names names = steps({matmul(merge_axes(has_groups_first ? weights : swap_axes(weights, 1, 2), 1, 3), v)});
+  CHECK(std::ranges::count(names, "attention") == 1);
+}
+
+TEST_CASE_METHOD(Example, "heads that share the columns of a product make no attention") {
+  const Value scores = split_axis(matmul(input({n, 4}), input({4, 27})), 1, {9, 3});
+  CHECK(steps({matmul(softmax(scores, -1), input({3, 2}))}).back() == "matmul");
+}
+
+TEST_CASE_METHOD(Example, "a mask that is cut from a larger one leaves attention whole") {
+  const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8});
+  const Value mask = slice(slice(weights({9, 9}), 0, 0, min(n, 9)), 1, 0, min(n, 9));
+  CHECK(steps({matmul(softmax(matmul(q, k) / 3 + mask, -1), v)}) == Names{"attention"});
+}
+
+TEST_CASE_METHOD(Example, "attention is found behind a shift by the maximum, and beside a shared product") {
+  const Value q = input({n, 8}), k = input({8, n}), v = input({n, 8}), bias = matmul(v, k);
+  const Value scores = bias + matmul(q, k), peak = reduce(scores, Reduction::maximum, {-1}, Keep::axes);
+  const Value shifted = scores - apply(Fn::maximum, {peak, -std::numeric_limits<double>::infinity()});
+  CHECK(steps({matmul(softmax(shifted, -1), v), bias}) == Names{"matmul", "attention"});
+}
+
+TEST_CASE_METHOD(Example, "a window and a bias by distance read the positions once each") {
+  const Value q = input({n, 8}), k = input({8, n}), v = input({n, 8}), positions = iota(q.graph(), n);
+  const Value distance = unsqueeze(positions, 1) - positions, is_near = greater_equal(distance, 0) & less(distance, 3);
+  const Value scores = where(swap_axes(is_near, 0, 1), matmul(q, k) - cast(distance, DType::f32) * 0.25, -1e9);
+  CHECK(steps({matmul(softmax(scores, -1), v)}).back() == "attention");
+  for (const Buffer& buffer : program.buffers) CHECK_FALSE(exact_div(buffer.size, n * n));
+  const Values& operands = program.run.steps.back().node->inputs;
+  CHECK(std::set<Value>(operands.begin(), operands.end()).size() == operands.size());
+}
+
+TEST_CASE_METHOD(Example, "a row program does not grow without bound") {
+  const Value x = input({n, 20});
+  Value y = x - sum(x, {-1}, Keep::axes);
+  for (int i = 0; i < 150; ++i) y = y * x + x;
+  CHECK(steps({y}).size() > 1);
+}
+
 TEST_CASE_METHOD(Example, "attention that stays apart says why") {
   const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8});
   CHECK(steps({matmul(tanh(softmax(matmul(q, k), -1)), v)}).back() == "matmul");

@@ -47,11 +47,35 @@ def test_skipping_what_a_causal_mask_hides_changes_nothing(model, tmp_path):
 
 
 @with_model(
-    """g (float[N,6] x, float[N] weight) => (float[] y) <float zero = {0}> {
+    """g (float[N,6] x, float[N] weight, float[N,2] v) => (float[] y) <float zero = {0}> {
          t = Transpose(x)  s = MatMul(x, t)  m = Add(s, weight)  p = Softmax(m)
-         lost = IsNaN(p)  w = Where(lost, zero, p)  y = MatMul(w, x) }"""
+         lost = IsNaN(p)  w = Where(lost, zero, p)  y = MatMul(w, v) }"""
 )
 def test_one_head_whose_keys_may_all_be_masked(model, tmp_path):
     assert_uses(model, tmp_path, "attention<")
     for weight in normal(60), np.where(np.arange(60) < 9, 0, -np.inf), np.full(60, -np.inf):
-        model.check(normal(60, 6), weight)
+        model.check(normal(60, 6), weight, normal(60, 2))
+
+    # Weights that were NaN are zeros, whether that shows in the first block of keys or the last. 0 times NaN is NaN.
+    v = normal(60, 2)
+    v[3, 1] = np.nan
+    for weight in np.full(60, -np.inf), np.where(np.arange(60) == 55, np.nan, 0):
+        for path, [y] in model.run(normal(60, 6), weight, v).items():
+            assert (y[:, 0] == 0).all(), path
+            assert np.isnan(y[:, 1]).all(), path
+
+
+@with_model(
+    """g (float[B,M,2,3,8] q, float[B,N,2,8] k, float[B,N,2,5] v, float[L] mask, float[3,1,1] slopes) => (float[] y)
+         <int64 zero = {0}, int64 one = {1}, int64[1] last = {-1}> {
+         s = Einsum<equation = "bnhd,bmhgd->bhgmn">(k, q)  masked = Add(s, mask)
+         shape = Shape<start = 3>(s)  m = Gather(shape, zero)  n = Gather(shape, one)
+         queries = Range(zero, m, one)  column = Unsqueeze(queries, last)  keys = Range(zero, n, one)
+         apart = Sub(column, keys)  far = Abs(apart)  distance = Cast<to = 1>(far)  bias = Mul(distance, slopes)
+         biased = Sub(masked, bias)  p = Softmax(biased)  y = Einsum<equation = "bhgmn,bnhe->bmhge">(p, v) }"""
+)
+def test_grouped_queries_in_einsums_with_a_mask_that_may_repeat(model, tmp_path):
+    assert_uses(model, tmp_path, "attention<", "OfQueries<float>")
+    for queries, keys, length in (1, 1, 1), (9, 21, 21), (9, 21, 1), (60, 70, 70):
+        q, k, v = normal(2, queries, 2, 3, 8), normal(2, keys, 2, 8, seed=1), normal(2, keys, 2, 5)
+        model.check(q, k, v, normal(length), np.abs(normal(3, 1, 1)))

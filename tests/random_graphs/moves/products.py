@@ -94,7 +94,10 @@ def attention(g: Draft) -> Tensor:
         is_causal = x is source and g.chance(0.5)
         mixed = g.op("Attention", q, k, v, None if is_causal else g.choice([None, mask]), is_causal=int(is_causal))
     else:
-        scores = g.op("MatMul", q, g.op("Transpose", k, perm=[0, 2, 3, 1]))
+        if g.chance(0.25):
+            scores = g.op("Einsum", k, q, equation="bnhd,bhmd->bhmn")
+        else:
+            scores = g.op("MatMul", q, g.op("Transpose", k, perm=[0, 2, 3, 1]))
         scores = g.op("Mul", scores, size**-0.5) if g.chance(0.5) else g.op("Div", scores, size**0.5)
         if g.chance(0.2):
             scores = g.op("Tanh", scores)
