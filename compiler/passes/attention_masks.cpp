@@ -101,7 +101,7 @@ struct Mask {
 
 /// Vectors have no integers, so positions are subtracted and compared as floats. That is exact while they are small; of
 /// the sides of a comparison, one may be large if it is merely converted. Returns a bound on what must be small.
-Dim count_in_floats(Mask& mask) {
+Dim convert_positions(Mask& mask) {
   Dim largest = 0;
   const Expr old = mask.expr;
   const std::function<int(int)> as_float = [&](int position) {
@@ -168,7 +168,7 @@ Rewrite take_in_mask(Node& node, Context& /*context*/) {
     const auto is_cheap = [](DType type) { return type == DType::f32 || type == DType::boolean; };
     if (mask.expr.terms.size() == 1 || mask.pair_types.size() > 1 || !std::ranges::all_of(mask.pair_types, is_cheap))
       continue;
-    const Dim largest = count_in_floats(mask), is_exact = less(largest, whole_floats_end);
+    const Dim largest = convert_positions(mask), is_exact = less(largest, whole_floats_end);
     const Value joined = is_exact == 0 ? Value() : with_mask(node, node.inputs[i], mask);
     if (!joined) continue;
     require(*node.graph, is_exact, "the mask compares positions of up to {}, which is more than attention allows",

@@ -95,6 +95,24 @@ Rewrite count_in_floats(Node& node, Context& context) {
   return cast(sum(cast(source(ones), DType::f32), {op->axis}), ones.dtype());
 }
 
+/// Keras sums ones to number the queries and keys of a causal mask, which attention can then work out by itself.
+Rewrite multiply_repeated_terms(Node& node, Context& /*context*/) {
+  const auto* kernel = node.as<op::Kernel>();
+  if (!kernel || kernel->function.name != "cumulative_sum" || node.types[0].dtype != DType::i64) return no_match();
+  const Value x = node.inputs[0];
+  const Dim &length = kernel->arguments[0], &inner = kernel->arguments[1];
+  const Dim &is_exclusive = kernel->arguments[2], &is_reversed = kernel->arguments[3];
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const bool is_summed = x.dim(axis) == length && product({x.shape().begin() + axis + 1, x.shape().end()}) == inner;
+    if (!is_summed || !repeats_along(x, axis)) continue;
+    const Value counts = iota(*node.graph, length) + (is_exclusive == 1 ? 0 : 1);
+    Shape shape(x.rank(), 1);
+    shape[axis] = length;
+    return x * reshape(is_reversed == 1 ? flip(counts, 0) : counts, shape);
+  }
+  return no_match();
+}
+
 }  // namespace
 
 Rules indices() {
@@ -102,7 +120,8 @@ Rules indices() {
           {"check indices as a vector", check_indices_as_a_vector},
           {"compare positions as floats", compare_positions_as_floats},
           {"choose between floats", choose_between_floats},
-          {"count in floats", count_in_floats}};
+          {"count in floats", count_in_floats},
+          {"multiply repeated terms", multiply_repeated_terms}};
 }
 
 }  // namespace sofie::rules

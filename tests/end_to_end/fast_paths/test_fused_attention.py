@@ -79,3 +79,14 @@ def test_grouped_queries_in_einsums_with_a_mask_that_may_repeat(model, tmp_path)
     for queries, keys, length in (1, 1, 1), (9, 21, 21), (9, 21, 1), (60, 70, 70):
         q, k, v = normal(2, queries, 2, 3, 8), normal(2, keys, 2, 8, seed=1), normal(2, keys, 2, 5)
         model.check(q, k, v, normal(length), np.abs(normal(3, 1, 1)))
+
+
+@with_model(
+    """g (float[N,6] x) => (float[] y) <int64 zero = {0}, int64 one = {1}, float low = {-1e9}> {
+         t = Transpose(x)  s = MatMul(x, t)  shape = Shape(s)  ones = ConstantOfShape<value = int32[1] {1}>(shape)
+         query = CumSum(ones, zero)  key = CumSum(ones, one)  seen = GreaterOrEqual(query, key)
+         m = Where(seen, s, low)  p = Softmax(m)  y = MatMul(p, x) }"""
+)
+def test_a_causal_mask_from_running_sums_of_ones(model, tmp_path):
+    assert_uses(model, tmp_path, "attention<", "OfQueries<float>", "OfKeys<float>")
+    model.check(normal(60, 6))

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.end_to_end.operators.variants import variants
-from tests.end_to_end.support import integers, normal, with_models
+from tests.end_to_end.support import integers, normal, with_model, with_models
 
 KINDS = ["Sum", "Prod", "Max", "Min", "Mean", "SumSquare", "L1", "L2", "LogSumExp"]
 
@@ -61,6 +61,17 @@ def test_running_totals_along_a_run_time_axis(model):
         x = integers(1, 5, *shape)
         after = x.sum(axis, keepdims=True) - x.cumsum(axis)
         model.check(x, axis, expected=[x.cumsum(axis), after, x.cumprod(axis) // x])
+
+
+@with_model(
+    """g (int32[N,1] x, int64[2] shape) => (int32[] up, int32[] down, int32[] across)
+         <int64 zero = {0}, int64 one = {1}> {
+         wide = Expand(x, shape)  up = CumSum(wide, one)  down = CumSum<exclusive = 1, reverse = 1>(wide, one)
+         across = CumSum(wide, zero) }"""
+)
+def test_running_totals_of_repeated_integers(model):
+    for rows, columns in (3, 3), (2, 5), (4, 1), (2, 0):
+        model.check(integers(1, 9, rows, 1), [1, columns])
 
 
 @with_models({"variants": variants("float[N,M] x", "LogCumSumExp(x)", "LogCumSumExp<axis = -1>(x)", opset=29)})
