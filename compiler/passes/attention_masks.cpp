@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t most_score_terms = 40, most_masks = 8;
 constexpr std::int64_t whole_floats_end = 1 << 24;
+constexpr double largest_position_constant = 1 << 22;
 
 /// Whether it has an element of its own for each query and key.
 bool is_of_pairs(Value x) {
@@ -42,7 +43,7 @@ std::optional<Dim> magnitude(const Expr& expr, int position, const Values& opera
   if (term.type != DType::i64 && term.type != DType::i32) return std::nullopt;
   if (term.fn == Fn::constant) {
     const double size = std::abs(term.value().double_at(0));
-    return size < whole_floats_end / 4 ? std::optional<Dim>(static_cast<std::int64_t>(size)) : std::nullopt;
+    return size < largest_position_constant ? std::optional<Dim>(static_cast<std::int64_t>(size)) : std::nullopt;
   }
   if (term.fn != Fn::cast && !is_exact_in_floats(term.fn)) return std::nullopt;
   Dim total = 0;
@@ -63,7 +64,7 @@ std::optional<Dim> magnitude(Value x, int reach) {
   if (const auto* constant = made_by<op::Constant>(x)) {
     double largest = 0;
     for (const double element : constant->value.doubles()) largest = std::max(largest, std::abs(element));
-    return largest < whole_floats_end / 4 ? std::optional<Dim>(static_cast<std::int64_t>(largest)) : std::nullopt;
+    return largest < largest_position_constant ? std::optional<Dim>(static_cast<std::int64_t>(largest)) : std::nullopt;
   }
   const auto* map = made_by<op::Map>(x);
   if (!map) return std::nullopt;

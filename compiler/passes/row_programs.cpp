@@ -87,7 +87,7 @@ class ProgramBuilder {
 
   Values inputs;
 
-  op::RowProgram finish() && {
+  op::RowProgram finish() {
     // A program takes the shape of its rows from its first input.
     const auto whole = std::ranges::find_if(inputs, [&](Value x) { return nodes_.has_whole_rows(x); });
     if (whole == inputs.end()) return {};
@@ -191,7 +191,7 @@ Rewrite join_row_program(Node& node, Context& context) {
     const RowNodes nodes(node, shape, context);
     if (!nodes.is_worth_joining()) continue;
     ProgramBuilder builder(nodes, node.result());
-    op::RowProgram program = std::move(builder).finish();
+    op::RowProgram program = builder.finish();
     const Values& inputs = builder.inputs;
     if (program.passes.empty() || program.passes.size() > most_passes || inputs.size() > most_row_inputs) continue;
     if (std::ranges::any_of(program.passes, [](const Pass& pass) { return pass.expr.terms.size() > most_pass_terms; }))

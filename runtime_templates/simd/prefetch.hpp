@@ -11,8 +11,10 @@ enum class Cache { first = 3, second = 2 };
 /// Nothing need lie at the address.
 template <Cache cache>
 SOFIE_INLINE void prefetch([[maybe_unused]] const void* address) {
+#if !SOFIE_GEN_REFERENCE
 #if defined(SOFIE_GNU_VECTORS)
   __builtin_prefetch(address, 0, static_cast<int>(cache));
+#endif
 #endif
 }
 

@@ -52,7 +52,19 @@ class Accountant {
     for (const action::Sweep::Stage& stage : sweep.stages) values_[stage.count] = value_of(sweep.images * stage.rows);
   }
 
-  double count(const Steps& steps, int depth, double repeats) {
+  /// How often a condition holds, judged by the first turns of the loop around it, if there is one.
+  double share_of_turns(const Dim& condition, const op::Loop* loop) {
+    if (loop == nullptr) return value_of(condition) != 0 ? 1 : 0;
+    const std::int64_t turns = std::clamp<std::int64_t>(value_of(loop->trips), 1, 960);
+    double taken = 0;
+    for (std::int64_t turn = turns - 1; turn >= 0; --turn) {
+      values_[loop->iteration] = turn;
+      taken += value_of(condition) != 0 ? 1 : 0;
+    }
+    return taken / static_cast<double>(turns);
+  }
+
+  double count(const Steps& steps, int depth, double repeats, const op::Loop* around = nullptr) {
     double sum = 0;
     for (const Step& step : steps) {
       if (step.does<action::Assign>() || step.computes<op::Require>()) continue;
@@ -66,9 +78,18 @@ class Accountant {
         values_[loop->iteration] = 0;
         cost_.depends_on_data = cost_.depends_on_data || loop->conditional;
       }
-      cost_.depends_on_data = cost_.depends_on_data || step.computes<op::If>();
+      const std::optional<Dim> condition = condition_from_sizes(step);
+      cost_.depends_on_data = cost_.depends_on_data || (step.computes<op::If>() && !condition);
       double work = repeats * static_cast<double>(value_of(operations(step)));
-      for (const Steps& block : step.blocks) work = std::max(work, count(block, depth + 1, inner_repeats));
+      const op::Loop* const inner_loop = step.computes<op::Loop>() ? step.computes<op::Loop>() : around;
+      if (condition) {
+        const double share = share_of_turns(*condition, around);
+        work += count(step.blocks[0], depth + 1, repeats * share, around);
+        work += count(step.blocks[1], depth + 1, repeats * (1 - share), around);
+      } else {
+        for (const Steps& block : step.blocks)
+          work = std::max(work, count(block, depth + 1, inner_repeats, inner_loop));
+      }
       sum += cost_.steps[index].operations = work;
     }
     return sum;

@@ -37,7 +37,7 @@ def test_the_facts_of_a_model(tmp_path):
 def test_blocks_of_rows_change_the_scratch_but_not_the_arithmetic(tmp_path):
     text = "g (float[N,8] x) => (float[N,4] y) { h = MatMul(x, v)  y = MatMul(h, w) }"
     model = Model(text, weights={"v": normal(8, 64), "w": normal(64, 4)})
-    tuned, plain = (facts(model, tmp_path, "--at", "N=100000", *path) for path in ([], ["--reference"]))
+    tuned, plain = (facts(model, tmp_path, "--at", "N=100000", *path) for path in (["--as-written"], ["--reference"]))
     assert tuned["flops"] == plain["flops"] == 2 * 100000 * (8 * 64 + 64 * 4)
     assert plain["scratch_bytes"] == 100000 * 64 * 4
     assert 0 < tuned["scratch_bytes"] < plain["scratch_bytes"] / 10
@@ -48,6 +48,7 @@ def test_a_loop_counts_once_per_trip(tmp_path):
     model = Model(text, weights={"w": normal(1, 16, 8), "r": normal(1, 16, 16)})
     found = facts(model, tmp_path, "--at", "T=100")
     assert 1 <= found["flops"] / (100 * 2 * 16 * (8 + 16)) < 1.2
+    assert not found["depends_on_data"]
 
 
 def test_sizes_that_depend_on_data_are_flagged(tmp_path):

@@ -19,7 +19,7 @@ inline Value scaled_and_shifted(Value x, Value scale, Value shift) {
 
 /// alpha (e^(x / width) - 1) below zero. The exponential never sees the other side, where it might overflow.
 inline Value elu(Value x, double alpha, double width = 1) {
-  const Value negative = at_most(x, 0);
+  const Value negative = where(greater(x, 0), 0, x);
   return where(less(x, 0), alpha * apply(Fn::expm1, {width == 1 ? negative : negative / width}), x);
 }
 
