@@ -52,16 +52,17 @@ class Accountant {
     for (const action::Sweep::Stage& stage : sweep.stages) values_[stage.count] = value_of(sweep.images * stage.rows);
   }
 
-  /// How often a condition holds, judged by the first turns of the loop around it, if there is one.
-  double share_of_turns(const Dim& condition, const op::Loop* loop) {
-    if (loop == nullptr) return value_of(condition) != 0 ? 1 : 0;
+  /// Over the first turns of the loop around it, if there is one.
+  double mean_of(const Dim& dim, const op::Loop* loop) {
+    if (loop == nullptr || std::ranges::count(dim.symbols(), loop->iteration) == 0)
+      return static_cast<double>(value_of(dim));
     const std::int64_t turns = std::clamp<std::int64_t>(value_of(loop->trips), 1, 960);
-    double taken = 0;
+    double sum = 0;
     for (std::int64_t turn = turns - 1; turn >= 0; --turn) {
       values_[loop->iteration] = turn;
-      taken += value_of(condition) != 0 ? 1 : 0;
+      sum += static_cast<double>(value_of(dim));
     }
-    return taken / static_cast<double>(turns);
+    return sum / static_cast<double>(turns);
   }
 
   double count(const Steps& steps, int depth, double repeats, const op::Loop* around = nullptr) {
@@ -78,18 +79,10 @@ class Accountant {
         values_[loop->iteration] = 0;
         cost_.depends_on_data = cost_.depends_on_data || loop->conditional;
       }
-      const std::optional<Dim> condition = condition_from_sizes(step);
-      cost_.depends_on_data = cost_.depends_on_data || (step.computes<op::If>() && !condition);
-      double work = repeats * static_cast<double>(value_of(operations(step)));
-      const op::Loop* const inner_loop = step.computes<op::Loop>() ? step.computes<op::Loop>() : around;
-      if (condition) {
-        const double share = share_of_turns(*condition, around);
-        work += count(step.blocks[0], depth + 1, repeats * share, around);
-        work += count(step.blocks[1], depth + 1, repeats * (1 - share), around);
-      } else {
-        for (const Steps& block : step.blocks)
-          work = std::max(work, count(block, depth + 1, inner_repeats, inner_loop));
-      }
+      cost_.depends_on_data = cost_.depends_on_data || step.computes<op::If>();
+      double work = repeats * mean_of(operations(step), around);
+      const op::Loop* const innermost = step.computes<op::Loop>() ? step.computes<op::Loop>() : around;
+      for (const Steps& block : step.blocks) work = std::max(work, count(block, depth + 1, inner_repeats, innermost));
       sum += cost_.steps[index].operations = work;
     }
     return sum;
