@@ -106,20 +106,36 @@ void run_kernel(Isa isa, const Job& job) {
   dispatch<Kernel<outputs>>(isa, &job);
 }
 
+struct Bands {
+  Index most_lines;
+  Index room;  ///< For the planes of a band, also of any smaller image, which has more lines in each.
+};
+
+/// The planes stay near the first-level cache, unless neighbouring bands would then copy too much twice.
+inline Bands bands_of(const Window& window) {
+  constexpr Index cached_floats = 8 * 1024, least_in_a_column = 8 * widest_vector;
+  const auto& [a, b, c] = window.axes;
+  const auto pixels = [](const Axis& axis, Index positions) { return round_up(axis.reach(positions), axis.stride); };
+  const Index slice = greater(1, window.channels) * pixels(b, b.positions) * pixels(c, c.positions);
+  const Index thinnest_slice = greater(1, window.channels) * pixels(b, 1) * pixels(c, 1);
+  const Index least_lines = greater(1, 2 * (a.reach(1) - 1) / a.stride);
+  const Index room =
+      greater(cached_floats + pixels(a, least_lines) * slice, pixels(a, least_in_a_column) * thinnest_slice);
+  const Index lines = greater(cached_floats / (a.stride * slice), least_lines);
+  return {window.line_positions() == 1 ? greater(lines, least_in_a_column) : lines,
+          lesser(room, pixels(a, a.positions) * slice)};
+}
+
 SOFIE_NOINLINE inline void convolve(Worker& worker, const Window& window, Range lines, Index groups, Index outputs,
                                     Rows<float> y, const float* x, const float* weights, const Finish& finish,
                                     void (*kernel)(Isa, const Job&)) {
-  const auto& [a, b, c] = window.axes;
+  const Axis &a = window.axes[0], &b = window.axes[1];
   if (window.line_positions() == 0 || lines.first >= lines.last) return;
   const Index channels = window.channels / groups, depth = window.taps() * channels;
-  // The planes stay near the first-level cache, unless neighbouring bands would then copy too much twice.
-  const Index line_floats = greater(1, a.stride * b.reach(b.positions) * c.reach(c.positions) * window.channels);
-  const Index least_lines = window.line_positions() == 1 ? 8 * widest_vector : 1;
-  const Index most_lines = greater(greater(8 * 1024 / line_floats, 2 * (a.reach(1) - 1) / a.stride), least_lines);
-  // A narrower image has more lines in a band, and may need a little more than this one.
-  const PaddedPlanes largest(window, 0, lesser(most_lines + 1, a.positions));
-  float* const copy = worker.numbers.take<float>(largest.floats());
-  Index* const terms = worker.indices.take<Index>(depth + largest.positions() / largest.inner().positions);
+  const auto [most_lines, room] = bands_of(window);
+  float* const copy = worker.numbers.take<float>(room + widest_vector);
+  const Index most_rows = lesser(a.positions * b.positions, room / greater(1, window.channels));
+  Index* const terms = worker.indices.take<Index>(depth + most_rows);
   for (Index line = lines.first, count = 0, listed = 0; line < lines.last; line += count) {
     count = lesser(lesser(most_lines, lines.last - line), a.positions - line % a.positions);
     const PaddedPlanes planes(window, line % a.positions, count);

@@ -122,6 +122,9 @@ SOFIE_NOINLINE void for_each_patch(Worker& worker, const Window& window, int ran
     const Index right = lesser(along.positions, left + last - next);
     const Index count = lesser(lesser(tallest, across.positions - top), ceil_div(last - next, along.positions));
     const float* const image = x + line / across.positions * window.batch_stride;
+    // In a sweep, what lies beyond the last window may not be computed yet.
+    Axis read = along;
+    read.extent = lesser(along.extent, along.pixel(right - 1, along.taps - 1) + 1);
     Range needed{0, (count - 1) * across.stride + across.taps};
     while (skips_padding && needed.first < needed.last && across.pixel(top, needed.first) < 0) ++needed.first;
     while (skips_padding && needed.first < needed.last && across.pixel(top, needed.last - 1) >= across.extent)
@@ -131,7 +134,7 @@ SOFIE_NOINLINE void for_each_patch(Worker& worker, const Window& window, int ran
         const Index positions = lesser(widest, ceil_div(right - start, along.dilation)), span = span_of(positions);
         for (Index i = needed.first; i < needed.last; ++i) {
           const Index row = across.pixel(top, i);
-          list_pixels(along, start, span, across.contains(row) ? image + row * across.image_stride : nullptr, fillers,
+          list_pixels(read, start, span, across.contains(row) ? image + row * across.image_stride : nullptr, fillers,
                       pixels + i * span);
         }
         run(Patch{pixels, span, across.taps, across.stride, count, positions, window.channels,
