@@ -59,6 +59,8 @@ Steps Lowering::products_by_chunks(Step& loop) {
   if (op.conditional || target_.is_gpu() || !target_.has_tuned_products()) return {};
   Steps chunked;
   for (const Node* pick : node_->blocks[0].nodes) {
+    // A chunk reads ahead, so what only a turn's own check vouches for may not be there.
+    if (const auto* check = pick->as<op::Require>(); check && !is_steady(check->condition, *node_)) break;
     const std::optional<std::int64_t> direction = direction_of_pick(*pick, *node_);
     if (!direction || !widens_rows(pick->inputs[0])) continue;
     const Value all = pick->inputs[0];

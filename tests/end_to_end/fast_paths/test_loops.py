@@ -112,3 +112,18 @@ EMBEDDED = Model(
 def test_the_products_of_an_embedding_are_gathered_in_chunks_of_turns(model):
     for rows, turns in [(1, 1), (3, 12), (2, 29)]:
         model.check(integers(0, 9, rows, turns))
+
+
+SPLIT_PRODUCT = Model(
+    """g (float[T,3] x, float[8] start, int64 trips) => (float[] y) {
+         p = MatMul(x, w)  rows = SplitToSequence<keepdims = 0>(p)
+         y = Loop(trips, , start) <body = b (int64 t, bool c, float[] h) => (bool d, float[] next) {
+           d = Identity(c)  row = SequenceAt(rows, t)  s = Add(h, row)  next = Tanh(s) }> }""",
+    weights={"w": normal(3, 8)},
+)
+
+
+@with_models({"sequence": SPLIT_PRODUCT})
+def test_no_chunk_reads_ahead_of_the_check_of_its_turn(model):
+    model.check(normal(15, 3), normal(8), 15)
+    model.assert_throws(normal(2, 3), normal(8), 9, words="no position 2")
