@@ -1,7 +1,6 @@
 #include "compiler/passes/amplifiers.hpp"
 
 #include <cmath>
-#include <optional>
 
 namespace sofie {
 
@@ -46,16 +45,6 @@ bool is_steep(Quantity x, int arg, Ranges& ranges) {
 }
 
 bool is_sum(Quantity x) { return x.fn() == Fn::add || x.fn() == Fn::subtract; }
-
-/// The term of a sum, or the bias of a product, that does not depend on the inputs.
-std::optional<Quantity> fixed_addend(Quantity sum) {
-  std::vector<Quantity> terms = is_sum(sum) ? sum.args() : std::vector<Quantity>{};
-  const Node& product = sum.node();
-  if ((product.is<op::MatMul>() || product.is<op::Conv>()) && product.inputs.size() > 2) terms = {product.inputs[2]};
-  for (const Quantity arg : terms)
-    if (!arg.is_live()) return arg.underlying();
-  return std::nullopt;
-}
 
 /// Whether adding `other` rounds `x` coarsely, as (x + 1.5 * 2^23) - 1.5 * 2^23 does to an integer.
 bool rounds_by_adding(Quantity x, Quantity other, Ranges& ranges) {
@@ -150,6 +139,15 @@ std::vector<Amplified> amplified_floats(Quantity term, Ranges& ranges) {
 }
 
 }  // namespace
+
+std::optional<Quantity> fixed_addend(Quantity sum) {
+  std::vector<Quantity> terms = is_sum(sum) ? sum.args() : std::vector<Quantity>{};
+  const Node& product = sum.node();
+  if ((product.is<op::MatMul>() || product.is<op::Conv>()) && product.inputs.size() > 2) terms = {product.inputs[2]};
+  for (const Quantity arg : terms)
+    if (!arg.is_live()) return arg.underlying();
+  return std::nullopt;
+}
 
 std::vector<Amplified> amplified_by(Quantity term, Ranges& ranges) {
   const std::vector<Quantity> args = term.args();

@@ -2,6 +2,7 @@
 // edges, such as a root near 0.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace sofie {
 
 /// A constant above this, added to an ordinary number, rounds it to four decimals or fewer.
 inline constexpr double large_addend = 1024;
+
+/// The term of a sum, or the bias of a product, that does not depend on the inputs.
+std::optional<Quantity> fixed_addend(Quantity sum);
 
 struct Amplified {
   Quantity input;

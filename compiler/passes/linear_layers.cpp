@@ -67,6 +67,15 @@ struct Affine {
   Value x, scale, shift;
 };
 
+/// Whether adding `row` to x may end a sum that rounds, such as (y + 1.5 * 2^23) - 1.5 * 2^23, in a weight file.
+bool may_undo_large_addend(Value x, Value row) {
+  const Quantity sum = Quantity(x).underlying();
+  const auto* product = sum.node().as<op::MatMul>();
+  const auto* convolution = sum.node().as<op::Conv>();
+  const bool is_clamped = (product && product->finish.clamps()) || (convolution && convolution->finish.clamps());
+  return row.node().stage == Stage::weights_loaded && !is_clamped && fixed_addend(sum);
+}
+
 /// Takes the function that gave `affine.x` into the scale and the shift, if it is one with a vector of weights.
 bool extend(Affine& affine, Context& context) {
   if (!context.is_private(affine.x)) return false;
@@ -79,7 +88,7 @@ bool extend(Affine& affine, Context& context) {
       if (may_overflow_or_vanish(*row, context)) return false;
       affine.scale = affine.scale ? affine.scale * *row : *row;
     } else {
-      if (context.rounding.to_moving_past(*row)) return false;
+      if (context.rounding.to_moving_past(*row) || may_undo_large_addend(found->first, *row)) return false;
       const Value term = affine.scale ? *row * affine.scale : *row;
       affine.shift = affine.shift ? apply(fn, {affine.shift, term}) : fn == Fn::add ? term : -term;
     }

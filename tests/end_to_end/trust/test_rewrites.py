@@ -139,6 +139,29 @@ def test_sums_that_round_and_look_like_a_batch_normalisation(model):
     model.check(integers(-20, 20, 100, 4), rtol=0)
 
 
+@in_both_stores(
+    """g (float[N,4] x) => (float[] y, float[] z) {
+         p = MatMul(x, w)  h = Relu(p)  q = Add(h, large)  r = Sub(q, large)  y = MatMul(r, u)
+         s = Gemm(h, w, large)  t = Sub(s, again)  z = MatMul(t, v) }""",
+    w=integers(-9, 9, 4, 4) / 8,
+    u=normal(4, 3),
+    v=normal(4, 2),
+    large=[1.5 * 2**23] * 4,
+    again=[1.5 * 2**23] * 4,
+)
+def test_sums_that_round_before_a_layer(model):
+    model.check(integers(-20, 20, 100, 4))
+
+
+def test_a_batch_normalisation_after_an_activation_folds_with_a_weight_file(tmp_path):
+    source = """g (float[N,16] x) => (float[] y) {
+        p = Gemm(x, w, b)  h = Relu(p)  n = BatchNormalization(h, v, u, mean, v)  y = MatMul(n, last) }"""
+    weights = WEIGHTS | {"b": normal(16, seed=2), "mean": normal(16, seed=3), "last": normal(16, 4)}
+    file = Model(source, weights=weights).save(tmp_path / "model.onnx")
+    ir = call("refused", [SOFIE_GEN, file, "-o", tmp_path / "model.hxx", "--weights", "safetensors", "--print-ir"])
+    assert ir.count("float[N,16] = ") == 1
+
+
 def test_a_batch_normalisation_folds_with_a_weight_file(tmp_path):
     source = """g (float[1,16,8,8] x) => (float[] y) {
         h = Conv(x, k)  c = Conv(h, k, v)  n = BatchNormalization(c, v, u, u, v)  y = Relu(n) }"""
