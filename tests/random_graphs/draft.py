@@ -41,7 +41,11 @@ def need(condition: object) -> None:
 
 
 def is_moderate(x: Tensor) -> bool:
-    return x.dtype.kind != "f" or all((abs(value) < LARGEST_VALUE).all() for value in x.values)
+    """Neither huge nor wholly subnormal, where the order of a product decides even the first digit."""
+    if x.dtype.kind != "f":
+        return True
+    sizes = [abs(value).max(initial=0) for value in x.values]
+    return all(size == 0 or np.finfo(x.dtype).tiny <= size < LARGEST_VALUE for size in sizes)
 
 
 class Draft(random.Random):
