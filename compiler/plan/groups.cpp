@@ -23,10 +23,11 @@ bool may_be_few(const Dim& rows, const Target& target) {
 
 double most_row_bytes(bool are_few) { return (are_few ? 64 : 400) * 1024; }
 
+bool scatters(const Step& step) { return step.computes<op::Scatter>() || step.computes<op::ScatterElements>(); }
+
 std::optional<Dim> rows_of(const Step& step, const Target& target) {
   if (step.outer == 0 || step.outputs[0].shape[0] == 1 || step.outputs[0].shape[0] == 0) return std::nullopt;
-  const bool scatters = step.computes<op::Scatter>() || step.computes<op::ScatterElements>();
-  if (scatters && target.threads && step.outputs[0].strides[0] == 0) return std::nullopt;
+  if (scatters(step) && target.threads && step.outputs[0].strides[0] == 0) return std::nullopt;
   if (step.computes<op::CheckIndex>() || (step.computes<op::Kernel>() && !target.threads)) return std::nullopt;
   return step.outputs[0].shape[0];
 }
@@ -75,9 +76,8 @@ bool has_large_items(const Step& step, const Target& target) {
 /// distances between an event's hits do. Nor should it be a whole large image, as where each item has a scale of its
 /// own.
 int row_axes(const Step& step, const Target& target, bool has_images) {
-  const bool keeps_order = step.computes<op::Scatter>() || step.computes<op::ScatterElements>();
   const bool has_pixels = has_images && step.outer > (step.computes<op::MatMul>() ? 1 : 2);
-  for (int axis = 0; axis < step.outer && !keeps_order; ++axis) {
+  for (int axis = 0; axis < step.outer; ++axis) {
     std::size_t growth = 0;
     for_each_view(step, [&](const View& view, bool) { growth = std::max(growth, degree(view.strides[axis])); });
     if (step.outputs[0].shape[axis] == 0) break;
@@ -119,7 +119,10 @@ class Grouper {
       : program_(program), target_(target), has_images_(has_images) {}
 
   void place(Step step) {
-    const int axes = !rows_of(step, target_) ? 1 : has_branches(step) ? 2 : row_axes(step, target_, has_images_);
+    // The updates of a scatter must keep their order, so its rows are never those within an item.
+    const int axes = !rows_of(step, target_) || scatters(step) ? 1
+                     : has_branches(step)                      ? 2
+                                                               : row_axes(step, target_, has_images_);
     const Dim period = axes > 1 ? step.outputs[0].shape[axes - 1] : 0;
     if (axes > 1) merge_rows(step, axes, first_row_);
     const std::optional<Dim> rows = rows_of(step, target_);

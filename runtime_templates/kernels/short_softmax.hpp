@@ -24,9 +24,11 @@ struct Kernel {
   template <class V>
   SOFIE_INLINE static void run(Index rows, Rows<float> y, Rows<const float> x) {
     constexpr Index group = 64;
-    float columns[length][group] = {};
+    float columns[length][group];
     for (Index first = 0; first < rows; first += group) {
       const Index here = lesser(group, rows - first);
+      // Lanes without a row hold zeros.
+      for (int i = 0; i < length; ++i) V(0.0F).store(columns[i] + round_up(here, V::lanes) - V::lanes);
       for (Index r = 0; r < here; ++r) {
         SOFIE_UNROLL
         for (int i = 0; i < length; ++i) columns[i][r] = x[first + r][i];

@@ -90,3 +90,15 @@ def test_maps_and_row_programs_read_rows_through_their_indices(model, tmp_path):
 def test_casts_to_int64_beyond_32_bits(model):
     x = normal(200) * np.logspace(-1, 12, 200, dtype=np.float32)
     model.check(x, expected=[x.astype(np.int64)], rtol=0)
+
+
+@with_model(
+    """g (float[6,1,N] x, float[N,6,1] table, int64[N,6,1] i) => (float[] both, float[] y, float[] z) {
+         r = Relu(x)  both = Concat<axis = 1>(x, r)  t = Transpose<perm = [2, 0, 1]>(r)
+         p = MatMul(t, w)  y = Sin(p)  a = Abs(t)  z = ScatterElements<axis = 0, reduction = "max">(table, i, a) }""",
+    weights={"w": normal(1, 1)},
+    flags=["--threads"],
+)
+def test_a_scatter_after_rows_within_items(model):
+    for rows in 1, 159:
+        model.check(normal(6, 1, rows), normal(rows, 6, 1), integers(0, rows, rows, 6, 1))
