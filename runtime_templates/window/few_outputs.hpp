@@ -119,8 +119,9 @@ inline Bands bands_of(const Window& window) {
   const Index slice = greater(1, window.channels) * pixels(b, b.positions) * pixels(c, c.positions);
   const Index thinnest_slice = greater(1, window.channels) * pixels(b, 1) * pixels(c, 1);
   const Index least_lines = greater(1, 2 * (a.reach(1) - 1) / a.stride);
+  const Index cached_band = cached_floats + (pixels(a, 1) - a.stride) * slice;
   const Index room =
-      greater(cached_floats + pixels(a, least_lines) * slice, pixels(a, least_in_a_column) * thinnest_slice);
+      greater(greater(cached_band, pixels(a, least_lines) * slice), pixels(a, least_in_a_column) * thinnest_slice);
   const Index lines = greater(cached_floats / (a.stride * slice), least_lines);
   return {window.line_positions() == 1 ? greater(lines, least_in_a_column) : lines,
           lesser(room, pixels(a, a.positions) * slice)};
