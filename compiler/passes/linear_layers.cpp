@@ -67,13 +67,21 @@ struct Affine {
   Value x, scale, shift;
 };
 
-/// Whether adding `row` to x may end a sum that rounds, such as (y + 1.5 * 2^23) - 1.5 * 2^23, in a weight file.
-bool may_undo_large_addend(Value x, Value row) {
+/// Whether x may hold a sum with a large weight. An activation's clamp, whose limits are small, speaks against that.
+bool may_hold_large_addend(Value x) {
+  const auto is_small = [](double limit) { return std::abs(limit) <= large_addend; };
+  for (const Fn fn : {Fn::at_least, Fn::at_most, Fn::maximum, Fn::minimum})
+    if (const auto clamp = match(x, fn)) return (*clamp)[1].value || !is_small((*clamp)[1].number);
   const Quantity sum = Quantity(x).underlying();
   const auto* product = sum.node().as<op::MatMul>();
   const auto* convolution = sum.node().as<op::Conv>();
-  const bool is_clamped = (product && product->finish.clamps()) || (convolution && convolution->finish.clamps());
-  return row.node().stage == Stage::weights_loaded && !is_clamped && fixed_addend(sum);
+  const op::Finish finish = product ? product->finish : convolution ? convolution->finish : op::Finish{};
+  return !is_small(finish.low) && !is_small(finish.high) && fixed_addend(sum);
+}
+
+/// Whether adding `row` to x may end a sum that rounds, such as (y + 1.5 * 2^23) - 1.5 * 2^23, in a weight file.
+bool may_undo_large_addend(Value x, Value row) {
+  return row.node().stage == Stage::weights_loaded && may_hold_large_addend(x);
 }
 
 /// Takes the function that gave `affine.x` into the scale and the shift, if it is one with a vector of weights.

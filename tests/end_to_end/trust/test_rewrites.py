@@ -153,6 +153,34 @@ def test_sums_that_round_before_a_layer(model):
     model.check(integers(-20, 20, 100, 4))
 
 
+@with_models(
+    {
+        name: Model(
+            f"""g (float[N,4] x) => (float[] y) {{
+                {raised}  c = Clip(raised, low, high)  r = Sub(c, again)  y = MatMul(r, u) }}""",
+            weights={
+                name: np.float32(values)
+                for name, values in {
+                    "w": integers(-9, 9, 4, 4) / 8,
+                    "u": normal(4, 3),
+                    "large": [1.5 * 2**23] * 4,
+                    "again": [1.5 * 2**23] * 4,
+                    "low": 1.5 * 2**23 - 8,
+                    "high": 1.5 * 2**23 + 7,
+                }.items()
+            },
+            flags=["--weights", "safetensors"],
+        )
+        for name, raised in {
+            "bias": "raised = Gemm(x, w, large)",
+            "map": "p = MatMul(x, w)  a = Abs(p)  raised = Add(a, large)",
+        }.items()
+    }
+)
+def test_sums_that_round_and_are_clipped_before_a_layer(model):
+    model.check(integers(-20, 20, 100, 4))
+
+
 def test_a_batch_normalisation_after_an_activation_folds_with_a_weight_file(tmp_path):
     source = """g (float[N,16] x) => (float[] y) {
         p = Gemm(x, w, b)  h = Relu(p)  n = BatchNormalization(h, v, u, mean, v)  y = MatMul(n, last) }"""
