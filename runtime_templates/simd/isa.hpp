@@ -38,22 +38,27 @@ constexpr Isa offered_isa(Isa most) {
 }
 static_assert(is_offered(offered_isa(Isa::baseline)), "the header's --isa names no instruction set of x86-64");
 
+struct CpuAnswer {
+  unsigned a, b, c, d;
+};
+
 /// Asks the CPU itself, since ROOT's interpreter cannot link __builtin_cpu_supports.
+inline CpuAnswer ask_cpu(unsigned leaf, unsigned part = 0) {
+  CpuAnswer w{};
+  __asm__("cpuid" : "=a"(w.a), "=b"(w.b), "=c"(w.c), "=d"(w.d) : "a"(leaf), "c"(part));
+  return w;
+}
+
 inline Isa detect_isa() {
-  unsigned a = 0, b = 0, c = 0, d = 0;
-  const auto cpuid = [&](unsigned leaf) { __asm__("cpuid" : "=a"(a), "=b"(b), "=c"(c), "=d"(d) : "a"(leaf), "c"(0U)); };
   const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
   constexpr unsigned fma_xsave_avx = 1U << 12 | 1U << 27 | 1U << 28, avx2_bit = 1U << 5;
   constexpr unsigned avx512_f_dq_bw_vl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31;
   constexpr unsigned ymm_state = 0x06, zmm_state = 0xe6;
 
-  cpuid(0);
-  if (a < 7) return Isa::baseline;
-  cpuid(1);
-  if (!has(c, fma_xsave_avx)) return Isa::baseline;
-  unsigned saved_state = 0;
-  __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(d) : "c"(0U));
-  cpuid(7);
+  if (ask_cpu(0).a < 7 || !has(ask_cpu(1).c, fma_xsave_avx)) return Isa::baseline;
+  unsigned saved_state = 0, upper_half = 0;
+  __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(upper_half) : "c"(0U));
+  const unsigned b = ask_cpu(7).b;
   if (has(saved_state, zmm_state) && has(b, avx512_f_dq_bw_vl | avx2_bit)) return Isa::avx512;
   if (has(saved_state, ymm_state) && has(b, avx2_bit)) return Isa::avx2;
   return Isa::baseline;
