@@ -42,6 +42,10 @@ inline constexpr Index largest_size = Index{1} << 46;
 template <class T>
 inline constexpr T infinity_of = std::numeric_limits<T>::infinity();
 
+/// The integer that holds the bit pattern of a float or a double.
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
 /// The items [first, last) of a kernel's work.
 struct Range {
   Index first, last;
@@ -134,7 +138,7 @@ SOFIE_PORTABLE To bit_cast(const From& from) {
 template <class T>
 SOFIE_PORTABLE T hidden_constant(const T& x) {
   if constexpr (fast_math && std::is_floating_point_v<T>) {
-    return bit_cast<T>(bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(x));
+    return bit_cast<T>(bit_cast<BitsOf<T>>(x));
   } else {
     return x;
   }

@@ -1,4 +1,4 @@
-// Signs, rounding and comparisons of float vectors. All are exact.
+// Signs, rounding and comparisons of vectors of floats or doubles. All are exact.
 //
 // No function in this folder raises the invalid, division-by-zero or overflow flag unless C's does, since programs
 // trap them. Both sides of a `select` are computed, so an operand that one side cannot take is replaced beforehand.
@@ -8,14 +8,25 @@
 
 namespace sofie_runtime {
 
+/// The bit patterns of a vector's numbers.
+template <class V>
+struct Format {
+  using Bits = BitsOf<NumberOf<V>>;
+  static constexpr int sign_place = 8 * sizeof(Bits) - 1, fraction_bits = std::numeric_limits<NumberOf<V>>::digits - 1;
+  static constexpr Bits sign = Bits{1} << sign_place, fraction = (Bits{1} << fraction_bits) - 1;
+  static constexpr Bits infinity = ~sign & ~fraction, quiet_nan = infinity | infinity >> 1;
+  /// From here on, every number is whole.
+  static constexpr NumberOf<V> no_fraction = fraction + 1;
+};
+
 template <class V>
 SOFIE_INLINE V infinite() {
-  return V::from_bits(0x7f800000U);
+  return V::from_bits(Format<V>::infinity);
 }
 
 template <class V>
 SOFIE_INLINE V undefined() {
-  return V::from_bits(0x7fc00000U);
+  return V::from_bits(Format<V>::quiet_nan);
 }
 
 /// x where the mask is set and 0 elsewhere, chosen before anything is computed from it.
@@ -26,12 +37,12 @@ SOFIE_INLINE V only_where(const typename V::Mask& mask, const V& x) {
 
 template <class V>
 SOFIE_INLINE V abs(const V& x) {
-  return bits_and(x, V::from_bits(0x7fffffffU));
+  return bits_and(x, V::from_bits(~Format<V>::sign));
 }
 
 template <class V>
 SOFIE_INLINE V sign_bit(const V& x) {
-  return bits_and(x, V::from_bits(0x80000000U));
+  return bits_and(x, V::from_bits(Format<V>::sign));
 }
 
 template <class V>
@@ -51,14 +62,14 @@ SOFIE_INLINE typename V::Mask is_inf(const V& x) {
 
 template <class V>
 SOFIE_INLINE V round_even(const V& x) {
-  const V a = abs(x), no_fraction = 0x1p23F;
+  const V a = abs(x), no_fraction = Format<V>::no_fraction;
   return select(bits_less(a, no_fraction), copysign(pinned(a + no_fraction) - no_fraction, x), x);
 }
 
 template <class V>
 SOFIE_INLINE V floor(const V& x) {
   // Both have one sign. The bits of negative floats are in reverse order.
-  const V nearest = round_even(x), reversal = bits_shift_right(x, 31);
+  const V nearest = round_even(x), reversal = bits_shift_right(x, Format<V>::sign_place);
   return select(bits_less(bits_xor(x, reversal), bits_xor(nearest, reversal)), nearest - 1.0F, nearest);
 }
 

@@ -1,4 +1,4 @@
-// Horner's rule for float vectors. All coefficients in this folder come from tools/dev/fit_polynomials.py.
+// Horner's rule for vectors. All coefficients in this folder come from tools/dev/fit_polynomials.py.
 #pragma once
 
 #include "runtime_templates/simd/scalar.hpp"
@@ -7,7 +7,7 @@ namespace sofie_runtime::math_detail {
 
 /// c0 + c1 x + c2 x^2 + ...
 template <class V, class... Rest>
-SOFIE_INLINE V polynomial([[maybe_unused]] const V& x, float c0, Rest... rest) {
+SOFIE_INLINE V polynomial([[maybe_unused]] const V& x, NumberOf<V> c0, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {
     return V(c0);
   } else {
@@ -15,7 +15,7 @@ SOFIE_INLINE V polynomial([[maybe_unused]] const V& x, float c0, Rest... rest) {
   }
 }
 
-/// The same for a vector's doubles, which have no fma.
+/// The same for the widened lanes of a float vector, which have no fma.
 template <class Wide, class... Rest>
 SOFIE_INLINE Wide wide_polynomial([[maybe_unused]] const Wide& x, double c0, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {

@@ -1,7 +1,7 @@
 // Runs a kernel with the widest vectors that the machine has.
 //
 // A kernel is a struct with `template <class V> SOFIE_INLINE static void run(...)`. All that it calls with a V must be
-// SOFIE_INLINE too, and take vectors by const reference.
+// SOFIE_INLINE too, and take vectors by const reference. For vectors of doubles, simd/doubles.hpp must be included.
 #pragma once
 
 #include "runtime_templates/simd/isa.hpp"
@@ -16,20 +16,20 @@
 namespace sofie_runtime {
 
 #if SOFIE_GEN_CUDA
-template <class Kernel, class... Args>
+template <class Kernel, class T = float, class... Args>
 SOFIE_INLINE void dispatch(Isa /*isa*/, Args... args) {
-  Scalar::call<Kernel>(args...);
+  ScalarOf<T>::template call<Kernel>(args...);
 }
 #else
-template <class Kernel, class... Args>
+template <class Kernel, class T = float, class... Args>
 SOFIE_INLINE void dispatch([[maybe_unused]] Isa isa, Args... args) {
 #if SOFIE_GEN_REFERENCE
-  Scalar::call<Kernel>(args...);
+  ScalarOf<T>::template call<Kernel>(args...);
 #else
 #if !defined(SOFIE_GNU_VECTORS)
-  Scalar::call<Kernel>(args...);
+  ScalarOf<T>::template call<Kernel>(args...);
 #elif defined(__aarch64__)
-  neon::Vec::call<Kernel>(args...);
+  VectorOf<neon::Vec, T>::template call<Kernel>(args...);
 #else
   // Instruction sets below the one that the compiler's flags guarantee are not compiled.
 #if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__AVX512VL__)
@@ -40,10 +40,10 @@ SOFIE_INLINE void dispatch([[maybe_unused]] Isa isa, Args... args) {
   constexpr Isa least = offered_isa(Isa::baseline);
 #endif
   if constexpr (is_offered(Isa::avx512))
-    if (least == Isa::avx512 || isa == Isa::avx512) return avx512::Vec::call<Kernel>(args...);
+    if (least == Isa::avx512 || isa == Isa::avx512) return VectorOf<avx512::Vec, T>::template call<Kernel>(args...);
   if constexpr (is_offered(Isa::avx2) && least <= Isa::avx2)
-    if (least == Isa::avx2 || isa == Isa::avx2) return avx2::Vec::call<Kernel>(args...);
-  if constexpr (least == Isa::baseline) sse2::Vec::call<Kernel>(args...);
+    if (least == Isa::avx2 || isa == Isa::avx2) return VectorOf<avx2::Vec, T>::template call<Kernel>(args...);
+  if constexpr (least == Isa::baseline) VectorOf<sse2::Vec, T>::template call<Kernel>(args...);
 #endif
 #endif
 }

@@ -19,8 +19,8 @@ SOFIE_INLINE void lanewise_store(float* p, Raw x, int count) {
 }
 
 /// For any width. It is quick where few bits are set.
-template <class Raw>
-SOFIE_INLINE int lanewise_store_chosen(const Raw& x, unsigned bits, float* p) {
+template <class Raw, class T>
+SOFIE_INLINE int lanewise_store_chosen(const Raw& x, unsigned bits, T* p) {
   int count = 0;
   for (; bits != 0; bits &= bits - 1) p[count++] = x[__builtin_ctz(bits)];
   return count;

@@ -12,6 +12,7 @@ namespace sofie_runtime::neon {
 #define SOFIE_VECTOR_NAMESPACE neon
 
 inline constexpr int width = 4, register_count = 32;
+using Number = float;
 using Raw = float __attribute__((vector_size(16)));
 using Bits = std::uint32_t __attribute__((vector_size(16)));
 using Signed = std::int32_t __attribute__((vector_size(16)));

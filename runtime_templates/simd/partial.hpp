@@ -9,18 +9,18 @@ namespace sofie_runtime {
 
 /// 0 < count <= lanes. The other lanes are zero.
 template <class V>
-SOFIE_INLINE V load_some(const float* p, Index count) {
+SOFIE_INLINE V load_some(const NumberOf<V>* p, Index count) {
   return count == V::lanes ? V::load(p) : V::load(p, count);
 }
 
 /// The other lanes repeat the first, so whatever is done to them raises no flag that the first would not.
 template <class V>
-SOFIE_INLINE V load_padded(const float* p, Index count) {
+SOFIE_INLINE V load_padded(const NumberOf<V>* p, Index count) {
   return count == V::lanes ? V::load(p) : select(V::first_lanes(count), V::load(p, count), V(*p));
 }
 
 template <class V>
-SOFIE_INLINE void store_some(float* p, const V& x, Index count) {
+SOFIE_INLINE void store_some(NumberOf<V>* p, const V& x, Index count) {
   if (count == V::lanes) return x.store(p);
   x.store(p, count);
 }
@@ -34,20 +34,20 @@ SOFIE_INLINE void for_each_vector(Index length, const F& f) {
 }
 
 template <class V>
-SOFIE_INLINE void copy_floats(float* to, const float* from, Index length) {
+SOFIE_INLINE void copy_floats(NumberOf<V>* to, const NumberOf<V>* from, Index length) {
   for_each_vector<V>(length, [&](Index i, Index count)
                                  SOFIE_INLINE_LAMBDA { store_some(to + i, load_some<V>(from + i, count), count); });
 }
 
 template <class V>
-SOFIE_INLINE void fill_floats(float* to, const V& value, Index length) {
+SOFIE_INLINE void fill_floats(NumberOf<V>* to, const V& value, Index length) {
   for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA { store_some(to + i, value, count); });
 }
 
 /// 0, 1, 2 and so on, as the bits of integers.
 template <class V>
 SOFIE_INLINE V lane_positions() {
-  return bits_and(V::lane_numbers() + V(0x1p23F), V::from_bits(0xff));
+  return bits_and(V::lane_numbers() + V(1 / std::numeric_limits<NumberOf<V>>::epsilon()), V::from_bits(0xff));
 }
 
 /// The first lane of those that `lane_bits` gave, which must not be none. It is the exponent of that bit alone.

@@ -42,7 +42,7 @@ SOFIE_INLINE void zip_four(V* x) {
 /// Lane j of vector i changes places with lane i of vector j.
 template <class V, int distance = V::lanes / 2>
 SOFIE_INLINE void transpose_square([[maybe_unused]] V* x) {
-  if constexpr (distance == 2) {
+  if constexpr (distance == 2 && !has_doubles<V>) {
     SOFIE_UNROLL
     for (int i = 0; i < 2 * V::lanes; i += 4) transpose_detail::zip_four(x + i % V::lanes);
   } else if constexpr (distance > 0) {

@@ -17,17 +17,18 @@ template <class V>
 struct Twin {
   static constexpr int lanes = 2 * V::lanes;
   using Half = V;
+  using Number = NumberOf<V>;
   using Mask = TwinMask<typename V::Mask>;
 
   V low, high;
 
   Twin() = default;
-  SOFIE_INLINE Twin(float x) : low(x), high(low) {}
+  SOFIE_INLINE Twin(Number x) : low(x), high(low) {}
   SOFIE_INLINE Twin(const V& first, const V& second) : low(first), high(second) {}
 
-  SOFIE_INLINE static Twin from_bits(std::uint32_t bits) { return {V::from_bits(bits), V::from_bits(bits)}; }
-  SOFIE_INLINE static Twin load(const float* p) { return {V::load(p), V::load(p + V::lanes)}; }
-  SOFIE_INLINE void store(float* p) const {
+  SOFIE_INLINE static Twin from_bits(BitsOf<Number> bits) { return {V::from_bits(bits), V::from_bits(bits)}; }
+  SOFIE_INLINE static Twin load(const Number* p) { return {V::load(p), V::load(p + V::lanes)}; }
+  SOFIE_INLINE void store(Number* p) const {
     low.store(p);
     high.store(p + V::lanes);
   }
@@ -38,10 +39,10 @@ inline constexpr bool is_twin = false;
 template <class V>
 inline constexpr bool is_twin<Twin<V>> = true;
 
-/// With AVX2 on Zen 2, four vectors at a time are 15 to 25% faster than one, and eight gain little more. Four-lane
-/// vectors stay single, for the sake of compile time.
+/// With AVX2 on Zen 2, four vectors at a time are 15 to 25% faster than one, and eight gain little more. Vectors of
+/// 16 bytes stay single, for the sake of compile time.
 template <class V>
-using Interleaved = std::conditional_t<V::lanes == 16, Twin<V>, std::conditional_t<V::lanes == 8, Twin<Twin<V>>, V>>;
+using Interleaved = std::conditional_t<sizeof(V) == 64, Twin<V>, std::conditional_t<sizeof(V) == 32, Twin<Twin<V>>, V>>;
 
 /// Lets a number stand for a twin, by keeping the parameter out of deduction.
 template <class V>
@@ -64,7 +65,7 @@ using TwinOrNumber = const std::common_type_t<Twin<V>>&;
     return {a.low sign b.low, a.high sign b.high};                         \
   }                                                                        \
   template <class V>                                                       \
-  SOFIE_INLINE Result operator sign(float a, const Twin<V>& b) {           \
+  SOFIE_INLINE Result operator sign(NumberOf<V> a, const Twin<V>& b) {     \
     return Twin<V>(a) sign b;                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)

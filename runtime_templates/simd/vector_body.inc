@@ -1,5 +1,5 @@
-// One vector type. The enclosing namespace gives `width`, `register_count`, the types Raw, Bits and Signed, the raw_*
-// functions, and SOFIE_TARGET, which names the instruction set.
+// One vector type. The enclosing namespace gives `width`, `register_count`, the types Number, Raw, Bits and Signed, the
+// raw_* functions, and SOFIE_TARGET, which names the instruction set.
 //
 // The hand-written copy constructors make calls pass these structs in memory, so code without the instruction set
 // may hold them, inlined or not.
@@ -12,17 +12,18 @@ struct Mask {
   Mask& operator=(const Mask&) = default;
 };
 
-struct Wide;
+struct Wide;  // Only for floats.
 
 struct Vec {
   static constexpr int lanes = width, registers = register_count;
+  using Number = SOFIE_VECTOR_NAMESPACE::Number;
   using Mask = SOFIE_VECTOR_NAMESPACE::Mask;
   using Wide = SOFIE_VECTOR_NAMESPACE::Wide;
 
   Raw raw;
 
   Vec() = default;
-  SOFIE_TARGET Vec(float x) : raw(x - Raw{}) {}
+  SOFIE_TARGET Vec(Number x) : raw(x - Raw{}) {}
   SOFIE_TARGET explicit Vec(Raw x) : raw(x) {}
   SOFIE_TARGET Vec(const Vec& other) : raw(other.raw) {}  // NOLINT(modernize-use-equals-default)
   // By default, gcc would copy it in pieces of 8 or 16 bytes.
@@ -31,24 +32,24 @@ struct Vec {
     return *this;
   }
 
-  SOFIE_TARGET static Vec from_bits(std::uint32_t bits) {
+  SOFIE_TARGET static Vec from_bits(BitsOf<Number> bits) {
     return Vec(reinterpret_cast<Raw>(hidden_bits(bits) + Bits{}));
   }
-  SOFIE_TARGET static Vec load(const float* p) {
+  SOFIE_TARGET static Vec load(const Number* p) {
     Raw x;
     __builtin_memcpy(&x, p, sizeof x);
     return Vec(x);
   }
-  /// Reads `count` floats, 0 <= count <= lanes, and nothing after them. The other lanes are zero.
-  SOFIE_TARGET static Vec load(const float* p, Index count) { return Vec(raw_load(p, static_cast<int>(count))); }
+  /// Reads `count` numbers, 0 <= count <= lanes, and nothing after them. The other lanes are zero.
+  SOFIE_TARGET static Vec load(const Number* p, Index count) { return Vec(raw_load(p, static_cast<int>(count))); }
   SOFIE_TARGET static Mask first_lanes(Index count) { return Mask(raw_lane_numbers() < static_cast<int>(count)); }
   SOFIE_TARGET static Vec lane_numbers() { return Vec(__builtin_convertvector(raw_lane_numbers(), Raw)); }
-  SOFIE_TARGET void store(float* p) const {
+  SOFIE_TARGET void store(Number* p) const {
     const Raw x = raw;
     __builtin_memcpy(p, &x, sizeof x);
   }
-  SOFIE_TARGET void store(float* p, Index count) const { raw_store(p, raw, static_cast<int>(count)); }
-  SOFIE_TARGET float first() const { return raw[0]; }
+  SOFIE_TARGET void store(Number* p, Index count) const { raw_store(p, raw, static_cast<int>(count)); }
+  SOFIE_TARGET Number first() const { return raw[0]; }
   SOFIE_TARGET Bits bits() const { return reinterpret_cast<Bits>(raw); }
 
   /// Compiles `Kernel::run<Vec>` for this instruction set, as one function.
@@ -121,7 +122,7 @@ SOFIE_TARGET inline Vec bits_lesser(const Vec& a, const Vec& b) {
 /// Adds one to the integers of the lanes that are set.
 SOFIE_TARGET inline Vec bits_counted(const Vec& count, const Mask& mask) {
   // AVX-512 has masks of single bits, and the others have -1 in each lane that is set.
-  if constexpr (width == 16) return with_bits(mask.raw ? count.bits() + 1 : count.bits());
+  if constexpr (sizeof(Raw) == 64) return with_bits(mask.raw ? count.bits() + 1 : count.bits());
   return with_bits(count.bits() - reinterpret_cast<Bits>(mask.raw));
 }
 /// The bit pattern, read as a signed integer.
@@ -130,21 +131,24 @@ SOFIE_TARGET inline Vec bits_to_number(const Vec& a) {
 }
 
 /// Stores the lanes whose bits are set, side by side, and returns their number. May write a whole vector.
-SOFIE_TARGET inline int store_chosen(const Vec& x, unsigned bits, float* p) { return raw_store_chosen(x.raw, bits, p); }
+SOFIE_TARGET inline int store_chosen(const Vec& x, unsigned bits, Number* p) {
+  return raw_store_chosen(x.raw, bits, p);
+}
 
 // gcc widens bytes lane by lane, unless it is by way of these.
 using Shorts = std::int16_t __attribute__((vector_size(2 * width)));
+using Ints = std::int32_t __attribute__((vector_size(4 * width)));
 
-/// `lanes` integers of at most 32 bits, as floats.
+/// `lanes` integers of at most 32 bits, as numbers.
 template <class T>
 SOFIE_TARGET inline void load_integers(Vec& to, const T* p) {
   typedef T Narrow __attribute__((vector_size(width * sizeof(T))));  // NOLINT(modernize-use-using): gcc needs typedef
   Narrow x;
   __builtin_memcpy(&x, p, sizeof x);
   if constexpr (sizeof(T) == 1) {
-    to.raw = __builtin_convertvector(__builtin_convertvector(__builtin_convertvector(x, Shorts), Signed), Raw);
+    to.raw = __builtin_convertvector(__builtin_convertvector(__builtin_convertvector(x, Shorts), Ints), Raw);
   } else {
-    to.raw = __builtin_convertvector(__builtin_convertvector(x, Signed), Raw);
+    to.raw = __builtin_convertvector(__builtin_convertvector(x, Ints), Raw);
   }
 }
 
@@ -154,7 +158,8 @@ SOFIE_TARGET inline void store_integers(const Vec& from, T* p) {
   typedef T Narrow __attribute__((vector_size(width * sizeof(T))));  // NOLINT(modernize-use-using): gcc needs typedef
   const Raw x = from.raw, inside = ((x >= -0x1p31F) & (x < 0x1p31F)) ? x : Raw{};
   const Signed limit = ((x >= 0x1p31F) & 0x7fffffff) | ((x < -0x1p31F) & (-0x7fffffff - 1));
-  const Narrow narrow = __builtin_convertvector(__builtin_convertvector(inside, Signed) | limit, Narrow);
+  const Narrow narrow =
+      __builtin_convertvector(__builtin_convertvector(inside, Ints) | __builtin_convertvector(limit, Ints), Narrow);
   __builtin_memcpy(p, &narrow, sizeof narrow);
 }
 

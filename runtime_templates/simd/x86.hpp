@@ -13,6 +13,7 @@ namespace sofie_runtime::sse2 {
 #define SOFIE_VECTOR_NAMESPACE sse2
 
 inline constexpr int width = 4, register_count = 16;
+using Number = float;
 using Raw = float __attribute__((vector_size(16)));
 using Bits = std::uint32_t __attribute__((vector_size(16)));
 using Signed = std::int32_t __attribute__((vector_size(16)));
@@ -65,6 +66,7 @@ namespace sofie_runtime::avx2 {
 #define SOFIE_VECTOR_NAMESPACE avx2
 
 inline constexpr int width = 8, register_count = 16;
+using Number = float;
 using Raw = float __attribute__((vector_size(32)));
 using Bits = std::uint32_t __attribute__((vector_size(32)));
 using Signed = std::int32_t __attribute__((vector_size(32)));
@@ -158,6 +160,7 @@ namespace sofie_runtime::avx512 {
 #define SOFIE_VECTOR_NAMESPACE avx512
 
 inline constexpr int width = 16, register_count = 32;
+using Number = float;
 using Raw = float __attribute__((vector_size(64)));
 using Bits = std::uint32_t __attribute__((vector_size(64)));
 using Signed = std::int32_t __attribute__((vector_size(64)));

@@ -110,6 +110,7 @@ T __shfl_up_sync(unsigned mask, T value, int distance, int width = 32) {
 
 inline float __fmul_rn(float a, float b) { return cuda_on_cpu::rounded(a * b); }
 inline double __dmul_rn(double a, double b) { return cuda_on_cpu::rounded(a * b); }
+inline double __fma_rn(double a, double b, double c) { return __builtin_fma(a, b, c); }
 inline float __fmaf_rn(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
