@@ -10,13 +10,14 @@ namespace sofie_runtime {
 inline constexpr float no_limit = fast_math ? std::numeric_limits<float>::max() : infinity_of<float>;
 
 /// In this order: add the bias, add the addend, clamp.
-struct Finish {
-  const float* bias = nullptr;  ///< One per column.
-  Rows<const float> addend = {nullptr, 0};
+template <class T>
+struct FinishOf {
+  const T* bias = nullptr;  ///< One per column.
+  Rows<const T> addend = {nullptr, 0};
   float low = -no_limit, high = no_limit;
 
   /// For the part of the result that starts there.
-  Finish from(Index row, Index column) const {
+  FinishOf from(Index row, Index column) const {
     return {bias != nullptr ? bias + column : nullptr,
             {addend.data != nullptr ? addend[row] + column : nullptr, addend.stride},
             low,
@@ -48,8 +49,14 @@ struct Finish {
 
   template <class V>
   SOFIE_INLINE V clamped(const V& x) const {
+    if constexpr (fast_math && has_doubles<V>) {  // A double may lie beyond `no_limit`.
+      const V raised = has_low() ? at_least(x, V(low)) : x;
+      return has_high() ? at_most(raised, V(high)) : raised;
+    }
     return clamps() ? at_most(at_least(x, V(low)), V(high)) : x;
   }
 };
+
+using Finish = FinishOf<float>;
 
 }  // namespace sofie_runtime

@@ -8,7 +8,7 @@ namespace sofie_runtime {
 /// The heights of all tiles divide this.
 inline constexpr Index tile_rows = 24;
 
-/// In floats: what comes before the panels of a packed matrix, and what its rows are padded to at most.
+/// In elements: what comes before the panels of a packed matrix, and what its rows are padded to at most.
 inline constexpr Index packed_header = 16, widest_vector = 16;
 
 /// Up to this many columns, product/narrow.hpp may put the rows in the lanes.

@@ -11,19 +11,20 @@ namespace sofie_runtime {
 
 namespace one_row_detail {
 
+template <class T>
 struct RowProduct {
   Index depth, columns;
-  float* y;
-  const Grid<const float>& a;
-  const float* b;
-  const Finish& finish;
-  Index terms;             ///< The number of positions.
-  const float* positions;  ///< Of the elements of `a` that count, as the bits of integers. Null for all.
+  T* y;
+  const Grid<const T>& a;
+  const T* b;
+  const FinishOf<T>& finish;
+  Index terms;         ///< The number of positions.
+  const T* positions;  ///< Of the elements of `a` that count, as the bits of integers. Null for all.
 };
 
 /// Stores the unfinished sums of `width` vectors of columns.
-template <class V, int width>
-SOFIE_INLINE void add_up(const RowProduct& p, Index column, float* to) {
+template <class V, int width, class T>
+SOFIE_INLINE void add_up(const RowProduct<T>& p, Index column, T* to) {
   const Strip<V, width> b(p.b, p.depth, column);
   V sums[width];
   SOFIE_UNROLL
@@ -34,7 +35,7 @@ SOFIE_INLINE void add_up(const RowProduct& p, Index column, float* to) {
   };
   if (p.positions != nullptr) {
     for (Index i = 0; i < p.terms; ++i) {
-      const Index k = bit_cast<std::int32_t>(p.positions[i]);
+      const Index k = bit_cast<std::make_signed_t<BitsOf<T>>>(p.positions[i]);
       add_terms(p.a.data[k], k);
     }
   } else {
@@ -44,10 +45,10 @@ SOFIE_INLINE void add_up(const RowProduct& p, Index column, float* to) {
   for (int v = 0; v < width; ++v) sums[v].store(to + v * V::lanes);
 }
 
-template <class V>
-SOFIE_INLINE void store_finished(const RowProduct& p, Index column, Index columns, const float* sums) {
+template <class V, class T>
+SOFIE_INLINE void store_finished(const RowProduct<T>& p, Index column, Index columns, const T* sums) {
   for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
-    const V biased = V::load(sums + i) + p.finish.bias_at<V>(column + i, count);
+    const V biased = V::load(sums + i) + p.finish.template bias_at<V>(column + i, count);
     store_some(p.y + column + i, p.finish.after_bias(biased, 0, column + i, count), count);
   });
 }
@@ -57,10 +58,10 @@ template <class V>
 inline constexpr int widest_strip = is_tuned<V> ? 8 : 4;
 
 /// Lists the elements that are not zero, if enough are.
-template <class V>
-SOFIE_INLINE void skip_zeros(RowProduct& p, float* positions) {
+template <class V, class T>
+SOFIE_INLINE void skip_zeros(RowProduct<T>& p, T* positions) {
   // A sample is enough to tell the output of a ReLU from anything else.
-  const float* const a = p.a.data;
+  const T* const a = p.a.data;
   unsigned zeros = 0;
   for (int k = 0; k < 16; k += V::lanes) zeros |= lane_bits(V::load(a + k) == V(0.0F));
   if (zeros == 0) return;
@@ -81,21 +82,21 @@ struct Kernel {
     return lesser(left, widest_strip<V>);
   }
 
-  template <class V, int width = widest_strip<V>>
-  SOFIE_INLINE static void add_up_strip(const RowProduct& p, Index column, Index vectors, float* to) {
+  template <class V, int width = widest_strip<V>, class T>
+  SOFIE_INLINE static void add_up_strip(const RowProduct<T>& p, Index column, Index vectors, T* to) {
     if constexpr (has_strip<Kernel, V, widths...>(width)) {
       if (vectors == width) return add_up<V, width>(p, column, to);
     }
     if constexpr (width > 1) add_up_strip<V, width - 1>(p, column, vectors, to);
   }
 
-  template <class V>
-  SOFIE_INLINE static void run(RowProduct* p, float* positions, bool backwards) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(RowProduct<T>* p, T* positions, bool backwards) {
     if (positions != nullptr) skip_zeros<V>(*p, positions);
     // A recurrent cell's matrix that outgrows a cache starts with what the last call left there.
     constexpr Index width = widest_strip<V> * V::lanes;
     const Index last = (p->columns - 1) / width * width;
-    alignas(V) float sums[width];
+    alignas(V) T sums[width];
     for (Index done = 0; done < p->columns; done += width) {
       const Index column = backwards ? last - done : done, columns = lesser(width, p->columns - column);
       add_up_strip<V>(*p, column, ceil_div(columns, V::lanes), sums);
@@ -107,17 +108,18 @@ struct Kernel {
 }  // namespace one_row_detail
 
 /// Room to list the row's elements that are not zero, or null if that would not pay or would lose a NaN.
-inline float* room_for_positions(Worker& worker, Index depth, const Grid<const float>& a, const float* packed) {
+template <class T>
+T* room_for_positions(Worker& worker, Index depth, const Grid<const T>& a, const T* packed) {
   // Timed with half of the elements zero at random, listing them loses at a depth of 16, and gains a seventh at 32.
   const bool pays = depth >= 32 && depth <= std::numeric_limits<std::int32_t>::max() && a.step == 1;
-  return pays && is_known_finite(packed) ? worker.indices.take<float>(depth + widest_vector) : nullptr;
+  return pays && is_known_finite(packed) ? worker.indices.take<T>(depth + widest_vector) : nullptr;
 }
 
-template <Index... widths>
-void multiply_row(Worker& worker, Index depth, Index columns, float* y, const Grid<const float>& a, const float* packed,
-                  const Finish& finish, float* positions) {
-  one_row_detail::RowProduct product{depth, columns, y, a, packed, finish, 0, nullptr};
-  dispatch<one_row_detail::Kernel<widths...>>(worker.isa, &product, positions, worker.backwards = !worker.backwards);
+template <Index... widths, class T>
+void multiply_row(Worker& worker, Index depth, Index columns, T* y, const Grid<const T>& a, const T* packed,
+                  const FinishOf<T>& finish, T* positions) {
+  one_row_detail::RowProduct<T> product{depth, columns, y, a, packed, finish, 0, nullptr};
+  dispatch<one_row_detail::Kernel<widths...>, T>(worker.isa, &product, positions, worker.backwards = !worker.backwards);
 }
 
 }  // namespace sofie_runtime

@@ -7,13 +7,13 @@ namespace sofie_runtime {
 
 /// SSE2 and plain C++ get as few kinds of strip as will do, since each adds to the time that a header takes to compile.
 template <class V>
-inline constexpr bool is_tuned = V::lanes* V::registers > 64;
+inline constexpr bool is_tuned = V::registers * sizeof(V) > 256;
 
 /// `width` vectors of a packed matrix's columns, from the start of a panel to the end of the same or a later one.
 template <class V, int width>
 class Strip {
  public:
-  SOFIE_INLINE Strip(const float* packed, Index depth, Index column) {
+  SOFIE_INLINE Strip(const NumberOf<V>* packed, Index depth, Index column) {
     SOFIE_UNROLL
     for (int i = 0; i < panels; ++i) panels_[i] = packed + packed_header + (column + i * panel_width<V>)*depth;
   }
@@ -22,7 +22,7 @@ class Strip {
   SOFIE_INLINE V at(Index k, int v) const {
     return V::load(row(k, v / panel_vectors<V>) + v % panel_vectors<V> * V::lanes);
   }
-  SOFIE_INLINE const float* row(Index k, int panel = 0) const {
+  SOFIE_INLINE const NumberOf<V>* row(Index k, int panel = 0) const {
     return panels_[panel] + k * lesser(panel_vectors<V>, width - panel * panel_vectors<V>) * V::lanes;
   }
   SOFIE_INLINE void drop_first_row() {
@@ -32,7 +32,7 @@ class Strip {
 
  private:
   static constexpr int panels = (width - 1) / panel_vectors<V> + 1;
-  const float* panels_[panels];
+  const NumberOf<V>* panels_[panels];
 };
 
 /// Whether a strip of `width` vectors must be compiled for matrices with these numbers of columns. An empty list stands

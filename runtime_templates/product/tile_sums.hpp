@@ -26,8 +26,9 @@ using Left = LeftOf<float>;
 
 /// The arithmetic of a tile: what it makes of either side, and how it adds their product to a sum. With this one, each
 /// result is one chain of fused multiply-adds, in order of depth.
-struct FusedProducts {
-  using Element = float;
+template <class T>
+struct FusedProductsOf {
+  using Element = T;
 
   template <class V>
   SOFIE_INLINE static V left(const Element* step) {
@@ -42,6 +43,8 @@ struct FusedProducts {
     return fma(left, right, sum);
   }
 };
+
+using FusedProducts = FusedProductsOf<float>;
 
 namespace tile_detail {
 
@@ -59,7 +62,7 @@ template <class V>
 class ReadAhead {
  public:
   /// Its gain has been measured with AVX2 and AVX-512 only.
-  static constexpr bool pays = V::lanes >= 8;
+  static constexpr bool pays = sizeof(V) >= 32;
 
   SOFIE_INLINE ReadAhead(const void* start, Index bytes_per_step)
       : address_(reinterpret_cast<std::uintptr_t>(start)),
@@ -68,8 +71,8 @@ class ReadAhead {
   /// What lies after a panel, usually the next one, spread over all of its tiles. It stands still for a panel too
   /// shallow to wait for, for tiles so few that it would skip cache lines, and for so many that one wait does not
   /// count.
-  SOFIE_INLINE static ReadAhead after_panel(const float* panel, Index depth, Index tiles) {
-    constexpr Index row_bytes = panel_width<V> * Index{sizeof(float)};
+  SOFIE_INLINE static ReadAhead after_panel(const NumberOf<V>* panel, Index depth, Index tiles) {
+    constexpr Index row_bytes = panel_vectors<V> * Index{sizeof(V)};
     if (depth < 64 || tiles < row_bytes / (hints * cache_line) || tiles > row_bytes / hints) return {panel, 0};
     return {panel + depth * panel_width<V>, ceil_div(row_bytes, tiles)};
   }
@@ -83,7 +86,7 @@ class ReadAhead {
   }
 
  private:
-  static constexpr int hints = V::lanes == 16 ? 2 : 1;  // Enough for two tiles to fetch every line of a panel.
+  static constexpr int hints = sizeof(V) == 64 ? 2 : 1;  // Enough for two tiles to fetch every line of a panel.
 
   std::uintptr_t address_, pace_;  // Not a pointer, since nothing may lie there.
 };
@@ -99,7 +102,7 @@ struct TileSums {
 
   /// The first strip is the one that would wait for the left side, and the first tile of each panel for the weights.
   template <class V>
-  SOFIE_INLINE static ReadAhead<V> what_comes_next(const Left& a, const float* panel, Index column, Range rows) {
+  SOFIE_INLINE static ReadAhead<V> what_comes_next(const Left& a, const NumberOf<V>* panel, Index column, Range rows) {
     const Index count = rows.last - rows.first;
     if (a.is_streamed && column == 0 && count >= 2 * tile_rows)
       return {&a.matrix(rows.first + height, 0), height * a.matrix.step * Index{sizeof(Element)}};
@@ -158,7 +161,7 @@ struct TileSums {
     Index run = 0;
     do {
       Index k = a.run_offsets != nullptr ? a.run_offsets[run] : 0;
-      for (const float* const end = b.row(a.run_length); b.row(0) != end; b.drop_first_row()) {
+      for (const NumberOf<V>* const end = b.row(a.run_length); b.row(0) != end; b.drop_first_row()) {
         if (reads_ahead<V>) ahead.step();
         add_terms(sums, rows, k, b);
         k = as_it_stands(k + step);

@@ -21,7 +21,7 @@ constexpr int tallest(int width) {
 
 /// Covers the rows with the tallest tiles, and up to four that are left with short ones.
 template <class V, int width>
-SOFIE_INLINE void multiply_strip(const Operands& p, Index column, Range rows) {
+SOFIE_INLINE void multiply_strip(const Operands<NumberOf<V>>& p, Index column, Range rows) {
   constexpr int part = width == 4 ? panel_vectors<V> : width, tall = tallest<V>(part);
   static_assert(tile_rows % tall == 0);
   const Index count = rows.last - rows.first, rest = width > 1 && tall > 4 && count % tall <= 4 ? count % tall : 0;
@@ -46,7 +46,7 @@ struct Kernel {
   }
 
   template <class V, int width = widest_strip<V>>
-  SOFIE_INLINE static void multiply(const Operands& p, Index column, Index vectors, Range rows) {
+  SOFIE_INLINE static void multiply(const Operands<NumberOf<V>>& p, Index column, Index vectors, Range rows) {
     if constexpr (has_strip<Kernel, V, widths...>(width)) {
       if (vectors == width) return multiply_strip<V, width>(p, column, rows);
     }
@@ -54,12 +54,12 @@ struct Kernel {
   }
 
   template <class V>
-  SOFIE_INLINE static void run(const Operands* p, Index rows) {
+  SOFIE_INLINE static void run(const Operands<NumberOf<V>>* p, Index rows) {
     const Index depth = p->a.depth(), columns = p->columns;
     // A band of rows stays in the second-level cache while the panels pass by.
-    constexpr Index band_floats = 96 * 1024;
+    constexpr Index band_size = 384 * 1024 / sizeof(NumberOf<V>);
     const Index band =
-        rows * depth <= band_floats ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_floats)), tile_rows);
+        rows * depth <= band_size ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_size)), tile_rows);
     for (Index first = 0; first < rows; first += band)
       for (Index column = 0, left = ceil_div(columns, V::lanes); left > 0;) {
         const Index vectors = next<V>(left);
@@ -73,11 +73,11 @@ struct Kernel {
 }  // namespace tile_detail
 
 /// y = finish(a b), where b is packed. If any `widths` are given, `columns` is one of them.
-template <Index... widths>
-void multiply_tiles(const Worker& worker, Index rows, Index columns, const Rows<float>& y, const Left& a,
-                    const float* packed, const Finish& finish) {
-  const tile_detail::Operands operands{columns, y, a, packed, finish};
-  dispatch<tile_detail::Kernel<widths...>>(worker.isa, &operands, rows);
+template <Index... widths, class T>
+void multiply_tiles(const Worker& worker, Index rows, Index columns, const Rows<T>& y, const LeftOf<T>& a,
+                    const T* packed, const FinishOf<T>& finish) {
+  const tile_detail::Operands<T> operands{columns, y, a, packed, finish};
+  dispatch<tile_detail::Kernel<widths...>, T>(worker.isa, &operands, rows);
 }
 
 }  // namespace sofie_runtime

@@ -12,9 +12,9 @@ namespace tiny_detail {
 
 /// One result at a time. It is the vector type that says whether a multiply-add is fused.
 struct Kernel {
-  template <class V>
-  SOFIE_INLINE static void run(Index items, ProductShape shape, Stack<float> y, Stack<const float> a,
-                               Stack<const float> b, Finish finish) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Index items, ProductShape shape, Stack<T> y, Stack<const T> a, Stack<const T> b,
+                               FinishOf<T> finish) {
     for (Index row = 0; row < shape.rows; ++row)
       for (Index column = 0; column < shape.columns; ++column)
         for (Index item = 0; item < items; ++item) {
@@ -28,9 +28,10 @@ struct Kernel {
 }  // namespace tiny_detail
 
 /// y = finish(a b) for each item, without an addend.
-SOFIE_NOINLINE inline void tiny_products(const Worker& worker, Index items, ProductShape shape, Stack<float> y,
-                                         Stack<const float> a, Stack<const float> b, const Finish& finish = {}) {
-  dispatch<tiny_detail::Kernel>(worker.isa, items, shape, y, a, b, finish);
+template <class T = float>
+SOFIE_NOINLINE void tiny_products(const Worker& worker, Index items, ProductShape shape, Stack<T> y, Stack<const T> a,
+                                  Stack<const T> b, const FinishOf<T>& finish = {}) {
+  dispatch<tiny_detail::Kernel, T>(worker.isa, items, shape, y, a, b, finish);
 }
 
 }  // namespace sofie_runtime
