@@ -21,6 +21,7 @@ from tests.harness.arrays import compare
 from tests.harness.backends import Evaluated, Job, Runner, compile_together
 from tests.harness.cases import Case, add_case_options, selected_cases
 from tests.harness.commands import QUICK_FLAGS, ROOT, Compiler, Failure
+from tests.harness.emulation import add_processor_option, compiler_for
 
 EXPECTED_REFUSALS = ROOT / "tests/expected_refusals.txt"
 MOST_HEADERS_PER_SOURCE = 100
@@ -48,7 +49,7 @@ def check_batch(options: argparse.Namespace, cases: list[Case]) -> list[tuple[Ca
         if options.evaluator:
             runners = [Evaluated(case.file, Path(scratch)) for case in cases]
         else:
-            compiler = Compiler(options.cxx, tuple(options.cxxflags))
+            compiler = compiler_for(options.emulate, Compiler(options.cxx, tuple(options.cxxflags)))
             runners = compile_cases(cases, options.gen_flags, compiler, Path(scratch))
         return [(case, check_case(case, runner)) for case, runner in zip(cases, runners, strict=True)]
 
@@ -84,6 +85,7 @@ def parse_options() -> argparse.Namespace:
         action="store_true",
         help="run the compiler's evaluator and compile nothing; it takes only plain tensors",
     )
+    add_processor_option(parser)
     parser.add_argument("--encoded", action="store_true", help="only strings, narrow numbers, sequences and optionals")
     parser.add_argument("--jobs", "-j", type=int, default=1, help="processes at once; 0 for one per core")
     return parser.parse_args()
@@ -91,11 +93,12 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    cases = selected_cases(options, only_plain=options.evaluator)
+    only_plain = bool(options.evaluator or options.emulate)
+    cases = selected_cases(options, only_plain)
     if options.encoded:
         cases = [case for case in cases if not case.has_plain_tensors()]
     listed = set() if options.folder else expected_refusals()
-    if not (options.match or options.evaluator) and (unknown := listed - {case.name for case in cases}):
+    if not (options.match or only_plain) and (unknown := listed - {case.name for case in cases}):
         sys.exit(f"{EXPECTED_REFUSALS} names cases that the suite lacks: {', '.join(sorted(unknown))}")
 
     # Neighbours in the alphabet use the same operators, and so share the most code.

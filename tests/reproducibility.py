@@ -1,6 +1,6 @@
 """Checks that --reproducible gives the same bits with every compiler, optimisation level and CPU.
 
-Each case is built in several ways and run natively and under qemu-user. It passes if its outputs are right and have
+Each case is built in several ways and run natively and in emulators. It passes if its outputs are right and have
 one hash.
 """
 
@@ -19,10 +19,12 @@ from tests.harness.arrays import Array, compare
 from tests.harness.cases import Case, add_case_options, selected_cases
 from tests.harness.commands import Compiler, Failure, generate
 from tests.harness.cuda import EMULATOR
+from tests.harness.emulation import ARM_PROCESSORS, PROCESSORS, X86_PROCESSORS
 from tests.harness.program import Program
 
 MOST_HEADERS_PER_SOURCE = 40
-NATIVE, HASWELL, NEHALEM = "", "qemu-x86_64 -cpu Haswell", "qemu-x86_64 -cpu Nehalem"
+NATIVE, HASWELL, NEHALEM = "this CPU", "haswell", "nehalem"
+EMULATORS = {NATIVE: (), **{cpu: ("qemu-x86_64", "-cpu", cpu.title()) for cpu in (HASWELL, NEHALEM)}, **PROCESSORS}
 
 # A compiler's command line, and the CPUs that run its program. Haswell has AVX2 and FMA; Nehalem has neither.
 BUILDS = {
@@ -33,7 +35,7 @@ BUILDS = {
     "clang++ -O0": [NATIVE],
     "clang++ -O2": [NATIVE, HASWELL, NEHALEM],
     "clang++ -O3 -march=native": [NATIVE],
-    "aarch64-linux-gnu-g++ -O2": ["qemu-aarch64"],
+    "aarch64-linux-gnu-g++ -O2": list(ARM_PROCESSORS),
 }
 if platform.machine() != "x86_64":
     BUILDS = {build: [NATIVE] for build, cpus in BUILDS.items() if NATIVE in cpus}
@@ -67,7 +69,7 @@ def hash_of(arrays: Iterable[Array]) -> str:
 def run_case(program: Program, name: str, case: Case, cpu: str) -> str:
     arrays = []
     for data in case.data_sets():
-        outputs = program.run(name, data.inputs, cpu.split())
+        outputs = program.run(name, data.inputs, EMULATORS[cpu])
         compare(outputs, data.outputs, case.tolerance())
         arrays += outputs
     return hash_of(arrays)
@@ -95,7 +97,7 @@ def check_together(cases: Sequence[Case], flags: Sequence[str], builds: dict[str
                     generate(case.file, folder / f"{name}.hxx", [*flags, "--target", "cuda"])
             program = Program(Compiler(command, tuple(compiler_flags)), signatures, folder / "program")
             for cpu in cpus:
-                place = f"{build} on {cpu or 'this CPU'}"
+                place = f"{build} on {cpu}"
                 for name, case in generated.items():
                     try:
                         outcomes[case].hashes.setdefault(run_case(program, name, case, cpu), []).append(place)
@@ -110,10 +112,13 @@ def main() -> int:
     parser.add_argument("--gen-flags", type=shlex.split, default=[], help="more flags, as in --gen-flags=--reference")
     parser.add_argument("--builds", default="", metavar="REGEX", help=f"only the matching ones of: {', '.join(BUILDS)}")
     parser.add_argument("--cuda", action="store_true", help="compare emulated CUDA with this CPU instead")
+    parser.add_argument("--emulate", action="store_true", help=f"also run on {', '.join(X86_PROCESSORS)}")
     options = parser.parse_args()
     cases = selected_cases(options)
     choices = CUDA_BUILDS if options.cuda else BUILDS
     builds = {build: cpus for build, cpus in choices.items() if re.search(options.builds, build)}
+    if options.emulate:
+        builds = {build: [*cpus, *X86_PROCESSORS] if HASWELL in cpus else cpus for build, cpus in builds.items()}
     if not builds:
         sys.exit("no build matches")
 

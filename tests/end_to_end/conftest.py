@@ -23,21 +23,24 @@ test go to the same Session. All models of a module are compiled together, in on
 `tools/python -m pytest --evaluator` runs the models through the compiler's evaluator instead, which compiles nothing.
 It skips the tests that are marked `compiled`, and the models that have `flags`.
 
-The tuned path of a model without `flags` also runs on each narrower instruction set of x86. In `NEON_MODULES`, and with
-`--neon` in all, it runs on AArch64 under qemu too.
+The tuned path also runs on each narrower instruction set of x86, and without the sets' extensions, unless the model has
+other `flags` than `ARITHMETIC_FLAGS`. In `NEON_MODULES`, and with `--neon` in all, it runs on AArch64 under qemu too.
+`--emulate NAME` adds an emulated x86 processor, and `--emulate all` every one.
 
 `--cuda`, or the mark `cuda` on a module, takes the CUDA paths in emulation. They must give the CPU's bits too.
 """
 
 import numpy as np
+import onnx
 import pytest
 
 from tests.end_to_end.support import BuiltModel, Model, assert_failure
-from tests.harness.backends import Compiled, Evaluated, Job, compile_together
+from tests.harness.backends import Compiled, Evaluated, Job, compile_for, compile_together, emulate
 from tests.harness.commands import QUICK_FLAGS, Compiler, Failure, generate
 from tests.harness.cuda import EMULATOR
-from tests.harness.instruction_sets import IS_X86, compile_for_neon, native_sets
-from tests.harness.shim import Signature, element_type, graph_inputs
+from tests.harness.emulation import ARM_PROCESSORS, X86_PROCESSORS, compiler_for
+from tests.harness.instruction_sets import IS_X86, has_extensions, native_sets, plain_sets
+from tests.harness.shim import Signature, element_type, graph_inputs, has_plain_tensors
 
 # The flags of each path.
 PATHS = {"tuned": (), "reference": ("--reference",), "blas": ("--blas",)}
@@ -62,15 +65,19 @@ NEON_MODULES = {
     "reductions",
     "windows",
 }
+ARITHMETIC_FLAGS = {"--as-written", "--precision"}
 WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 
 
 def pytest_report_header():
-    return f"x86 instruction sets that this CPU can test: {', '.join(native_sets()) or 'none'}"
+    return f"x86 instruction sets that this CPU can test: {', '.join(native_sets() + plain_sets()) or 'none'}"
 
 
 def pytest_addoption(parser):
     parser.addoption("--neon", action="store_true", help="also run every model on AArch64, under qemu")
+    parser.addoption(
+        "--emulate", action="append", default=[], choices=[*X86_PROCESSORS, "all"], help="also run models there"
+    )
     parser.addoption("--cuda", action="store_true", help="run models as CUDA, in emulation")
     parser.addoption("--evaluator", action="store_true", help="run models through the evaluator and compile nothing")
     parser.addoption("--all-derivatives", action="store_true", help="compile the derivatives of every rule")
@@ -104,33 +111,47 @@ def module_runners(request, tmp_path_factory):
     runners = {model: {} for model in models}
     is_cuda = request.config.getoption("cuda") or request.node.get_closest_marker("cuda")
     with_neon = request.config.getoption("neon") or request.path.stem.removeprefix("test_") in NEON_MODULES
+    emulated = list(X86_PROCESSORS) if "all" in request.config.option.emulate else request.config.option.emulate
     for path, flags in (CUDA_PATHS if is_cuda else PATHS).items():
         chosen = [model for model in models if path != "blas" or model.blas]
         narrows = path == "tuned" and IS_X86
         jobs = [
-            Job(files[m], Signature.declared(m.proto), flags + m.flags, not m.random, narrows=narrows and not m.flags)
+            Job(files[m], Signature.declared(m.proto), flags + m.flags, not m.random, narrows=narrows and is_usual(m))
             for m in chosen
         ]
         command = str(EMULATOR) if "cuda" in flags else Compiler.command
         compiler = Compiler(command, (*(["-O0"] if narrows else QUICK_FLAGS), *WARNINGS))
         built = compile_together(jobs, compiler, folder := tmp_path_factory.mktemp(path))
-        others = on_other_instruction_sets(jobs, built, folder, with_neon)
+        others = on_other_instruction_sets(jobs, built, folder, with_neon, emulated)
         for model, runner, more in zip(chosen, built, others, strict=True):
             runners[model] |= {path: runner} | more
     return runners
 
 
-def on_other_instruction_sets(jobs, built, folder, with_neon):
+def is_usual(model):
+    return {flag.partition("=")[0] for flag in model.flags if flag.startswith("--")} <= ARITHMETIC_FLAGS
+
+
+def on_other_instruction_sets(jobs, built, folder, with_neon, emulated):
     """For each job of `compile_together`, more runners by path."""
-    narrowing = [i for i, job in enumerate(jobs) if job.narrows and isinstance(built[i], Compiled)]
-    others = [{} for _ in jobs]
-    for i in narrowing:
-        others[i] = {isa: built[i].narrowed_to(isa) for isa in native_sets()[:-1]}
-    if with_neon and narrowing:
-        emulated = compile_for_neon({f"m{i}": jobs[i].signature for i in narrowing}, ("-O0", *WARNINGS), folder)
-        for i, runner in zip(narrowing, emulated, strict=True):
-            others[i]["neon"] = runner
-    return others
+    jobs, built = ({f"m{i}": each for i, each in enumerate(many)} for many in (jobs, built))
+    others = {name: {} for name in jobs}
+    narrowing = [name for name, job in jobs.items() if job.narrows and isinstance(built[name], Compiled)]
+    extended = {name for name in narrowing if has_extensions(folder / f"{name}.hxx")}
+    for name in narrowing:
+        sets = native_sets()[:-1] + (plain_sets() if name in extended else [])
+        others[name] |= {isa: built[name].narrowed_to(isa) for isa in sets}
+
+    plain = {name: jobs[name] for name in narrowing if has_plain_tensors(onnx.load(jobs[name].model))}
+    if plain and with_neon:
+        compiler = compiler_for("neon", Compiler(flags=("-O0", *WARNINGS)))
+        for name, runners in compile_for(list(ARM_PROCESSORS), compiler, plain, folder / "on_arm").items():
+            others[name] |= runners if name in extended else {"neon": runners["neon"]}
+    if plain and emulated:
+        objects = {built[name].object_file for name in plain}
+        for name, runners in emulate(emulated, Compiler(), objects, plain, folder / "on_x86").items():
+            others[name] |= runners
+    return others.values()
 
 
 @pytest.fixture

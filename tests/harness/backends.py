@@ -1,10 +1,10 @@
-"""The two ways to run a batch of models: as compiled headers, or through the compiler's own evaluator."""
+"""The ways to run a batch of models: as compiled headers, here or emulated, or through the compiler's evaluator."""
 
 import functools
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -16,8 +16,9 @@ import safetensors.numpy
 
 from tests.harness.arrays import Array, fenced, same_bits
 from tests.harness.commands import BUILD, Compiler, Failure, call, generate, libraries
+from tests.harness.emulation import X86_PROCESSORS, Emulated, link_server
 from tests.harness.float_flags import check_flags, keeps_to_own_flags
-from tests.harness.instruction_sets import NARROWING, narrow
+from tests.harness.instruction_sets import narrow, narrowing
 from tests.harness.shim import Session, Signature, build_library, entry_points, source_text
 
 EVALUATOR = BUILD / "tests/evaluate_model"
@@ -49,6 +50,10 @@ class Runner(Protocol):
         """Raises a Failure, even if it happened earlier, when the model was generated or compiled."""
 
     def close(self) -> None: ...
+
+
+Runners = dict[str, dict[str, Runner]]
+"""By header and processor."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,10 @@ class Compiled:
     def __init__(self, library: Path, name: str, job: Job, isa: str = ""):
         self._library, self._name, self._job, self._isa = library, name, job, isa
         self._child: tuple[int, Connection] | None = None
+
+    @property
+    def object_file(self) -> Path:
+        return self._library.with_suffix(".o")
 
     def narrowed_to(self, isa: str) -> "Compiled":
         return Compiled(self._library, self._name, self._job, isa)
@@ -160,6 +169,39 @@ class Compiled:
         return outputs
 
 
+def emulate(
+    processors: Sequence[str], compiler: Compiler, objects: Iterable[Path], jobs: dict[str, Job], server: Path
+) -> Runners:
+    """`objects` have the entry points of the jobs."""
+    link_server(compiler, objects, {name: job.signature for name, job in jobs.items()}, server)
+    return {
+        name: {p: Emulated(p, server, i, job.signature, job.model if job.checks_flags else None) for p in processors}
+        for i, (name, job) in enumerate(jobs.items())
+    }
+
+
+def compile_for(processors: Sequence[str], compiler: Compiler, jobs: dict[str, Job], server: Path) -> Runners:
+    """The jobs are named after their headers, which lie beside `server`."""
+    source = server.with_name(f"{server.name}_models.cpp")
+    source.write_text(entry_text(jobs))
+    return emulate(processors, compiler, [compiler.compile(source)], jobs, server)
+
+
+def entry_text(jobs: dict[str, Job]) -> str:
+    return source_text({name: entry_points(name, job.signature, job.setup) for name, job in jobs.items()})
+
+
+def build_runners(jobs: dict[str, Job], compiler: Compiler, file: Path) -> dict[str, Runner]:
+    if processor := compiler.processor:
+        if processor in X86_PROCESSORS:
+            jobs = {name: replace(job, threads=0) for name, job in jobs.items()}
+        return {name: on[processor] for name, on in compile_for([processor], compiler, jobs, file).items()}
+    text = entry_text(jobs) + "".join(narrowing(file.with_name(f"{name}.hxx")) for name in jobs if jobs[name].narrows)
+    link_flags = libraries([flag for job in jobs.values() for flag in job.flags])
+    library = build_library(compiler, text, file.with_suffix(".so"), link_flags)
+    return {name: Compiled(library, name, job) for name, job in jobs.items()}
+
+
 def compile_together(jobs: Sequence[Job], compiler: Compiler, folder: Path) -> list[Runner]:
     """One runner per job. The headers share a source file, since most of the time goes into what they share."""
     named = {
@@ -170,11 +212,8 @@ def compile_together(jobs: Sequence[Job], compiler: Compiler, folder: Path) -> l
 
     def build(names: list[str]) -> bool:
         """If the headers fail together, tries their halves to find the one at fault."""
-        text = source_text({name: entry_points(name, named[name].signature, named[name].setup) for name in names})
-        text += "".join(NARROWING.format(name=name) for name in names if named[name].narrows)
-        link_flags = libraries([flag for name in names for flag in named[name].flags])
         try:
-            library = build_library(compiler, text, folder / f"{names[0]}_{len(names)}.so", link_flags)
+            built = build_runners({name: named[name] for name in names}, compiler, folder / f"{names[0]}_{len(names)}")
         except Failure as failure:
             half = len(names) // 2
             if half == 0:
@@ -182,7 +221,7 @@ def compile_together(jobs: Sequence[Job], compiler: Compiler, folder: Path) -> l
             elif all([build(names[:half]), build(names[half:])]):
                 runners[names[-1]] = Unbuilt(Failure("headers clash", failure.message))
             return False
-        runners.update({name: Compiled(library, name, named[name]) for name in names})
+        runners.update(built)
         return True
 
     for name, job in named.items():

@@ -10,17 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import TensorProto, numpy_helper
+from onnx import numpy_helper
 
 from tests.harness.arrays import Tolerance, Value
-from tests.harness.shim import Signature, containers, graph_inputs
+from tests.harness.shim import Signature, containers, graph_inputs, has_plain_tensors
 from tests.harness.suite import SUITE, written
 
-WHOLE_BYTE_NUMBERS = {
-    TensorProto.DataType.Value(name)
-    for name in ["FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16", "BOOL"]
-    + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
-}
 NOT_INFERENCE = re.compile("adagrad|adam|momentum|gradient|bernoulli|training_dropout|image_decoder")
 # These expect digits that their own long form of LogSoftmax rounds away. ONNX's reference fails them too.
 WRONG_UPSTREAM = re.compile("logsoftmax_small_log_probability.*expanded(_ver18)?$")
@@ -59,9 +54,7 @@ class Case:
         return [DataSet(_values(folder, "input", inputs), _values(folder, "output", outputs)) for folder in folders]
 
     def has_plain_tensors(self) -> bool:
-        """Whether its inputs and outputs are all tensors of whole-byte numbers."""
-        graph = self._declarations().graph
-        return all(value.type.tensor_type.elem_type in WHOLE_BYTE_NUMBERS for value in [*graph.input, *graph.output])
+        return has_plain_tensors(self._declarations())
 
     def flags(self) -> list[str]:
         """sofie-gen must be told the rank of a sequence's tensors where the model does not declare it."""

@@ -56,6 +56,8 @@ class Compiler:
     command: str = "g++"
     flags: tuple[str, ...] = ("-O0",)
     cached: bool = True
+    processor: str = ""
+    """The emulated one that it builds for, if any. See `emulation.compiler_for`."""
 
     def compile(self, source: Path, *flags: str) -> Path:
         """Gives the object file. Relative paths let ccache find it again from another temporary folder."""

@@ -41,9 +41,13 @@ def with_flags(work: Callable[[], T]) -> tuple[T, set[str]]:
 def check_flags(run: Callable[[], list[Array]], model: Path, inputs: Sequence[Array]) -> list[Array]:
     """Gives the outputs of `run`, or fails if it raises a flag that is not the model's own."""
     outputs, raised = with_flags(run)
+    require_own_flags(raised, model, inputs, outputs)
+    return outputs
+
+
+def require_own_flags(raised: set[str], model: Path, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
     if raised and (extra := raised - own_flags(onnx.load(model), inputs, outputs)):
         raise Failure("flags", f"raises {', '.join(sorted(extra))}, which the model itself does not")
-    return outputs
 
 
 def own_flags(model: onnx.ModelProto, inputs: Sequence[Array], outputs: Sequence[Array]) -> set[str]:

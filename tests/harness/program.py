@@ -10,13 +10,17 @@ from tests.harness.shim import Signature, entry_points, source_text
 from tests.harness.tensors import pack_tensors, unpack_tensors
 
 
+def table_text(models: dict[str, Signature]) -> str:
+    table = ", ".join(f"{{create_{name}, run_{name}, {len(s.outputs)}}}" for name, s in models.items())
+    return f"const shim::Model models[] = {{{table}}};\n"
+
+
 def program_text(models: dict[str, Signature], main: str = "shim::run_program", stream: str = "") -> str:
     """`main` gets the table of models and the program's arguments."""
-    table = ", ".join(f"{{create_{name}, run_{name}, {len(s.outputs)}}}" for name, s in models.items())
     return (
         source_text({name: entry_points(name, signature, stream=stream) for name, signature in models.items()})
         + '#include "tests/harness/program.hpp"\n'
-        + f"const shim::Model models[] = {{{table}}};\n"
+        + table_text(models)
         + f"int main(int, char** argv) {{ return {main}(models, argv); }}\n"
     )
 
@@ -27,7 +31,7 @@ class Program:
         self._models, self._file = models, file
         source = file.with_suffix(".cpp")
         source.write_text(program_text(models))
-        # Static for qemu, but the stand-in for CUDA is a shared library.
+        # Static for the emulators, but the stand-in for CUDA is a shared library.
         static = [] if compiler.command == str(EMULATOR) else ["-static"]
         compiler.link([compiler.compile(source)], file, *static, "-pthread")
 

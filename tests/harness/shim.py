@@ -18,6 +18,11 @@ from tests.harness.tensors import Tensor
 CPP_TYPES = {"float32": "float", "float64": "double", "bool": "std::uint8_t"} | {
     f"{sign}int{bits}": f"std::{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+WHOLE_BYTE_NUMBERS = {
+    onnx.TensorProto.DataType.Value(name)
+    for name in ["FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16", "BOOL"]
+    + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+}
 
 # Both give an exception's text, or null.
 ENTRY_POINTS = """
@@ -45,6 +50,12 @@ def graph_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     weights = {tensor.name for tensor in model.graph.initializer}
     weights |= {sparse.values.name for sparse in model.graph.sparse_initializer}
     return [value for value in model.graph.input if value.name not in weights]
+
+
+def has_plain_tensors(model: onnx.ModelProto) -> bool:
+    """Whether its inputs and outputs are all tensors of whole-byte numbers."""
+    ports = [*model.graph.input, *model.graph.output]
+    return all(value.type.tensor_type.elem_type in WHOLE_BYTE_NUMBERS for value in ports)
 
 
 def passed_as(value: onnx.ValueInfoProto) -> list[onnx.ValueInfoProto]:

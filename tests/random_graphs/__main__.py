@@ -14,6 +14,7 @@ from onnx import helper, printer
 
 from tests.harness.cases import write_case
 from tests.harness.commands import BUILD, QUICK_FLAGS, Compiler, Failure
+from tests.harness.emulation import add_processor_option, compiler_for
 from tests.random_graphs.check import failures, shrink
 from tests.random_graphs.generate import exact_graph, random_graph
 from tests.random_graphs.graph import Graph
@@ -44,10 +45,11 @@ def main() -> int:
         "--gen-flags", action="append", help="one way to generate; may be repeated (default: tuned and --reference)"
     )
     parser.add_argument("--compiler", type=shlex.split, default=["g++", *QUICK_FLAGS], help="with its flags")
+    add_processor_option(parser)
     parser.add_argument("--no-shrinking", action="store_true")
     parser.add_argument("--save", type=Path, default=BUILD / "random-graphs", help="the folder for failing cases")
     options = parser.parse_args()
-    compiler = Compiler(options.compiler[0], tuple(options.compiler[1:]), cached=False)
+    compiler = compiler_for(options.emulate, Compiler(options.compiler[0], tuple(options.compiler[1:]), cached=False))
 
     failed, end = set(), options.first + options.count
     for first in range(options.first, end, GRAPHS_PER_SOURCE):
