@@ -86,6 +86,11 @@ struct Operand {
 Value apply(Fn fn, const std::vector<Operand>& operands);
 Value cast(Value x, DType type);
 Value bit_cast(Value x, DType type);
+/// A cast of an operator's result to the type that the model gives it. If that is from float to 16 bits, later
+/// operators may read x instead.
+Value narrowed(Value x, DType type);
+/// x as its type holds it, without the digits that `narrowed` lets it keep.
+Value rounded_to_own_type(Value x);
 
 inline Value operator+(Operand a, Operand b) { return apply(Fn::add, {a, b}); }
 inline Value operator-(Operand a, Operand b) { return apply(Fn::subtract, {a, b}); }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -82,6 +83,9 @@ class Graph {
 
   std::string fingerprint;            ///< Of all that the model says, but for the values of the parameters.
   std::vector<std::string> warnings;  ///< For the user.
+
+  /// The ids of the nodes that `narrowed` has made, until the first pass.
+  std::set<int> implied_roundings;
 
   /// Where new nodes go, and where they come from.
   Block* cursor = &main;

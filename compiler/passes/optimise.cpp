@@ -50,6 +50,7 @@ void simplify(Passes& pass) {
 
 std::vector<std::string> optimise(Graph& graph, const Target& target) {
   Passes pass{graph, target};
+  keep_halves_wide(graph, target);
   schedule(graph);
   use_equalities(graph);
   simplify(pass);
@@ -69,6 +70,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
 
 void simplify_for_derivatives(Graph& graph, const Target& target) {
   Passes pass{graph, target};
+  keep_halves_wide(graph, target);
   simplify(pass);
   pass({rules::layouts(), rules::fusion_before_finishes()});
   pass({rules::ranked_values()});

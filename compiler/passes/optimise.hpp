@@ -16,7 +16,10 @@ std::vector<std::string> optimise(Graph& graph, const Target& target);
 /// each batch normalisation, which `optimise` then cannot fold into a product, where it would round differently.
 void simplify_for_derivatives(Graph& graph, const Target& target);
 
-/// The first step of `optimise`, on a scheduled graph.
+/// The first step of both. Unless the target is `as_written`, it skips the graph's `implied_roundings`.
+void keep_halves_wide(Graph& graph, const Target& target);
+
+/// The next step of `optimise`, on a scheduled graph.
 void use_equalities(Graph& graph);
 
 }  // namespace sofie

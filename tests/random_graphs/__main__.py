@@ -16,7 +16,7 @@ from tests.harness.cases import write_case
 from tests.harness.commands import BUILD, QUICK_FLAGS, Compiler, Failure
 from tests.harness.emulation import add_processor_option, compiler_for
 from tests.random_graphs.check import failures, shrink
-from tests.random_graphs.generate import exact_graph, random_graph
+from tests.random_graphs.generate import exact_graph, float16_graph, random_graph
 from tests.random_graphs.graph import Graph
 
 GRAPHS_PER_SOURCE = 125
@@ -40,7 +40,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/python -m tests.random_graphs", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200, help="the number of seeds")
-    parser.add_argument("--exact", action="store_true", help="small whole numbers and steps, with no tolerance")
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument("--exact", action="store_true", help="small whole numbers and steps, with no tolerance")
+    kinds.add_argument("--float16", action="store_true", help="float16 models, against their float32 twins")
     parser.add_argument(
         "--gen-flags", action="append", help="one way to generate; may be repeated (default: tuned and --reference)"
     )
@@ -51,10 +53,11 @@ def main() -> int:
     options = parser.parse_args()
     compiler = compiler_for(options.emulate, Compiler(options.compiler[0], tuple(options.compiler[1:]), cached=False))
 
+    graph_of = exact_graph if options.exact else float16_graph if options.float16 else random_graph
     failed, end = set(), options.first + options.count
     for first in range(options.first, end, GRAPHS_PER_SOURCE):
         seeds = range(first, min(first + GRAPHS_PER_SOURCE, end))
-        graphs = [(exact_graph if options.exact else random_graph)(seed) for seed in seeds]
+        graphs = [graph_of(seed) for seed in seeds]
         for way in options.gen_flags or [TUNED[first // GRAPHS_PER_SOURCE % len(TUNED)], "--reference"]:
             flags = tuple(way.split())
             for seed, graph, failure in zip(seeds, graphs, failures(graphs, flags, compiler), strict=True):

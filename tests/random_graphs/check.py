@@ -55,13 +55,13 @@ def failures(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compiler
 def parts_of(graph: Graph) -> Iterator[Graph]:
     """With an output less, ending at an earlier step, or with a step's results as inputs."""
     for dropped in graph.outputs if len(graph.outputs) > 1 else ():
-        yield Graph(graph.steps, [y for y in graph.outputs if y is not dropped])
+        yield type(graph)(graph.steps, [y for y in graph.outputs if y is not dropped])
     # Shapes stay computed, or the compiler would know less about them.
     for step in (step for step in graph.steps if step.outputs[0].dtype.kind == "f"):
         if step.outputs != graph.outputs:
-            yield Graph(graph.steps, step.outputs)
+            yield type(graph)(graph.steps, step.outputs)
         if not set(step.outputs) & set(graph.outputs):
-            yield Graph([other for other in graph.steps if other is not step], graph.outputs)
+            yield type(graph)([other for other in graph.steps if other is not step], graph.outputs)
 
 
 def shrink(graph: Graph, failure: Failure, flags: tuple[str, ...], compiler: Compiler) -> tuple[Graph, Failure]:

@@ -5,6 +5,7 @@ import math
 from tests.random_graphs.draft import MOST_ELEMENTS, Draft
 from tests.random_graphs.exact import ExactDraft
 from tests.random_graphs.graph import Extent, Graph, Tensor
+from tests.random_graphs.halves import HalfDraft, HalfGraph
 from tests.random_graphs.moves import branches, control, elementwise, indexing, products, rows, shapes, steps, windows  # noqa: F401
 from tests.random_graphs.moves.registry import MOVES, Move, make_moves
 
@@ -50,6 +51,13 @@ def grow(g: Draft, moves: list[Move]) -> list[Tensor]:
 def random_graph(seed: int) -> Graph:
     outputs = grow(g := Draft(seed), MOVES)
     return Graph(g.steps, outputs)
+
+
+def float16_graph(seed: int) -> Graph:
+    outputs = grow(g := HalfDraft(seed), MOVES)
+    # An output is rounded for the nodes that read it too.
+    read = {x for step in g.steps for x in step.inputs}
+    return HalfGraph(g.steps, [y for y in outputs if y not in read])
 
 
 def exact_graph(seed: int) -> Graph:

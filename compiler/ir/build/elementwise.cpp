@@ -10,7 +10,6 @@ namespace sofie {
 namespace {
 
 Value convert(Fn fn, Value x, DType type) {
-  if (x.dtype() == type) return x;
   Expr expr;
   expr.add({fn, type, {expr.add_operand(0, x.dtype())}});
   return x.graph().add(op::Map{std::move(expr)}, {x}, Type{type, x.shape()});
@@ -31,12 +30,20 @@ DType common_type(Fn fn, std::span<const Operand> operands) {
 
 }  // namespace
 
-Value cast(Value x, DType type) { return convert(Fn::cast, x, type); }
+Value cast(Value x, DType type) { return x.dtype() == type ? x : convert(Fn::cast, x, type); }
 
 Value bit_cast(Value x, DType type) {
   if (size_of(x.dtype()) != size_of(type)) throw invalid("{} and {} differ in size", name_of(x.dtype()), name_of(type));
-  return convert(Fn::bit_cast, x, type);
+  return x.dtype() == type ? rounded_to_own_type(x) : convert(Fn::bit_cast, x, type);
 }
+
+Value narrowed(Value x, DType type) {
+  const Value result = cast(x, type);
+  if (x.dtype() == DType::f32 && is_half(type)) x.graph().implied_roundings.insert(result.node().id);
+  return result;
+}
+
+Value rounded_to_own_type(Value x) { return is_half(x.dtype()) ? convert(Fn::cast, x, x.dtype()) : x; }
 
 Value apply(Fn fn, const std::vector<Operand>& operands) {
   const bool selects = fn == Fn::select;
@@ -45,7 +52,7 @@ Value apply(Fn fn, const std::vector<Operand>& operands) {
     throw invalid("a condition must be bool, not {}", name_of(operands[0].value.dtype()));
   if (selects && is_half(type)) {
     const auto widened = [](const Operand& x) { return x.value ? cast(x.value, DType::f32) : x; };
-    return cast(where(operands[0].value, widened(operands[1]), widened(operands[2])), type);
+    return narrowed(where(operands[0].value, widened(operands[1]), widened(operands[2])), type);
   }
   if (!accepts(fn, type)) throw invalid("'{}' is not defined for {}", name_of(fn), name_of(type));
 

@@ -36,7 +36,8 @@ Value add_scatter(const std::function<Op(Reduction)>& make, Value data, Value in
                   Reduction reduction) {
   expect_same_type(data, updates, "the data and the updates");
   if (is_half(data.dtype()) && reduction != Reduction::replace)
-    return cast(add_scatter(make, cast(data, DType::f32), indices, cast(updates, DType::f32), reduction), data.dtype());
+    return narrowed(add_scatter(make, cast(data, DType::f32), indices, cast(updates, DType::f32), reduction),
+                    data.dtype());
   if (data.dtype() == DType::boolean && reduction == Reduction::sum) reduction = Reduction::maximum;
   return data.graph().add(make(reduction), {data, indices, updates}, data.type());
 }

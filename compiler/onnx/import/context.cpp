@@ -91,14 +91,15 @@ Items NodeContext::import_operator(const Operator& op) {
 Item NodeContext::finish_output(int i, Value value) const {
   if (output_texts_.contains(i)) return {ElementType::string, value};
   if (const auto type = output_types_.find(i); type != output_types_.end())
-    return {type->second, convert(value, type->second)};
+    return {type->second, is_half(storage_type(type->second)) ? narrowed(value, storage_type(type->second))
+                                                              : convert(value, type->second)};
   if (halves_ == Halves::kept && !item(0).holds_strings()) {
     const auto* first = std::get_if<Value>(&item(0).content);
     return first && first->dtype() == value.dtype() ? Item{item(0).type, value} : tensor_item(value);
   }
   for (const Item& input : inputs_)
     if (const auto type = exact_type(input.type); type && is_float(*type))
-      return tensor_item(is_half(*type) && value.dtype() == DType::f32 ? cast(value, *type) : value);
+      return tensor_item(is_half(*type) && value.dtype() == DType::f32 ? narrowed(value, *type) : value);
   return tensor_item(value);
 }
 

@@ -15,7 +15,7 @@ using Importer = std::function<Values(Node&)>;
 
 enum class Halves {
   /// float16 and bfloat16 inputs arrive as float. If the first input that has a float type is one of those, float
-  /// outputs are rounded back to it.
+  /// outputs are `narrowed` back to it.
   widened,
   /// For operators that only move data. Outputs with the IR type of input 0 also get its ONNX type, such as int4.
   kept

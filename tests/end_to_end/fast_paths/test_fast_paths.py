@@ -134,9 +134,9 @@ def test_doubles_give_the_bits_of_plain_loops_in_any_tile(model, tmp_path):
 
 @with_model(
     """g (float[N] x, float16[N] h) => (float[] y, float16[] z) {
-         a = Cast<to = 10>(x)  b = Mul(a, h)  z = Add(b, h)  y = Cast<to = 1>(b) }"""
+         a = Cast<to = 10>(x)  p = Mul(a, h)  b = Cast<to = 10>(p)  z = Add(b, h)  y = Cast<to = 1>(b) }"""
 )
-def test_each_float16_result_is_rounded_in_vectors(model, tmp_path):
+def test_casts_to_float16_round_in_vectors(model, tmp_path):
     assert_uses(model, tmp_path, "rounded_to<rt::Float16>")
     x, h = normal(101) * np.logspace(-9, 4, 101, dtype=np.float32), normal(101, seed=1, dtype=np.float16)
     product = x.astype(np.float16) * h

@@ -5,7 +5,7 @@ import pytest
 from tests.harness.commands import QUICK_FLAGS, Compiler
 from tests.random_graphs.check import failures, shrink
 from tests.random_graphs.draft import Draft
-from tests.random_graphs.generate import exact_graph, random_graph
+from tests.random_graphs.generate import exact_graph, float16_graph, random_graph
 from tests.random_graphs.graph import Graph
 
 pytestmark = pytest.mark.compiled
@@ -27,6 +27,11 @@ def test_whole_numbers_stay_exact(flags):
     assert all(graph.tolerance().rtol == 0 for graph in graphs.values())
     found = failures(list(graphs.values()), tuple(flags.split()), COMPILER)
     assert {seed: str(failure) for seed, failure in zip(graphs, found, strict=True) if failure} == {}
+
+
+def test_float16_graphs_give_the_results_of_float32():
+    found = failures([float16_graph(seed) for seed in range(6)], (), COMPILER)
+    assert {seed: str(failure) for seed, failure in enumerate(found) if failure} == {}
 
 
 def test_a_wrong_operator_is_found_and_isolated():

@@ -57,8 +57,10 @@ Values cast_to(Node& n, ElementType type) {
   const CastRounding rounding{n.flag("saturate", true),
                               static_cast<CastRounding::Mode>(n.choice("round_mode", {"up", "down", "nearest"}))};
   const bool has_strings = n.input_type(0) == ElementType::string;
-  if (type == ElementType::string) return give(n, (has_strings ? n.strings(0) : formatted(n.input(0))).item());
-  const Value x = has_strings ? parsed(n, n.strings(0), type) : n.input(0);
+  if (has_strings && type == ElementType::string) return give(n, n.strings(0).item());
+  Value x = has_strings ? parsed(n, n.strings(0), type) : n.input(0);
+  if (type != ElementType::float32 && type != ElementType::float64) x = rounded_to_own_type(x);
+  if (type == ElementType::string) return give(n, formatted(x).item());
   return give(n, {type, n.input_type(0) == type && exact_type(type) ? x : convert(x, type, rounding)});
 }
 

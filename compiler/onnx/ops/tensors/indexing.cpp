@@ -115,7 +115,7 @@ Value scattered(const Node& n, const Scatterer& scatterer, Value data, Value upd
   const Value counts = scatterer(ones_for(data), ones_for(updates), sum);
   if (is_integer(data.dtype())) return scattered_integer_mean(scatterer, data, updates, counts);
   const DType wide = is_half(data.dtype()) ? DType::f32 : data.dtype();
-  return cast(scatterer(cast(data, wide), cast(updates, wide), sum) / cast(counts, wide), data.dtype());
+  return narrowed(scatterer(cast(data, wide), cast(updates, wide), sum) / cast(counts, wide), data.dtype());
 }
 
 Values import_scatter_elements(Node& n) {
