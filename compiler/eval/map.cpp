@@ -1,5 +1,6 @@
 // Elementwise expressions, a term at a time over chunks that stay in the cache.
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/eval/array_functions.hpp"
 #include "compiler/eval/operators.hpp"
@@ -49,6 +50,17 @@ Tensor mapped(const Expr& expr, const Tensors& operands, const Ints& shape) {
     std::copy_n(slots.back().elements, count * size_of(result.dtype()), address(result, first));
   }
   return result;
+}
+
+Tensor every_byte(DType type) {
+  Tensor bytes(type, {256});
+  std::iota(bytes.as<std::uint8_t>().begin(), bytes.as<std::uint8_t>().end(), std::uint8_t{0});
+  return bytes;
+}
+
+Tensor table_of(const Expr& expr) {
+  const Tensor bytes = every_byte(operand_types(expr)[0]);
+  return mapped(expr, {bytes}, bytes.shape());
 }
 
 Tensor converted(const Tensor& x, DType type) {

@@ -66,6 +66,10 @@ Tensor filled(const Tensor& scalar, const Ints& shape);
 // map.cpp
 Tensor compute(const op::Map& op, const Call& call);
 Tensor mapped(const Expr& expr, const Tensors& operands, const Ints& shape);
+/// The 256 values of an 8-bit type, in the order of their bit patterns.
+Tensor every_byte(DType type);
+/// The results for `every_byte` of an expression whose only operand is one.
+Tensor table_of(const Expr& expr);
 Tensor converted(const Tensor& x, DType type);
 
 // reductions.cpp

@@ -95,6 +95,27 @@ bool is_vectorisable(const Expr& expr) {
                      [](const Expr::Term& term) { return term.type == DType::f32 || term.fn >= Fn::both; });
 }
 
+bool is_table(const Expr& expr) {
+  const std::vector<DType> operands = operand_types(expr);
+  return operands.size() == 1 && is_byte(operands[0]) && is_byte(expr.root().type);
+}
+
+std::optional<int> clamped_to_byte(const Expr& expr) {
+  const Expr::Term& root = expr.root();
+  if (root.fn != Fn::cast || !is_byte(root.type)) return std::nullopt;
+  const double lowest = is_unsigned(root.type) ? 0 : -128;
+  int position = root.args[0];
+  for (const Fn side : {Fn::at_most, Fn::at_least}) {
+    const Expr::Term& clamp = expr.terms[position];
+    if (clamp.fn != side || clamp.type != DType::f32 || expr.terms[clamp.args[1]].fn != Fn::constant)
+      return std::nullopt;
+    const double limit = expr.terms[clamp.args[1]].value().double_at(0);
+    if (!(limit >= lowest && limit <= lowest + 255)) return std::nullopt;
+    position = clamp.args[0];
+  }
+  return position;
+}
+
 std::vector<DType> operand_types(const Expr& expr) {
   std::vector<DType> types;
   for (const Expr::Term& term : expr.terms) {

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,12 @@ std::string to_string(const Expr& expr);
 /// Whether it runs on float vectors: it has floats or logic, and all else in it is bool, an operand that is only
 /// converted, a rounding to 16 bits, or the converted result.
 bool is_vectorisable(const Expr& expr);
+
+/// Whether it takes one 8-bit integer to another, so that 256 results say all about it.
+bool is_table(const Expr& expr);
+
+/// If it ends by clamping a float to constants and casting that to an 8-bit integer that holds them, that float's term.
+std::optional<int> clamped_to_byte(const Expr& expr);
 
 /// By their numbers. It must use each.
 std::vector<DType> operand_types(const Expr& expr);

@@ -27,6 +27,17 @@ bool has_erf(Value x) {
                              [](const Expr::Term& term) { return term.fn == Fn::erf; });
 }
 
+/// Whether a map makes floats of bytes in less time than reading those floats would take.
+bool is_dequantiser(Value x) {
+  constexpr std::size_t most_steps = 6;
+  const Expr& expr = made_by<op::Map>(x)->expr;
+  const Values& inputs = x.node().inputs;
+  const auto is_bytes = [](Value input) { return is_byte(input.dtype()); };
+  return x.dtype() == DType::f32 && expr.terms.size() <= most_steps && !is_costly(expr) &&
+         std::ranges::any_of(inputs, is_bytes) &&
+         std::ranges::all_of(inputs, [&](Value input) { return is_bytes(input) || made_by<op::Broadcast>(input); });
+}
+
 // Which two maps may be joined.
 bool any_maps(Value /*first*/, Value /*second*/) { return true; }
 bool no_finishes(Value first, Value second) { return !could_finish_product(first) && !could_finish_product(second); }
@@ -41,7 +52,8 @@ Rewrite fuse_maps(Node& node, Context& context) {
     const Value between = node.inputs[i];
     const auto* producer = made_by<op::Map>(between);
     // Work on weights alone is done only once.
-    if (!producer || !context.is_private(between) || is_live(between) != is_live(node.result())) continue;
+    if (!producer || is_live(between) != is_live(node.result())) continue;
+    if (!context.is_private(between) && !is_dequantiser(between)) continue;
     if (!may_join(between, node.result())) continue;
 
     Expr expr;
@@ -53,9 +65,11 @@ Rewrite fuse_maps(Node& node, Context& context) {
     for (const Value x : node.inputs) outer.push_back(x == between ? result : operand(x));
     expr = expr.rooted_at(expr.add_all(consumer->expr, outer));
 
-    const auto is_fast = [](const Expr& part) { return is_vectorisable(part) && does_float_arithmetic(part); };
-    const bool slows_down = !is_vectorisable(expr) && (is_fast(producer->expr) || is_fast(consumer->expr)) &&
-                            between.size().bounds().high > 4;
+    const auto is_fast = [](const Expr& part) {
+      return is_table(part) || (is_vectorisable(part) && does_float_arithmetic(part));
+    };
+    const bool slows_down = !is_vectorisable(expr) && !is_table(expr) &&
+                            (is_fast(producer->expr) || is_fast(consumer->expr)) && between.size().bounds().high > 4;
     if (!slows_down && inputs.size() <= most_inputs && expr.terms.size() <= most_terms)
       return node.graph->add(op::Map{std::move(expr)}, inputs, node.types[0]);
   }

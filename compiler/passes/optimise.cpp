@@ -55,6 +55,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   use_equalities(graph);
   simplify(pass);
   if (!target.has_plain_loops()) {
+    pass({rules::layouts(), rules::byte_functions()});
     pass({rules::whole_floats(), rules::fusion_around_erf()});
     pass({rules::integer_products(), rules::attention()});
   }
@@ -64,6 +65,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   pass({rules::layouts(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
   if (!target.has_plain_loops()) pass({rules::attention_masks(), rules::row_programs()});
+  if (!target.has_plain_loops() && !target.is_gpu()) pass({rules::quick_quantisers()});
   if (stack_branches(graph, target)) verify(graph);
   return {pass.reasons.begin(), pass.reasons.end()};
 }

@@ -27,6 +27,10 @@ Rules fusion();
 Rules fusion_around_erf();
 /// Leaves alone the sums and clamps that a product may yet take over.
 Rules fusion_before_finishes();
+// byte_functions.cpp
+Rules byte_functions();
+/// Comes last, since it hides the rounding from other rules.
+Rules quick_quantisers();
 // row_programs.cpp
 Rules normalizations();
 Rules row_programs();

@@ -34,6 +34,11 @@ struct CpuChoice {
            lane_stride(step.outputs[0]) == 1;
   }
 
+  /// The type in which a function of vectors stores its results.
+  TemplateArgument stored_type(const Expr& expr) const {
+    return clamped_to_byte(expr) && !target.has_plain_loops() ? TemplateArgument(cpu::clamped_byte) : type();
+  }
+
   Kernel gather() const {
     if (moves_whole_rows(step.inputs[1], step.inputs[0])) return {&cpu::gather_rows};
     return {&cpu::gather_each, {type()}};
@@ -66,10 +71,12 @@ struct CpuChoice {
   Kernel operator()(const op::Fold& /*op*/) const { return {&cpu::col2im, {type()}}; }
 
   Kernel operator()(const op::Map& op) const {
+    if (is_table(op.expr) && !target.has_plain_loops())
+      return {&cpu::map_bytes, {type(), program.dtype(step.inputs[0])}};
     // A single element is not worth a copy of the function for each instruction set.
     if (!is_vectorisable(op.expr) || step.outer == 0) return {&cpu::map_each, {Functor::of_elements, type()}};
     const bool is_long = !target.has_plain_loops() && gains_by_interleaving(op.expr, step.outputs[0].shape.back());
-    return {is_long ? &cpu::long_map : &cpu::map, {Functor::of_vectors, type()}};
+    return {is_long ? &cpu::long_map : &cpu::map, {Functor::of_vectors, stored_type(op.expr)}};
   }
 
   Kernel operator()(const op::Reduce& op) const {
@@ -87,7 +94,7 @@ struct CpuChoice {
         last > 0 && shape[last].bounds().high < 16 && !proves(less(shape[last - 1], 16)))
       step = reordered(step, with_innermost(row_major(step.outer), last - 1));
     const bool is_long = gains_by_interleaving(op.passes.back().expr, step.inputs[0].shape[step.outer]);
-    return {&cpu::row_program, {Functor::of_rows, type(), is_long}};
+    return {&cpu::row_program, {Functor::of_rows, stored_type(op.passes.back().expr), is_long}};
   }
 
   Kernel operator()(const op::TopK& op) const {

@@ -45,6 +45,9 @@ inline constexpr KernelFunction requirement{"core/base.hpp", "require"};
 
 namespace cpu {
 
+/// A type of runtime_templates/kernels/byte_operands.hpp.
+inline constexpr std::string_view clamped_byte = "ClampedByte";
+
 inline constexpr KernelFunction
     load_bytes{"weights/embedded.hpp", "load_bytes"},
     iota{"kernels/indices.hpp", "iota"},
@@ -60,6 +63,7 @@ inline constexpr KernelFunction
 
     map{"kernels/map.hpp", "map", 2},
     long_map{"kernels/long_map.hpp", "long_map", 2},
+    map_bytes{"kernels/map_bytes.hpp", "map_bytes", 2},
     map_each{"kernels/map.hpp", "map_each", 2},
     reduce_along{"kernels/reduce.hpp", "reduce_along", 2},
     reduce_across{"kernels/reduce.hpp", "reduce_across", 2},

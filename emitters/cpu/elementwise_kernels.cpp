@@ -1,9 +1,16 @@
 // Copies, maps, gathers, scatters and the kernels that work along rows.
+#include <algorithm>
 #include <span>
 
 #include "emitters/cpu/kernel_writer.hpp"
 
 namespace sofie {
+
+namespace {
+
+const char* const byte_operands = "kernels/byte_operands.hpp";
+
+}  // namespace
 
 void KernelWriter::write_copy() {
   call_for_each([&](const Step& box) -> Strings {
@@ -42,16 +49,29 @@ void KernelWriter::add_operands(Strings& arguments, const Step& step) {
   auto indices = operands;
   for (const View& x : std::span(step.inputs.begin(), operands)) {
     const bool is_spaced = x.strides[1] != 0 && x.strides[1] != 1;
-    const char* const kind = is_spaced ? "Spaced" : x.strides[1] == 0 ? "Repeated" : "Dense";
+    const bool has_bytes = x.strides[1] == 1 && is_byte(routine_.unit().program.dtype(x)) && !uses(cpu::map_each) &&
+                           !routine_.unit().options.target.has_plain_loops();
+    if (has_bytes) routine_.unit().runtime.require(byte_operands);
+    const char* const kind = is_spaced ? "Spaced" : x.strides[1] == 0 ? "Repeated" : has_bytes ? "DenseBytes" : "Dense";
     arguments.push_back(x.rank() > 2 ? "rt::Gathered" + braced({rows(x), dim(x.strides[2]), rows(*indices++)})
                                      : fmt::format("rt::{}<{}>{}", kind, type(x), strided(x, is_spaced ? 2 : 1)));
   }
 }
 
+std::string KernelWriter::results(const View& y) {
+  if (std::ranges::count(step_.kernel.arguments, TemplateArgument(cpu::clamped_byte)) == 0) return rows(y);
+  routine_.unit().runtime.require(byte_operands);
+  return braced({fmt::format("rt::clamped_bytes({})", pointer(y)), dim(y.strides[0])});
+}
+
 void KernelWriter::write(const op::Map& op) {
-  call_for_each([&](const Step& step) {
+  call_for_each([&](const Step& step) -> Strings {
     const View& y = step.outputs[0];
-    Strings arguments{dim(y.shape[0]), dim(y.shape[1]), Functions::constants_of(op.expr), rows(y)};
+    if (uses(cpu::map_bytes)) {
+      const std::string table = routine_.unit().functions.table_of(op.expr);
+      return {worker(), dim(y.shape[0]), dim(y.shape[1]), table, rows(y), grid(step.inputs[0])};
+    }
+    Strings arguments{dim(y.shape[0]), dim(y.shape[1]), Functions::constants_of(op.expr), results(y)};
     if (!uses(cpu::map_each)) arguments.insert(arguments.begin(), worker());
     add_operands(arguments, step);
     return arguments;
@@ -87,7 +107,7 @@ void KernelWriter::write(const op::Softmax& /*op*/) {
 void KernelWriter::write(const op::RowProgram& op) {
   call_for_each([&](const Step& step) {
     const Shape& shape = step.inputs[0].shape;
-    Strings arguments{worker(), dim(shape[0]), dim(shape[1]), Functions::constants_of(op), rows(step.outputs[0])};
+    Strings arguments{worker(), dim(shape[0]), dim(shape[1]), Functions::constants_of(op), results(step.outputs[0])};
     add_operands(arguments, step);
     return arguments;
   });

@@ -53,6 +53,8 @@ class KernelWriter : StepWriter {
   void write(const op::TopK& op);
   void write(const op::Softmax& op);
   void write(const op::RowProgram& op);
+  /// The rows that a map or a row program writes.
+  std::string results(const View& y);
   /// One of the kinds in runtime_templates/kernels/map.hpp.
   void add_operands(Strings& arguments, const Step& step);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "compiler/eval/operators.hpp"
 #include "emitters/text/text.hpp"
 
 namespace sofie {
@@ -128,6 +129,18 @@ const std::string& Functions::calling(const PortableKernel& kernel) {
   out_.line("template <class... Arguments>");
   out_.line("SOFIE_INLINE static void apply(Arguments... arguments) {{ rt::{}(arguments...); }}", kernel.name);
   out_.close("};");
+  out_.blank();
+  return entry->second;
+}
+
+const std::string& Functions::table_of(const Expr& expr) {
+  const Tensor results = eval::table_of(expr);
+  Strings entries;
+  for (const std::uint8_t bits : results.as<std::uint8_t>()) entries.push_back(std::to_string(bits));
+  const auto [entry, is_new] = tables_.try_emplace(entries, fmt::format("table{}", tables_.size() + 1));
+  if (!is_new) return entry->second;
+  runtime_.require("elementwise/arithmetic.hpp");
+  out_.list(fmt::format("alignas(64) inline constexpr std::uint8_t {}[] = {{", entry->second), entries, "};");
   out_.blank();
   return entry->second;
 }

@@ -25,6 +25,8 @@ class Functions {
   const std::string& of_row_program(const Node& node, bool is_for_gpu);
   /// The name of a struct whose `apply` calls the kernel, which may be a template.
   const std::string& calling(const PortableKernel& kernel);
+  /// The name of an array with the results of an expression that `is_table`.
+  const std::string& table_of(const Expr& expr);
   const std::string& definitions() const { return out_.text(); }
 
  private:
@@ -33,6 +35,7 @@ class Functions {
   RuntimeText& runtime_;
   std::map<std::tuple<Expr, std::vector<DType>, Functor>, std::string> names_;
   std::map<std::string, std::string> callers_, programs_;
+  std::map<Strings, std::string> tables_;
   CodeWriter out_;
 };
 

@@ -8,6 +8,8 @@ namespace sofie_runtime {
 
 namespace long_map_detail {
 
+using map_detail::store_converted;
+
 template <class W, class X>
 SOFIE_INLINE W load_all(const X& x, Index i) {
   if constexpr (is_twin<W>) {
@@ -24,7 +26,7 @@ SOFIE_INLINE void store_all(Y* y, const W& x) {
     store_all(y, x.low);
     store_all(y + W::Half::lanes, x.high);
   } else {
-    map_detail::store_converted(y, x, W::lanes);
+    store_converted(y, x, W::lanes);
   }
 }
 
@@ -38,7 +40,7 @@ struct Kernel {
       for (; i + W::lanes <= columns; i += W::lanes) store_all(y + i, f.template apply<W>(load_all<W>(x, i)...));
     for (; i < columns; i += V::lanes) {
       const Index count = lesser(V::lanes, columns - i);
-      map_detail::store_converted(y + i, f.template apply<V>(x.template load<V>(i, count)...), count);
+      store_converted(y + i, f.template apply<V>(x.template load<V>(i, count)...), count);
     }
   }
 
