@@ -16,12 +16,7 @@ from tests.harness.tensors import pack_tensors, unpack_tensors
 
 BOCHS = str(ROOT / "tools/dev/emulate")
 # The command that runs a static program on each. Those in Bochs run no threads.
-X86_PROCESSORS = {
-    "skylake": (BOCHS, "corei7_skylake_x"),  # AVX-512
-    "ice_lake": (BOCHS, "corei7_icelake_u"),  # AVX-512 with VNNI and VBMI
-    "sapphire_rapids": (BOCHS, "sapphire_rapids"),  # AVX-512 with VNNI, VBMI and BF16
-    "arrow_lake": (BOCHS, "arrow_lake"),  # AVX2 with AVX-VNNI
-}
+X86_PROCESSORS = {name: (BOCHS, name) for name in ("skylake", "ice_lake", "sapphire_rapids", "arrow_lake")}
 ARM_PROCESSORS = {
     "neon": ("qemu-aarch64", "-cpu", "neoverse-n1"),  # With the dot product.
     "neon_plain": ("qemu-aarch64", "-cpu", "cortex-a53"),
@@ -106,5 +101,5 @@ class Emulated:
         """Gives what the emulator had to say."""
         assert self._child
         child, self._child = self._child, None
-        child.kill()
+        child.terminate()
         return child.communicate()[1].decode(errors="replace").strip()

@@ -8,6 +8,7 @@ import struct
 import sys
 import time
 from pathlib import Path
+from typing import NoReturn
 
 from machine import PAGE, READ_WRITE, RESULT, RESUME_AT, STACK_POINTER, THREAD_POINTER, Machine
 
@@ -20,9 +21,8 @@ EXECUTABLE_FOR_X86_64 = b"\x02\0\x3e\0"
 SIGNALS = {0: signal.SIGFPE, 3: signal.SIGTRAP, 6: signal.SIGILL, 16: signal.SIGFPE, 19: signal.SIGFPE}
 
 
-def die_of(number: int) -> None:
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
+class Ended(Exception):
+    """The program's exit status or, as in `subprocess`, the negated signal that killed it."""
 
 
 class Process:
@@ -30,8 +30,8 @@ class Process:
         self._machine = machine
         self._make_stack(arguments, self._load(Path(arguments[0])))
 
-    def run(self) -> None:
-        """Ends this process as the program ends."""
+    def run(self) -> NoReturn:
+        """Raises `Ended`."""
         while True:
             number, *arguments = self._machine.run()
             if number < 0:
@@ -75,11 +75,11 @@ class Process:
         self._machine.write(address := self._mmap(len(data)), data)
         return address
 
-    def _fault(self, vector: int, address: int) -> None:
+    def _fault(self, vector: int, address: int) -> NoReturn:
         number = SIGNALS.get(vector, signal.SIGSEGV)
         access = f", which uses the address {address:#x}" if vector == 14 else ""
         print(f"{number.name} in the instruction at {self._machine.read_word(RESUME_AT):#x}{access}", file=sys.stderr)
-        die_of(number)
+        raise Ended(-number)
 
     def _system_call(self, number: int, a: int, b: int, c: int, d: int, e: int, f: int) -> int | None:
         machine = self._machine
@@ -114,9 +114,9 @@ class Process:
             case 228:  # clock_gettime
                 machine.write(b, struct.pack("2q", *divmod(time.clock_gettime_ns(a), 10**9)))
             case 231:  # exit_group
-                sys.exit(a & 0xFF)
+                raise Ended(a & 0xFF)
             case 234:  # tgkill
-                die_of(c)
+                raise Ended(-c)
             case 257:  # openat
                 return os.open(self._text(b), c, d & 0o7777)
             case 262:  # newfstatat

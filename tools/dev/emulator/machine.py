@@ -19,6 +19,7 @@ TOP_PAGE_TABLE, DIRECTORY_POINTERS, DIRECTORIES = 0x2000, 0x3000, 0x4000
 PAGE_TABLES = MEMORY_SIZE - MEMORY_SIZE // PAGE * 8
 PRESENT, WRITABLE = 1, 2
 READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
+BOCHS_NAMES = {"skylake": "corei7_skylake_x", "ice_lake": "corei7_icelake_u"}
 BELL = b"\xff"
 
 
@@ -33,7 +34,7 @@ def start_bochs(bochs: Path, processor: str, folder: Path) -> subprocess.Popen[b
     subprocess.run(["objcopy", "--output-target=binary", rom], check=True)
     settings = [
         # With so many instructions in a second, the devices' timers seldom fire.
-        f"cpu: model={processor}, ips=2000000000, reset_on_triple_fault=0",
+        f"cpu: model={BOCHS_NAMES.get(processor, processor)}, ips=2000000000, reset_on_triple_fault=0",
         f"memory: guest={MEMORY_SIZE >> 20}, host={MEMORY_SIZE >> 20}, block_size=8192",
         f"romimage: file={rom}",
         f"vgaromimage: file={rom}",
