@@ -44,8 +44,10 @@ struct Layer {
     return y;
   }
 
-  template <class Multiply>
-  void check(const Multiply& multiply, Index stride) const {
+  using Multiply = void(Worker&, const ProductShape&, const Rows<float>&, const Grid<const float>&, const float*,
+                        const Finish&);
+
+  void check(Multiply* multiply, Index stride) const {
     CAPTURE(shape.rows, shape.depth, shape.columns, stride);
     const std::vector<float> wanted = expected(stride);
     for (const Isa isa : {Isa::baseline, Isa::avx2, Isa::avx512}) {
