@@ -5,7 +5,7 @@
 #pragma once
 
 #include "runtime_templates/product/finish.hpp"
-#include "runtime_templates/product/strips.hpp"
+#include "runtime_templates/product/tile_sums.hpp"
 
 namespace sofie_runtime {
 
@@ -23,23 +23,24 @@ struct RowProduct {
 };
 
 /// Stores the unfinished sums of `width` vectors of columns.
-template <class V, int width, class T>
+template <class Arithmetic, class V, int width, class T>
 SOFIE_INLINE void add_up(const RowProduct<T>& p, Index column, T* to) {
   const Strip<V, width> b(p.b, p.depth, column);
   V sums[width];
   SOFIE_UNROLL
   for (int v = 0; v < width; ++v) sums[v] = 0.0F;
-  const auto add_terms = [&](const V& element, Index k) SOFIE_INLINE_LAMBDA {
+  const auto add_terms = [&](const T* step, Index k) SOFIE_INLINE_LAMBDA {
+    const V element = Arithmetic::template left<V>(step);
     SOFIE_UNROLL
-    for (int v = 0; v < width; ++v) sums[v] = fma(element, b.at(k, v), sums[v]);
+    for (int v = 0; v < width; ++v) sums[v] = Arithmetic::add(element, b.at(k, v), sums[v]);
   };
   if (p.positions != nullptr) {
     for (Index i = 0; i < p.terms; ++i) {
       const Index k = bit_cast<std::make_signed_t<BitsOf<T>>>(p.positions[i]);
-      add_terms(p.a.data[k], k);
+      add_terms(p.a.data + k, k);
     }
   } else {
-    for (Index k = 0; k < p.depth; ++k) add_terms(p.a(0, k), k);
+    for (Index k = 0; k < p.depth; ++k) add_terms(&p.a(0, k), k);
   }
   SOFIE_UNROLL
   for (int v = 0; v < width; ++v) sums[v].store(to + v * V::lanes);
@@ -53,29 +54,43 @@ SOFIE_INLINE void store_finished(const RowProduct<T>& p, Index column, Index col
   });
 }
 
+/// Finishes the sums that `add_up(column, columns, to)` stores for each strip. A recurrent cell's matrix that outgrows
+/// a cache is gone through to and fro, so that a call starts with what the last one left there.
+template <class V, int vectors, class T, class AddUp>
+SOFIE_INLINE void for_each_strip(const RowProduct<T>& p, bool backwards, const AddUp& add_up) {
+  constexpr Index width = Index{vectors} * V::lanes;
+  const Index last = (p.columns - 1) / width * width;
+  alignas(V) T sums[width];
+  for (Index done = 0; done < p.columns; done += width) {
+    const Index column = backwards ? last - done : done, columns = lesser(width, p.columns - column);
+    add_up(column, columns, sums);
+    store_finished<V>(p, column, columns, sums);
+  }
+}
+
 /// In vectors: enough sums to hide the latency of a multiply-add.
 template <class V>
 inline constexpr int widest_strip = is_tuned<V> ? 8 : 4;
 
 /// Lists the elements that are not zero, if enough are.
-template <class V, class T>
+template <class Arithmetic, class V, class T>
 SOFIE_INLINE void skip_zeros(RowProduct<T>& p, T* positions) {
   // A sample is enough to tell the output of a ReLU from anything else.
   const T* const a = p.a.data;
   unsigned zeros = 0;
-  for (int k = 0; k < 16; k += V::lanes) zeros |= lane_bits(V::load(a + k) == V(0.0F));
+  for (int k = 0; k < 16; k += V::lanes) zeros |= lane_bits(Arithmetic::are_zero(V::load(a + k)));
   if (zeros == 0) return;
   V places = lane_positions<V>();
   Index terms = 0;
   for_each_vector<V>(p.depth, [&](Index k, Index count) SOFIE_INLINE_LAMBDA {
-    terms += store_chosen(places, lane_bits(load_some<V>(a + k, count) != V(0.0F)), positions + terms);
+    terms += store_chosen(places, lane_bits(!Arithmetic::are_zero(load_some<V>(a + k, count))), positions + terms);
     places = bits_add(places, V::from_bits(V::lanes));
   });
   p.terms = terms;
   p.positions = positions;
 }
 
-template <Index... widths>
+template <class Arithmetic, Index... widths>
 struct Kernel {
   template <class V>
   static constexpr Index next(Index left) {
@@ -85,23 +100,17 @@ struct Kernel {
   template <class V, int width = widest_strip<V>, class T>
   SOFIE_INLINE static void add_up_strip(const RowProduct<T>& p, Index column, Index vectors, T* to) {
     if constexpr (has_strip<Kernel, V, widths...>(width)) {
-      if (vectors == width) return add_up<V, width>(p, column, to);
+      if (vectors == width) return add_up<Arithmetic, V, width>(p, column, to);
     }
     if constexpr (width > 1) add_up_strip<V, width - 1>(p, column, vectors, to);
   }
 
   template <class V, class T>
   SOFIE_INLINE static void run(RowProduct<T>* p, T* positions, bool backwards) {
-    if (positions != nullptr) skip_zeros<V>(*p, positions);
-    // A recurrent cell's matrix that outgrows a cache starts with what the last call left there.
-    constexpr Index width = widest_strip<V> * V::lanes;
-    const Index last = (p->columns - 1) / width * width;
-    alignas(V) T sums[width];
-    for (Index done = 0; done < p->columns; done += width) {
-      const Index column = backwards ? last - done : done, columns = lesser(width, p->columns - column);
-      add_up_strip<V>(*p, column, ceil_div(columns, V::lanes), sums);
-      store_finished<V>(*p, column, columns, sums);
-    }
+    if (positions != nullptr) skip_zeros<Arithmetic, V>(*p, positions);
+    for_each_strip<V, widest_strip<V>>(*p, backwards, [&](Index column, Index columns, T* to) SOFIE_INLINE_LAMBDA {
+      add_up_strip<V>(*p, column, ceil_div(columns, V::lanes), to);
+    });
   }
 };
 
@@ -119,7 +128,8 @@ template <Index... widths, class T>
 void multiply_row(Worker& worker, Index depth, Index columns, T* y, const Grid<const T>& a, const T* packed,
                   const FinishOf<T>& finish, T* positions) {
   one_row_detail::RowProduct<T> product{depth, columns, y, a, packed, finish, 0, nullptr};
-  dispatch<one_row_detail::Kernel<widths...>, T>(worker.isa, &product, positions, worker.backwards = !worker.backwards);
+  dispatch<one_row_detail::Kernel<FusedProductsOf<T>, widths...>, T>(worker.isa, &product, positions,
+                                                                     worker.backwards = !worker.backwards);
 }
 
 }  // namespace sofie_runtime

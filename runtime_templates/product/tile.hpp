@@ -19,7 +19,7 @@ struct Operands {
 };
 
 /// `height` rows by `width` vectors. Of the last tile, only the rows that exist are stored.
-template <int height, int width>
+template <class Arithmetic, int height, int width>
 struct Tile {
   template <class V, class F>
   SOFIE_INLINE static void for_each_sum(V (&sums)[height][width], const F& f) {
@@ -41,7 +41,7 @@ struct Tile {
 
   template <class V, class T>
   SOFIE_INLINE static void run(const Operands<T>* p, Index column, Index first, Index last) {
-    using Sums = TileSums<FusedProductsOf<T>, height, width>;
+    using Sums = TileSums<Arithmetic, height, width>;
     const LeftOf<T>& a = p->a;
     const FinishOf<T>& finish = p->finish;
     const Rows<T>& y = p->y;

@@ -20,6 +20,13 @@ struct LeftOf {
   bool is_streamed = false;  ///< Its rows lie end to end, and may well come from beyond the second-level cache.
 
   Index depth() const { return runs * run_length; }
+  /// Without the rows before that one.
+  LeftOf from(Index row) const {
+    LeftOf rest = *this;
+    if (row_offsets != nullptr) rest.row_offsets += row;
+    rest.matrix.data += row_offsets != nullptr ? 0 : row * matrix.stride;
+    return rest;
+  }
 };
 
 using Left = LeftOf<float>;
@@ -41,6 +48,11 @@ struct FusedProductsOf {
   template <class V>
   SOFIE_INLINE static V add(const V& left, const V& right, const V& sum) {
     return fma(left, right, sum);
+  }
+  /// Which of these steps of the left side add nothing, if the right side is finite.
+  template <class V>
+  SOFIE_INLINE static auto are_zero(const V& steps) {
+    return steps == V(0.0F);
   }
 };
 

@@ -19,25 +19,32 @@ constexpr int tallest(int width) {
   return room >= 8 ? 8 : room >= 6 ? 6 : 4;
 }
 
+/// A band of rows stays in the second-level cache while the panels pass by.
+template <class T>
+SOFIE_INLINE Index band_rows(Index rows, Index depth) {
+  constexpr Index band_size = 384 * 1024 / sizeof(T);
+  return rows * depth <= band_size ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_size)), tile_rows);
+}
+
 /// Covers the rows with the tallest tiles, and up to four that are left with short ones.
-template <class V, int width>
+template <class Arithmetic, class V, int width>
 SOFIE_INLINE void multiply_strip(const Operands<NumberOf<V>>& p, Index column, Range rows) {
   constexpr int part = width == 4 ? panel_vectors<V> : width, tall = tallest<V>(part);
   static_assert(tile_rows % tall == 0);
   const Index count = rows.last - rows.first, rest = width > 1 && tall > 4 && count % tall <= 4 ? count % tall : 0;
   const Index end = rows.last - rest;
   for (Index start = column; start < column + width * V::lanes; start += part * V::lanes) {
-    if (rows.first < end) V::template call<Tile<tall, part>>(&p, start, rows.first, end);
+    if (rows.first < end) V::template call<Tile<Arithmetic, tall, part>>(&p, start, rows.first, end);
     if constexpr (width > 1)
-      if (rest == 4 || (rest > 0 && width < 4)) V::template call<Tile<4, part>>(&p, start, end, rows.last);
+      if (rest == 4 || (rest > 0 && width < 4)) V::template call<Tile<Arithmetic, 4, part>>(&p, start, end, rows.last);
   }
   if constexpr (width == 4 && tall > 4) {
-    if (rest == 3) V::template call<Tile<3, width>>(&p, column, end, rows.last);
-    if (rest == 1 || rest == 2) V::template call<Tile<2, width>>(&p, column, end, rows.last);
+    if (rest == 3) V::template call<Tile<Arithmetic, 3, width>>(&p, column, end, rows.last);
+    if (rest == 1 || rest == 2) V::template call<Tile<Arithmetic, 2, width>>(&p, column, end, rows.last);
   }
 }
 
-template <Index... widths>
+template <class Arithmetic, Index... widths>
 struct Kernel {
   /// A single vector is the slowest of strips, so it joins the panel before it if that leaves room.
   template <class V>
@@ -48,18 +55,14 @@ struct Kernel {
   template <class V, int width = widest_strip<V>>
   SOFIE_INLINE static void multiply(const Operands<NumberOf<V>>& p, Index column, Index vectors, Range rows) {
     if constexpr (has_strip<Kernel, V, widths...>(width)) {
-      if (vectors == width) return multiply_strip<V, width>(p, column, rows);
+      if (vectors == width) return multiply_strip<Arithmetic, V, width>(p, column, rows);
     }
     if constexpr (width > 1) multiply<V, width - 1>(p, column, vectors, rows);
   }
 
   template <class V>
   SOFIE_INLINE static void run(const Operands<NumberOf<V>>* p, Index rows) {
-    const Index depth = p->a.depth(), columns = p->columns;
-    // A band of rows stays in the second-level cache while the panels pass by.
-    constexpr Index band_size = 384 * 1024 / sizeof(NumberOf<V>);
-    const Index band =
-        rows * depth <= band_size ? rows : round_up(ceil_div(rows, ceil_div(rows * depth, band_size)), tile_rows);
+    const Index band = band_rows<NumberOf<V>>(rows, p->a.depth()), columns = p->columns;
     for (Index first = 0; first < rows; first += band)
       for (Index column = 0, left = ceil_div(columns, V::lanes); left > 0;) {
         const Index vectors = next<V>(left);
@@ -77,7 +80,7 @@ template <Index... widths, class T>
 void multiply_tiles(const Worker& worker, Index rows, Index columns, const Rows<T>& y, const LeftOf<T>& a,
                     const T* packed, const FinishOf<T>& finish) {
   const tile_detail::Operands<T> operands{columns, y, a, packed, finish};
-  dispatch<tile_detail::Kernel<widths...>, T>(worker.isa, &operands, rows);
+  dispatch<tile_detail::Kernel<FusedProductsOf<T>, widths...>, T>(worker.isa, &operands, rows);
 }
 
 }  // namespace sofie_runtime

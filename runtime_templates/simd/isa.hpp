@@ -51,11 +51,11 @@ inline CpuAnswer ask_cpu(unsigned leaf, unsigned part = 0) {
 
 inline Isa detect_isa() {
   const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
-  constexpr unsigned fma_xsave_avx = 1U << 12 | 1U << 27 | 1U << 28, avx2_bit = 1U << 5;
+  constexpr unsigned fma_xsave_avx_f16c = 1U << 12 | 1U << 27 | 1U << 28 | 1U << 29, avx2_bit = 1U << 5;
   constexpr unsigned avx512_f_dq_bw_vl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31;
   constexpr unsigned ymm_state = 0x06, zmm_state = 0xe6;
 
-  if (ask_cpu(0).a < 7 || !has(ask_cpu(1).c, fma_xsave_avx)) return Isa::baseline;
+  if (ask_cpu(0).a < 7 || !has(ask_cpu(1).c, fma_xsave_avx_f16c)) return Isa::baseline;
   unsigned saved_state = 0, upper_half = 0;
   __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(upper_half) : "c"(0U));
   const unsigned b = ask_cpu(7).b;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime_templates/product/tiles.hpp"
-#include "runtime_templates/window/patches.hpp"
+#include "runtime_templates/window/runs.hpp"
 
 namespace sofie_runtime {
 
@@ -11,16 +11,8 @@ SOFIE_NOINLINE inline void conv(Worker& worker, const Window& window, Range line
                                 Rows<float> y, const float* x, const float* packed, const Finish& finish = {}) {
   const Index channels = window.channels / groups, columns = outputs / groups, taps = window.taps();
   for_each_band(worker, window, lines, x, [&](const Patches& patches, Index row) {
-    // Taps that lie side by side form one run.
-    Index joined = 1;
-    while (joined < taps && patches.taps[joined] == joined * channels) ++joined;
-    for (Index t = 0; t < taps; ++t)
-      if (taps % joined != 0 || patches.taps[t] != patches.taps[t - t % joined] + t % joined * channels) joined = 1;
-    for (Index run = 0; run < taps / joined; ++run) patches.taps[run] = patches.taps[run * joined];
-
-    for (Index group = 0; group < groups; ++group) {
-      const Left left{
-          {patches.data + group * channels, 0, 1}, joined * channels, taps / joined, patches.taps, patches.positions};
+    Left left = as_runs(patches, taps, channels);
+    for (Index group = 0; group < groups; ++group, left.matrix.data += channels) {
       multiply_tiles(worker, patches.rows, columns, {y[row] + group * columns, y.stride}, left,
                      packed + group * packed_size(taps * channels, columns), finish.from(row, group * columns));
     }
