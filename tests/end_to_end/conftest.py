@@ -38,7 +38,7 @@ from tests.end_to_end.support import BuiltModel, Model, assert_failure
 from tests.harness.backends import Compiled, Evaluated, Job, compile_for, compile_together, emulate
 from tests.harness.commands import QUICK_FLAGS, Compiler, Failure, generate
 from tests.harness.cuda import EMULATOR
-from tests.harness.emulation import ARM_PROCESSORS, X86_PROCESSORS, compiler_for
+from tests.harness.emulation import ARM_PROCESSORS, X86_PROCESSORS, compiler_for, x86_processors
 from tests.harness.instruction_sets import IS_X86, has_extensions, native_sets, plain_sets
 from tests.harness.shim import Signature, element_type, graph_inputs, has_plain_tensors
 
@@ -111,7 +111,7 @@ def module_runners(request, tmp_path_factory):
     runners = {model: {} for model in models}
     is_cuda = request.config.getoption("cuda") or request.node.get_closest_marker("cuda")
     with_neon = request.config.getoption("neon") or request.path.stem.removeprefix("test_") in NEON_MODULES
-    emulated = list(X86_PROCESSORS) if "all" in request.config.option.emulate else request.config.option.emulate
+    emulated = x86_processors(request.config.getoption("emulate"))
     for path, flags in (CUDA_PATHS if is_cuda else PATHS).items():
         chosen = [model for model in models if path != "blas" or model.blas]
         narrows = path == "tuned" and IS_X86

@@ -35,6 +35,10 @@ def add_processor_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--emulate", choices=PROCESSORS, default="", help="run on this processor, in an emulator")
 
 
+def x86_processors(names: list[str]) -> list[str]:
+    return list(X86_PROCESSORS) if "all" in names else names
+
+
 def compiler_for(processor: str, compiler: Compiler) -> Compiler:
     """As near to `compiler` as suits an emulated processor. All those of x86 run Haswell's code."""
     if processor in ARM_PROCESSORS:

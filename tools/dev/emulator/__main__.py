@@ -1,12 +1,12 @@
-"""What tools/dev/emulate runs, once Bochs is there."""
+"""Takes the folder of Bochs, a processor, and a program with its arguments."""
 
 import contextlib
 import signal
 import sys
 from pathlib import Path
 
-from linux import Ended, Process
-from machine import Machine
+from tools.dev.emulator.linux import Ended, Process
+from tools.dev.emulator.machine import Machine
 
 if len(sys.argv) < 4:
     sys.exit("usage: tools/dev/emulate PROCESSOR PROGRAM [ARGUMENT...]")

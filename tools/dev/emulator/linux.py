@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-from machine import PAGE, READ_WRITE, RESULT, RESUME_AT, STACK_POINTER, THREAD_POINTER, Machine
+from tools.dev.emulator.machine import PAGE, READ_WRITE, RESULT, RESUME_AT, STACK_POINTER, THREAD_POINTER, Machine
 
 STACK_SIZE = 8 << 20
 MAP_FIXED, AT_EMPTY_PATH, ARCH_SET_FS = 0x10, 0x1000, 0x1002

@@ -45,7 +45,7 @@ def start_bochs(bochs: Path, processor: str, folder: Path) -> subprocess.Popen[b
         "port_e9_hack: enabled=1",
         "panic: action=fatal",
     ]
-    loader = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
+    loader: list[str | Path] = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
     return subprocess.Popen(
         ["setpriv", "--pdeathsig=KILL", *loader, bochs / "usr/bin/bochs-bin", "-q", "-f", os.devnull, *settings],
         env={"PATH": os.defpath, "TERM": "dumb", "LTDL_LIBRARY_PATH": str(libraries / "bochs/plugins")},

@@ -1,0 +1,1 @@
+"""What tools/dev/emulate runs, once Bochs is there."""
