@@ -8,8 +8,10 @@
 #include "runtime_templates/core/convert.hpp"
 #include "runtime_templates/elementwise/activations.hpp"
 #include "runtime_templates/elementwise/double_activations.hpp"
+#include "runtime_templates/elementwise/double_trigonometry.hpp"
 #include "runtime_templates/elementwise/power.hpp"
 #include "runtime_templates/elementwise/trigonometry.hpp"
+#include "runtime_templates/math/double_pow.hpp"
 
 namespace sofie::eval {
 namespace {
@@ -191,8 +193,7 @@ ArrayFunction array_function(Fn function, DType type) {
   const ArrayFunction found = visit_element(type, [&]<class T>(T) -> ArrayFunction {
     if constexpr (std::is_same_v<T, bool>) return function_of_bits<T>(function);
     if constexpr (fn::is_integer<T>) return function_of_integers<T>(function);
-    if constexpr (std::is_same_v<T, float>) return function_of_floats<sofie_runtime::Scalar>(function);
-    if constexpr (std::is_same_v<T, double>) return function_of_floats<T>(function);
+    if constexpr (std::is_floating_point_v<T>) return function_of_floats<sofie_runtime::ScalarOf<T>>(function);
     return nullptr;
   });
   if (found == nullptr) throw internal_error("{} is not defined for {}", name_of(function), name_of(type));

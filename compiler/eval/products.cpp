@@ -85,9 +85,11 @@ Tensor compute(const op::Attention& op, const Call& call) {
   operands.insert(operands.end(), in.begin() + 3, in.end());
   const Tensor scores = mapped(op.scores, operands, operands[0].shape());
   const Tensor weights = compute(op::Softmax{false}, {with_columns(in[1]), {scores}, call.value_of});
-  for (float& weight : weights.as<float>())
+  std::vector<double> kept = weights.doubles();
+  for (double& weight : kept)
     if (op.drops_nans && std::isnan(weight)) weight = 0;
-  return compute(op::MatMul{}, {call.node, {weights, in[2]}, call.value_of});
+  return compute(op::MatMul{},
+                 {call.node, {Tensor::from_doubles(weights.dtype(), weights.shape(), kept), in[2]}, call.value_of});
 }
 
 Tensor compute(const op::Conv& op, const Call& call) {

@@ -13,6 +13,8 @@ namespace {
 
 using sofie_runtime::mul;
 
+using Double = sofie_runtime::ScalarOf<double>;
+
 constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
 
 std::uint64_t sort_key(double x) {
@@ -67,13 +69,13 @@ Tensors compute(const op::TopK& op, const Call& call) {
 Tensor compute(const op::Softmax& op, const Call& call) {
   return with_rows_changed(call.inputs[0], [&](std::span<double> row) {
     double largest = row[0], total = 0, peaks = 0;
-    for (const double x : row) largest = sofie_runtime::maximum(largest, x);
+    for (const double x : row) largest = sofie_runtime::maximum<Double>(largest, x).raw;
     for (double& x : row) {
-      const double power = sofie_runtime::exp(x - largest);
+      const double power = sofie_runtime::exp<Double>(x - largest).raw;
       (op.logarithm && power == 1 ? peaks : total) += power;
       x = op.logarithm ? x - largest : power;
     }
-    const double log_total = op.logarithm ? sofie_runtime::log1p(total + (peaks - 1)) : 0;
+    const double log_total = op.logarithm ? sofie_runtime::log1p<Double>(total + (peaks - 1)).raw : 0;
     for (double& x : row) x = op.logarithm ? x - log_total : x / total;
   });
 }

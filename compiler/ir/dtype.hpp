@@ -15,6 +15,8 @@ std::string_view name_of(DType type);
 
 constexpr bool is_float(DType type) { return type <= DType::bf16; }
 constexpr bool is_half(DType type) { return type == DType::f16 || type == DType::bf16; }
+/// The types that kernels compute with in vectors.
+constexpr bool has_vectors(DType type) { return type == DType::f32 || type == DType::f64; }
 constexpr bool is_integer(DType type) { return type >= DType::i8; }
 constexpr bool is_byte(DType type) { return type == DType::i8 || type == DType::u8; }
 constexpr bool is_unsigned(DType type) { return type >= DType::u8; }

@@ -79,20 +79,26 @@ std::string to_string(const Expr& expr) {
   return definitions + texts.back();
 }
 
-bool is_vectorisable(const Expr& expr) {
-  const auto is_native = [](DType type) { return type == DType::f32 || type == DType::boolean; };
+bool is_vectorisable(const Expr& expr, DType lanes) {
+  const auto is_native = [&](DType type) { return type == lanes || type == DType::boolean; };
   const auto fits = [&](const Expr::Term& term) {
     if (term.fn == Fn::operand) return true;
     if (term.fn != Fn::cast)
       return term.fn != Fn::bit_cast && is_native(term.type) &&
              std::all_of(term.args.begin(), term.args.end(), [&](int arg) { return is_native(expr.terms[arg].type); });
     const Expr::Term& from = expr.terms[term.args[0]];
-    if (!is_native(from.type)) return term.type == DType::f32 && (from.fn == Fn::operand || is_half(from.type));
-    return is_native(term.type) || is_half(term.type) || &term == &expr.root();
+    if (!is_native(from.type)) return term.type == lanes && (from.fn == Fn::operand || is_half(from.type));
+    return is_native(term.type) || (is_half(term.type) && lanes == DType::f32) || &term == &expr.root();
   };
   return std::all_of(expr.terms.begin(), expr.terms.end(), fits) &&
          std::any_of(expr.terms.begin(), expr.terms.end(),
-                     [](const Expr::Term& term) { return term.type == DType::f32 || term.fn >= Fn::both; });
+                     [&](const Expr::Term& term) { return term.type == lanes || term.fn >= Fn::both; });
+}
+
+std::optional<DType> lane_type(const Expr& expr) {
+  for (const DType lanes : {DType::f32, DType::f64})
+    if (is_vectorisable(expr, lanes)) return lanes;
+  return std::nullopt;
 }
 
 bool is_table(const Expr& expr) {

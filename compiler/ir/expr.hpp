@@ -44,9 +44,11 @@ struct Expr {
 /// "at_least(add($0, $1), 0)"
 std::string to_string(const Expr& expr);
 
-/// Whether it runs on float vectors: it has floats or logic, and all else in it is bool, an operand that is only
-/// converted, a rounding to 16 bits, or the converted result.
-bool is_vectorisable(const Expr& expr);
+/// Whether it runs on vectors of that type: it has such numbers or logic, and all else in it is bool, an operand that
+/// is only converted, a rounding of floats to 16 bits, or the converted result.
+bool is_vectorisable(const Expr& expr, DType lanes = DType::f32);
+/// The type of the vectors that it runs on, if any. Floats are preferred.
+std::optional<DType> lane_type(const Expr& expr);
 
 /// Whether it takes one 8-bit integer to another, so that 256 results say all about it.
 bool is_table(const Expr& expr);

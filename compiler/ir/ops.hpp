@@ -187,7 +187,7 @@ struct Normalize {
   bool operator==(const Normalize&) const = default;
 };
 
-/// Maps and reductions of floats along the last axis. The result, and each input, is either rows of the first input's
+/// Maps and reductions along the last axis. The result, and each input, is either rows of the first input's
 /// shape or one number for each of those.
 struct RowProgram {
   static constexpr std::string_view name = "row_program";
@@ -203,11 +203,14 @@ struct RowProgram {
 
   std::vector<Pass> passes;   ///< The last gives the result.
   bool is_sensitive = false;  ///< The rounding of its inputs must not change: see compiler/passes/rounding.hpp.
+
+  /// What all its passes compute with: floats or doubles. At least one is a fold.
+  DType lanes() const { return std::ranges::find(passes, Pass::fold, &Pass::kind)->expr.root().type; }
   bool operator==(const RowProgram&) const = default;
 };
 
 /// (q [..., m, d], k [..., d, n], v [..., n, e], others [..., m, n]...) -> softmax(scores(q k, others...)) v, of
-/// floats.
+/// floats or doubles.
 struct Attention {
   static constexpr std::string_view name = "attention";
   Expr scores;

@@ -15,7 +15,7 @@ namespace {
 bool is_product_of_heads(Value x) {
   const auto* product = made_by<op::MatMul>(x);
   return product && x.node().inputs.size() == 2 && !product->finish.clamps() && x.rank() >= 2 &&
-         x.dtype() == DType::f32 && (x.node().inputs[1].rank() > 2 || is_live(x.node().inputs[1]));
+         has_vectors(x.dtype()) && (x.node().inputs[1].rank() > 2 || is_live(x.node().inputs[1]));
 }
 
 bool is_softmax(Value x) { return made_by<op::Softmax>(x) && !made_by<op::Softmax>(x)->logarithm; }
@@ -57,10 +57,11 @@ Value without_nans(Value weights) {
 
 /// From a product to x, through maps and views. Empty if there is no such way.
 Values way_from_product(Value x, const std::function<bool(Value)>& may_pass, int reach = 12) {
-  if (x.dtype() != DType::f32 || !may_pass(x)) return {};
+  if (!may_pass(x)) return {};
   if (is_product_of_heads(x)) return {x};
   if (reach == 0 || !(made_by<op::Map>(x) || rearranges(x) || is_decided_by_run(x))) return {};
   for (const Value input : x.node().inputs) {
+    if (input.dtype() != x.dtype()) continue;
     Values way = way_from_product(input, may_pass, reach - 1);
     if (way.empty()) continue;
     way.push_back(x);
@@ -171,6 +172,9 @@ Value along_rows(Value matrices, int rank) {
 Rewrite recognise_attention(Node& node, Context& context) {
   if (!node.is<op::MatMul>() || !is_product_of_heads(node.result()) || !context.target.has_tuned_products())
     return no_match();
+  // CUDA has no such kernel for doubles, so it could not match the CPU's bits.
+  const DType lanes = node.types[0].dtype;
+  if (lanes == DType::f64 && (context.target.is_gpu() || context.target.reproducible)) return no_match();
   const Weights weights(node.inputs[0]);
   if (made_by<op::Map>(weights.origin) && std::ranges::any_of(weights.origin.node().inputs, is_softmax))
     return declined("the weights are changed after the softmax, in " + place_of(weights.origin.node()));
@@ -194,7 +198,7 @@ Rewrite recognise_attention(Node& node, Context& context) {
 
   Values masks;
   Expr scores;
-  int score = scores.add_operand(0, DType::f32);
+  int score = scores.add_operand(0, lanes);
   for (std::size_t i = 1; i < way.size(); ++i) {
     const auto* map = made_by<op::Map>(way[i]);
     if (!map) continue;
@@ -206,12 +210,12 @@ Rewrite recognise_attention(Node& node, Context& context) {
   }
   inputs.insert(inputs.end(), masks.begin(), masks.end());
   if (std::ranges::count(inputs, Value()) > 0) return declined("a reshape mixes the queries with the heads or keys");
-  if (!is_vectorisable(scores)) return declined("the scores pass through another number type");
+  if (!is_vectorisable(scores, lanes)) return declined("the scores pass through another number type");
   inputs[1] = swap_axes(inputs[1], -2, -1);
   for (std::size_t i = 3; i < inputs.size(); ++i) inputs[i] = broadcast_to(inputs[i], frame.shape());
 
   const bool divides_first = context.rounding.to_changing(node.result()).has_value();
-  Type type{DType::f32, frame.shape()};
+  Type type{lanes, frame.shape()};
   type.shape.back() = node.types[0].shape.back();
   const op::Attention attention{scores.rooted_at(score), weights.drops_nans, divides_first};
   return frame.restored(node.graph->add(attention, inputs, type));

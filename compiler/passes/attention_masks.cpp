@@ -102,18 +102,18 @@ struct Mask {
 
 /// Vectors have no integers, so positions are subtracted and compared as floats. That is exact while they are small; of
 /// the sides of a comparison, one may be large if it is merely converted. Returns a bound on what must be small.
-Dim convert_positions(Mask& mask) {
+Dim convert_positions(Mask& mask, DType lanes) {
   Dim largest = 0;
   const Expr old = mask.expr;
   const std::function<int(int)> as_float = [&](int position) {
     Expr::Term term = old.terms[position];
-    if (term.fn == Fn::constant) return mask.expr.add_constant(Tensor::scalar(DType::f32, term.value().double_at(0)));
+    if (term.fn == Fn::constant) return mask.expr.add_constant(Tensor::scalar(lanes, term.value().double_at(0)));
     if (term.fn == Fn::operand) {
-      const Value converted = cast(mask.operands[term.payload], DType::f32);
-      return mask.expr.add_operand(place_in(mask.operands, converted), DType::f32);
+      const Value converted = cast(mask.operands[term.payload], lanes);
+      return mask.expr.add_operand(place_in(mask.operands, converted), lanes);
     }
     for (int& arg : term.args) arg = as_float(arg);
-    return term.fn == Fn::cast ? term.args[0] : mask.expr.add({term.fn, DType::f32, term.args});
+    return term.fn == Fn::cast ? term.args[0] : mask.expr.add({term.fn, lanes, term.args});
   };
 
   mask.expr = {};
@@ -123,12 +123,11 @@ Dim convert_positions(Mask& mask) {
     for (int& arg : term.args) arg = positions[arg];
     const auto size_of_side = [&](int i) { return magnitude(old, original.args[i], mask.operands, 8); };
     const auto is_leaf = [&](int i) { return old.terms[original.args[i]].args.empty(); };
-    if (term.fn == Fn::cast && term.type == DType::f32 && !is_leaf(0)) {
+    if (term.fn == Fn::cast && term.type == lanes && !is_leaf(0)) {
       if (const std::optional<Dim> size = size_of_side(0)) {
         largest = max(largest, *size);
         // Adding 0 turns a negated 0 into the integer's.
-        term = {
-            Fn::add, DType::f32, {as_float(original.args[0]), mask.expr.add_constant(Tensor::scalar(DType::f32, 0))}};
+        term = {Fn::add, lanes, {as_float(original.args[0]), mask.expr.add_constant(Tensor::scalar(lanes, 0))}};
       }
     } else if (gives_bool(term.fn) && is_integer(old.terms[original.args[0]].type)) {
       const std::optional<Dim> left = size_of_side(0), right = size_of_side(1);
@@ -149,13 +148,13 @@ Value with_mask(const Node& node, Value replaced = {}, const Mask& mask = {}) {
   Expr scores;
   Values masks;
   const auto operand = [&](Value x) { return scores.add_operand(1 + place_in(masks, x), x.dtype()); };
-  std::vector<int> inner(mask.operands.size()), outer{scores.add_operand(0, DType::f32)};
+  std::vector<int> inner(mask.operands.size()), outer{scores.add_operand(0, node.types[0].dtype)};
   for (const Expr::Term& term : mask.expr.terms)
     if (term.fn == Fn::operand) inner[term.payload] = operand(mask.operands[term.payload]);
   for (std::size_t i = 3; i < node.inputs.size(); ++i)
     outer.push_back(node.inputs[i] == replaced ? scores.add_all(mask.expr, inner) : operand(node.inputs[i]));
   attention.scores = scores.rooted_at(scores.add_all(attention.scores, outer));
-  if (!is_vectorisable(attention.scores) || attention.scores.terms.size() > most_score_terms ||
+  if (!is_vectorisable(attention.scores, node.types[0].dtype) || attention.scores.terms.size() > most_score_terms ||
       masks.size() > most_masks)
     return {};
   masks.insert(masks.begin(), node.inputs.begin(), node.inputs.begin() + 3);
@@ -166,10 +165,10 @@ Rewrite take_in_mask(Node& node, Context& /*context*/) {
   for (std::size_t i = 3; node.is<op::Attention>() && i < node.inputs.size(); ++i) {
     Mask mask(node.inputs[i]);
     // Each head would have to transpose a second operand of pairs, or to convert a wide one.
-    const auto is_cheap = [](DType type) { return type == DType::f32 || type == DType::boolean; };
+    const auto is_cheap = [&](DType type) { return type == node.types[0].dtype || type == DType::boolean; };
     if (mask.expr.terms.size() == 1 || mask.pair_types.size() > 1 || !std::ranges::all_of(mask.pair_types, is_cheap))
       continue;
-    const Dim largest = convert_positions(mask), is_exact = less(largest, whole_floats_end);
+    const Dim largest = convert_positions(mask, node.types[0].dtype), is_exact = less(largest, whole_floats_end);
     const Value joined = is_exact == 0 ? Value() : with_mask(node, node.inputs[i], mask);
     if (!joined) continue;
     require(*node.graph, is_exact, "the mask compares positions of up to {}, which is more than attention allows",

@@ -25,18 +25,6 @@ Rewrite convolve_by_im2col(Node& node, Context& context) {
   return reshape(swap_axes(multiply(left, right), 0, 1), node.types[0].shape);
 }
 
-Rewrite spell_out_softmax_of_doubles(Node& node, Context& /*context*/) {
-  const auto* softmax = node.as<op::Softmax>();
-  if (!softmax || node.types[0].dtype != DType::f64) return no_match();
-  const Value shifted = node.inputs[0] - reduce(node.inputs[0], Reduction::maximum, {-1}, Keep::axes);
-  const auto total = [](Value terms) { return sum(terms, {-1}, Keep::axes); };
-  const Value powers = exp(shifted);
-  if (!softmax->logarithm) return powers / total(powers);
-  // As in runtime_templates/kernels/softmax_terms.hpp.
-  const Value is_peak = equal(shifted, 0), ties = total(cast(is_peak, DType::f64)) - 1;
-  return shifted - apply(Fn::log1p, {total(where(is_peak, 0, powers)) + ties});
-}
-
 /// Floats hold every 8- and 16-bit integer, and have the vector kernel.
 Rewrite pool_as_floats(Node& node, Context& context) {
   const auto* pool = node.as<op::Pool>();
@@ -49,10 +37,6 @@ Rewrite pool_as_floats(Node& node, Context& context) {
 
 }  // namespace
 
-Rules decompositions() {
-  return {{"convolve by im2col", convolve_by_im2col},
-          {"spell out a softmax of doubles", spell_out_softmax_of_doubles},
-          {"pool as floats", pool_as_floats}};
-}
+Rules decompositions() { return {{"convolve by im2col", convolve_by_im2col}, {"pool as floats", pool_as_floats}}; }
 
 }  // namespace sofie::rules

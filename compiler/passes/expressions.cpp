@@ -114,7 +114,7 @@ class Simplifier {
 
   /// x * 0.5 * (1 + erf(x / sqrt 2)), with the three factors in any order.
   std::optional<int> recognise_gelu(const Term& term) {
-    for (int side = 0; side < 2 && term.type == DType::f32; ++side) {
+    for (int side = 0; side < 2 && has_vectors(term.type); ++side) {
       const Term& inner = at(term.args[side]);
       if (inner.fn != Fn::multiply) continue;
       std::vector<int> factors{inner.args[0], inner.args[1], term.args[1 - side]};
@@ -133,8 +133,9 @@ class Simplifier {
 
   std::optional<int> other_operand(int position, Fn fn, double value) const {
     const Term& term = at(position);
+    const double rounding = term.type == DType::f64 ? 3e-16 : 1e-7;
     for (int side = fn == Fn::divide ? 1 : 0; term.fn == fn && side < 2; ++side)
-      if (std::abs(number(term.args[side]).value_or(0) - value) < 1e-7) return term.args[1 - side];
+      if (std::abs(number(term.args[side]).value_or(0) - value) < rounding) return term.args[1 - side];
     return std::nullopt;
   }
 

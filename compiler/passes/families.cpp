@@ -11,9 +11,7 @@ namespace sofie {
 
 namespace {
 
-bool is_float_constant(const Expr::Term& term) {
-  return term.fn == Fn::constant && (term.type == DType::f32 || term.type == DType::f64);
-}
+bool is_float_constant(const Expr::Term& term) { return term.fn == Fn::constant && has_vectors(term.type); }
 
 bool can_be_stacked(const Node& node, const Target& target) {
   constexpr std::ptrdiff_t most_operands = 18;
@@ -23,7 +21,7 @@ bool can_be_stacked(const Node& node, const Target& target) {
   if (const auto* map = node.as<op::Map>())
     return std::ssize(node.inputs) + std::ranges::count_if(map->expr.terms, is_float_constant) <= most_operands;
   if (const auto* product = node.as<op::MatMul>())
-    return target.has_tuned_products() && node.types[0].dtype == DType::f32 && node.inputs[0].rank() >= 2 &&
+    return target.has_tuned_products() && has_vectors(node.types[0].dtype) && node.inputs[0].rank() >= 2 &&
            node.inputs[1].rank() == 2 && !is_live(node.inputs[1]) &&
            !(product->finish.has_bias && is_live(node.inputs[2]));
   return node.is<op::Softmax>() || node.is<op::RowProgram>();

@@ -131,12 +131,16 @@ Rewrite absorb_sum(Node& node, Context& context) {
   return no_match();
 }
 
+/// A product's limits are floats, and the largest may stand for none.
+bool is_moderate_float(double limit) { return std::abs(limit) < 1e38 && static_cast<float>(limit) == limit; }
+
 Rewrite absorb_clamp(Node& node, Context& context) {
   for (const Fn fn : {Fn::at_least, Fn::at_most}) {
     const auto found = match_product(node.result(), fn, context);
     if (!found || found->second.value || std::isnan(found->second.number) || !context.target.has_tuned_products())
       continue;
     if (!context.is_private(found->first)) return used_elsewhere();
+    if (node.types[0].dtype == DType::f64 && !is_moderate_float(found->second.number)) continue;
     Product product(found->first);
     float& limit = fn == Fn::at_least ? product.finish().low : product.finish().high;
     const auto given = static_cast<float>(found->second.number);

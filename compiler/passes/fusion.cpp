@@ -14,7 +14,7 @@ constexpr std::size_t most_inputs = 18, most_terms = 96;
 
 bool does_float_arithmetic(const Expr& expr) {
   return std::any_of(expr.terms.begin(), expr.terms.end(),
-                     [](const Expr::Term& term) { return term.type == DType::f32 && term.fn > Fn::bit_cast; });
+                     [](const Expr::Term& term) { return has_vectors(term.type) && term.fn > Fn::bit_cast; });
 }
 
 bool could_finish_product(Value x) {
@@ -66,9 +66,9 @@ Rewrite fuse_maps(Node& node, Context& context) {
     expr = expr.rooted_at(expr.add_all(consumer->expr, outer));
 
     const auto is_fast = [](const Expr& part) {
-      return is_table(part) || (is_vectorisable(part) && does_float_arithmetic(part));
+      return is_table(part) || (lane_type(part) && does_float_arithmetic(part));
     };
-    const bool slows_down = !is_vectorisable(expr) && !is_table(expr) &&
+    const bool slows_down = !lane_type(expr) && !is_table(expr) &&
                             (is_fast(producer->expr) || is_fast(consumer->expr)) && between.size().bounds().high > 4;
     if (!slows_down && inputs.size() <= most_inputs && expr.terms.size() <= most_terms)
       return node.graph->add(op::Map{std::move(expr)}, inputs, node.types[0]);
@@ -81,7 +81,7 @@ Rewrite unroll_short_reduction(Node& node, Context& context) {
   constexpr std::int64_t longest = 8;
   const auto* reduce = node.as<op::Reduce>();
   // ONNX gives a reduction no order, so this one may reach a step. It is not that of --reference, though.
-  if (!reduce || node.types[0].dtype != DType::f32 || context.target.has_plain_loops() || context.target.as_written)
+  if (!reduce || !has_vectors(node.types[0].dtype) || context.target.has_plain_loops() || context.target.as_written)
     return no_match();
   const Value x = node.inputs[0];
   const std::int64_t length = x.dim(reduce->axis).constant().value_or(0);

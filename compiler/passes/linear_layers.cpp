@@ -20,7 +20,7 @@ struct LinearLayer {
 
 std::optional<LinearLayer> as_linear_layer(Value y, const Context& context) {
   const auto* product = made_by<op::MatMul>(y);
-  if (!product || !is_live(y) || y.dtype() != DType::f32 || context.target.has_plain_loops()) return std::nullopt;
+  if (!product || !is_live(y) || !has_vectors(y.dtype()) || context.target.has_plain_loops()) return std::nullopt;
   const op::Finish& finish = product->finish;
   const Values& inputs = y.node().inputs;
   if (finish.clamps() || finish.has_addend || finish.is_exact || inputs[1].rank() != 2 ||
@@ -145,20 +145,20 @@ Rewrite multiply_after_summing(Node& node, Context& context) {
     if (reduce_op) return sum(x, {axis});
     Shape shape = x.shape();
     shape[0] = total.dim(0);
-    return with_inputs(node, {full(graph, {DType::f32, shape}, 0), node.inputs[1], x}, shape);
+    return with_inputs(node, {full(graph, {rows.dtype(), shape}, 0), node.inputs[1], x}, shape);
   };
   const Value y = matmul(summed(layer->x), layer->weights);
   if (!layer->bias) return y;
-  if (reduce_op) return y + from_dim(graph, rows.dim(axis), DType::f32) * layer->bias;
+  if (reduce_op) return y + from_dim(graph, rows.dim(axis), rows.dtype()) * layer->bias;
   Shape column(rows.rank(), 1);
   column[0] = rows.dim(0);
-  return y + summed(full(graph, {DType::f32, column}, 1)) * layer->bias;
+  return y + summed(full(graph, {rows.dtype(), column}, 1)) * layer->bias;
 }
 
 /// Only the right side of a product is packed, so that should be the small one. No bit changes.
 Rewrite pack_the_smaller_side(Node& node, Context& context) {
   const auto* product = node.as<op::MatMul>();
-  if (!product || product->finish != op::Finish{} || node.types[0].dtype != DType::f32 ||
+  if (!product || product->finish != op::Finish{} || !has_vectors(node.types[0].dtype) ||
       !context.target.has_tuned_products() || context.target.is_gpu())
     return no_match();
   const Value a = node.inputs[0], b = node.inputs[1];

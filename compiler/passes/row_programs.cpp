@@ -16,14 +16,25 @@ constexpr std::size_t most_nodes = 32, most_passes = 12, most_row_inputs = 12, m
 
 bool is_row_reduction(const Node& node) {
   const auto* reduce = node.as<op::Reduce>();
-  return reduce && node.types[0].dtype == DType::f32 && reduce->axis == node.inputs[0].rank() - 1;
+  return reduce && has_vectors(node.types[0].dtype) && reduce->axis == node.inputs[0].rank() - 1;
 }
 
-/// The nodes that end in a root, work on rows of one shape, and have no other use.
+/// Whether the node can be a pass of a program on such vectors, as far as types go.
+bool runs_on(const Node& node, DType lanes) {
+  if (const auto* program = node.as<op::RowProgram>()) return program->lanes() == lanes;
+  if (const auto* map = node.as<op::Map>()) return is_vectorisable(map->expr, lanes);
+  return node.types[0].dtype == lanes;
+}
+
+/// The nodes that end in a root, work on rows of one shape and vectors of one type, and have no other use.
 class RowNodes {
  public:
-  RowNodes(Node& root, Shape shape, const Context& context)
-      : shape_(std::move(shape)), rows_(shape_.begin(), shape_.end() - 1), root_(root), context_(context) {
+  RowNodes(Node& root, Shape shape, DType lanes, const Context& context)
+      : shape_(std::move(shape)),
+        rows_(shape_.begin(), shape_.end() - 1),
+        lanes_(lanes),
+        root_(root),
+        context_(context) {
     for (std::vector<Node*> pending{&root}; !pending.empty();) {
       Node& node = *pending.back();
       pending.pop_back();
@@ -55,10 +66,10 @@ class RowNodes {
   bool fits(Value x) const {
     const Node& node = x.node();
     if (context_.homes[node.id] != node.graph->cursor || is_live(x) != is_live(root_.result())) return false;
-    if (x.dtype() != DType::f32 && x.dtype() != DType::boolean) return false;
-    if (is_row_reduction(node) || node.is<op::RowProgram>()) return has_whole_rows(node.inputs[0]);
-    if (const auto* map = node.as<op::Map>())
-      return is_vectorisable(map->expr) && !(has_whole_rows(x) && would_waste_lanes(node));
+    if (x.dtype() != lanes_ && x.dtype() != DType::boolean) return false;
+    if (is_row_reduction(node) || node.is<op::RowProgram>())
+      return runs_on(node, lanes_) && has_whole_rows(node.inputs[0]);
+    if (node.is<op::Map>()) return runs_on(node, lanes_) && !(has_whole_rows(x) && would_waste_lanes(node));
     if (!has_whole_rows(x)) return node.is<op::Reshape>() && !has_whole_rows(source(x));
     return repeats_along(x, -1) && std::equal(rows_.begin(), rows_.end(), source(x).shape().begin());
   }
@@ -70,6 +81,7 @@ class RowNodes {
   }
 
   Shape shape_, rows_;
+  DType lanes_;
   Node& root_;
   const Context& context_;
   std::vector<Node*> members_;  ///< Each is before its inputs.
@@ -122,7 +134,7 @@ class ProgramBuilder {
       passes_.push_back({nodes_.has_whole_rows(x) ? Pass::elements : Pass::numbers, map->expr, operands});
     } else if (const auto* reduce = made_by<op::Reduce>(x)) {
       passes_.push_back({Pass::fold, {}, operands, reduce->reduction});
-      passes_.back().expr.add_operand(0, DType::f32);
+      passes_.back().expr.add_operand(0, x.dtype());
     } else {
       for (Pass pass : made_by<op::RowProgram>(x)->passes) {
         for (int& number : pass.operands) number = operands[number];
@@ -172,23 +184,24 @@ class ProgramBuilder {
 };
 
 /// The shapes of the rows that a program with this last node might work on.
-std::vector<Shape> possible_rows(const Node& node) {
+std::vector<Shape> possible_rows(const Node& node, DType lanes) {
+  if (!runs_on(node, lanes)) return {};
   if (is_row_reduction(node) || node.is<op::RowProgram>()) return {node.inputs[0].shape()};
-  const auto* map = node.as<op::Map>();
-  if (!map || !is_vectorisable(map->expr)) return {};
+  if (!node.is<op::Map>()) return {};
   std::vector<Shape> shapes;
   if (!node.types[0].shape.empty() && node.types[0].shape.back() != 1) shapes.push_back(node.types[0].shape);
   for (Value x : node.inputs) {
     if (made_by<op::Reshape>(x)) x = source(x);
     const bool is_per_row = made_by<op::RowProgram>(x) ? x.rank() < source(x).rank() : is_row_reduction(x.node());
-    if (is_per_row && node.types[0].dtype == DType::f32) shapes.push_back(source(x).shape());
+    if (is_per_row && node.types[0].dtype == lanes) shapes.push_back(source(x).shape());
   }
   return shapes;
 }
 
+template <DType lanes>
 Rewrite join_row_program(Node& node, Context& context) {
-  for (const Shape& shape : possible_rows(node)) {
-    const RowNodes nodes(node, shape, context);
+  for (const Shape& shape : possible_rows(node, lanes)) {
+    const RowNodes nodes(node, shape, lanes, context);
     if (!nodes.is_worth_joining()) continue;
     ProgramBuilder builder(nodes, node.result());
     op::RowProgram program = builder.finish();
@@ -209,13 +222,15 @@ Rewrite spell_out_normalization(Node& node, Context& /*context*/) {
   if (!norm) return no_match();
   const Value deviation = node.inputs[0] - mean(node.inputs[0], {-1}, Keep::axes);
   const Value spread = sqrt(mean(deviation * deviation, {-1}, Keep::axes) + norm->epsilon);
-  return node.types[0].dtype == DType::f64 ? deviation / spread : deviation * (1 / spread);
+  return deviation * (1 / spread);
 }
 
 }  // namespace
 
 Rules normalizations() { return {{"spell out a normalisation", spell_out_normalization}}; }
 
-Rules row_programs() { return {{"join a row program", join_row_program}}; }
+Rules row_programs() {
+  return {{"join a row program", join_row_program<DType::f32>}, {"join a row program", join_row_program<DType::f64>}};
+}
 
 }  // namespace sofie::rules

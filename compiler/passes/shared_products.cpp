@@ -99,7 +99,7 @@ void expand_differences(std::vector<PartProduct>& terms, RoundingGuard& rounding
 }
 
 Rewrite multiply_before_repeating(Node& node, Context& context) {
-  if (!node.is<op::MatMul>() || node.inputs[1].rank() != 2 || node.types[0].dtype != DType::f32 ||
+  if (!node.is<op::MatMul>() || node.inputs[1].rank() != 2 || !has_vectors(node.types[0].dtype) ||
       context.target.has_plain_loops())
     return no_match();
   const Value x = node.inputs[0], weights = node.inputs[1];

@@ -4,6 +4,11 @@
 
 namespace sofie {
 
+Kernel on_vectors_of(DType type, Kernel kernel) {
+  if (type != DType::f32) kernel.arguments.emplace_back(type);
+  return kernel;
+}
+
 std::string_view reducer(Reduction reduction) {
   constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
   return names[static_cast<int>(reduction)];
@@ -15,7 +20,7 @@ std::string_view reducer(const Node& node, Reduction reduction) {
 }
 
 bool reduces_along_vectors(const Step& step, const Program& program) {
-  return program.dtype(step.outputs[0]) == DType::f32 && step.inputs[0].strides.back() == 1;
+  return has_vectors(program.dtype(step.outputs[0])) && step.inputs[0].strides.back() == 1;
 }
 
 bool may_hide_keys(const Expr& scores) {
@@ -40,7 +45,8 @@ bool may_hide_keys(const Expr& scores) {
 bool arrange_transposition(Step& step, const Program& program, const Target& target) {
   const View& x = step.inputs[0];
   const int last = step.outer - 1, innermost = axis_with_stride(step, x, 1);
-  if (target.has_plain_loops() || program.dtype(x) != DType::f32 || innermost >= last) return false;
+  const bool has_kernel = target.is_gpu() ? program.dtype(x) == DType::f32 : has_vectors(program.dtype(x));
+  if (target.has_plain_loops() || !has_kernel || innermost >= last) return false;
   // Repeating each element of a long row a few times is interleaving it with itself.
   const bool fills_runs = x.strides[last] == 0 && (target.is_gpu() || x.shape[last].bounds().high >= 16 ||
                                                    estimate(x.shape[innermost]) < 16384);

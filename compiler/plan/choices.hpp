@@ -6,6 +6,9 @@
 
 namespace sofie {
 
+/// For a kernel of vectors whose last template argument is their type, which floats leave out.
+Kernel on_vectors_of(DType type, Kernel kernel);
+
 // product_kernels.cpp. These decide their operands' layouts, so they are chosen while lowering.
 
 Kernel product_kernel(const Node& product, const Target& target);

@@ -22,7 +22,7 @@ bool is_large_layer(const Program& program, const Step& step, const Target& targ
   const View& weights = step.inputs[1];
   return program.buffers[weights.buffer].kind == Buffer::Kind::weight &&
          step.outputs[0].shape.back().offset() >= 2 * panel_columns &&
-         4 * estimate(weights.shape.back()) >= least_bytes;
+         static_cast<double>(size_of(program.dtype(weights))) * estimate(weights.shape.back()) >= least_bytes;
 }
 
 Step by_columns(Step step) {

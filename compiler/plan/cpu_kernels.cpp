@@ -27,10 +27,11 @@ struct CpuChoice {
 
   DType type() const { return program.dtype(step.outputs[0]); }
   bool is_tuned_float() const { return !target.has_plain_loops() && type() == DType::f32; }
+  Kernel typed(Kernel kernel) const { return on_vectors_of(type(), std::move(kernel)); }
   /// Along the innermost outer axis, which is where a kernel's vectors lie.
   Dim lane_stride(const View& view) const { return step.outer > 0 ? view.strides[step.outer - 1] : 0; }
   bool moves_whole_rows(const View& indices, const View& from) const {
-    return type() == DType::f32 && lane_stride(indices) == 0 && lane_stride(from) == 1 &&
+    return has_vectors(type()) && lane_stride(indices) == 0 && lane_stride(from) == 1 &&
            lane_stride(step.outputs[0]) == 1;
   }
 
@@ -40,12 +41,13 @@ struct CpuChoice {
   }
 
   Kernel gather() const {
-    if (moves_whole_rows(step.inputs[1], step.inputs[0])) return {&cpu::gather_rows};
+    if (moves_whole_rows(step.inputs[1], step.inputs[0])) return typed({&cpu::gather_rows});
     return {&cpu::gather_each, {type()}};
   }
 
   Kernel scatter(Reduction reduction) const {
-    if (moves_whole_rows(step.inputs[0], step.inputs[1])) return {&cpu::scatter_rows, {reducer(*step.node, reduction)}};
+    if (moves_whole_rows(step.inputs[0], step.inputs[1]))
+      return typed({&cpu::scatter_rows, {reducer(*step.node, reduction)}});
     return {&cpu::scatter_each, {reducer(*step.node, reduction), type()}};
   }
 
@@ -65,7 +67,7 @@ struct CpuChoice {
   Kernel operator()(const op::Scatter& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::ScatterElements& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::Attention& op) const {
-    return {&cpu::attention, {Functor::of_vectors, may_hide_keys(op.scores)}};
+    return typed({&cpu::attention, {Functor::of_vectors, may_hide_keys(op.scores)}});
   }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&cpu::im2col, {type()}}; }
   Kernel operator()(const op::Fold& /*op*/) const { return {&cpu::col2im, {type()}}; }
@@ -74,16 +76,16 @@ struct CpuChoice {
     if (is_table(op.expr) && !target.has_plain_loops())
       return {&cpu::map_bytes, {type(), program.dtype(step.inputs[0])}};
     // A single element is not worth a copy of the function for each instruction set.
-    if (!is_vectorisable(op.expr) || step.outer == 0) return {&cpu::map_each, {Functor::of_elements, type()}};
+    if (!lane_type(op.expr) || step.outer == 0) return {&cpu::map_each, {Functor::of_elements, type()}};
     const bool is_long = !target.has_plain_loops() && gains_by_interleaving(op.expr, step.outputs[0].shape.back());
     return {is_long ? &cpu::long_map : &cpu::map, {Functor::of_vectors, stored_type(op.expr)}};
   }
 
   Kernel operator()(const op::Reduce& op) const {
     const std::string_view how = reducer(*step.node, op.reduction);
-    if (reduces_along_vectors(step, program)) return {&cpu::reduce_along, {how}};
-    if (type() == DType::f32 && lane_stride(step.inputs[0]) == 1 && lane_stride(step.outputs[0]) == 1)
-      return {&cpu::reduce_across, {how}};
+    if (reduces_along_vectors(step, program)) return typed({&cpu::reduce_along, {how}});
+    if (has_vectors(type()) && lane_stride(step.inputs[0]) == 1 && lane_stride(step.outputs[0]) == 1)
+      return typed({&cpu::reduce_across, {how}});
     return {&cpu::reduce_each, {how, type()}};
   }
 
@@ -110,10 +112,10 @@ struct CpuChoice {
     constexpr std::int64_t longest = 16, least_rows = 8;
     const Shape& shape = step.outputs[0].shape;
     const std::int64_t length = shape.back().constant().value_or(0);
-    if (is_tuned_float() && length > 0 && length <= longest && step.outer > 0 &&
+    if (!target.has_plain_loops() && length > 0 && length <= longest && step.outer > 0 &&
         estimate(shape[step.outer - 1]) >= least_rows)
-      return {&cpu::short_softmax, {op.logarithm, length}};
-    return {&cpu::softmax, {op.logarithm}};
+      return typed({&cpu::short_softmax, {op.logarithm, length}});
+    return typed({&cpu::softmax, {op.logarithm}});
   }
 
   template <class Other>
@@ -130,7 +132,8 @@ Kernel cpu_kernel(Step& step, const Program& program, const Target& target) {
     return {program.buffers[step.outputs[0].buffer].kind == Buffer::Kind::weight ? &cpu::pack_weights : &cpu::pack};
   if (step.does<action::PackPart>()) return {&cpu::pack_part};
   if (!step.does<action::Copy>()) return std::visit(CpuChoice{step, program, target}, step.node->op);
-  if (arrange_transposition(step, program, target)) return {&cpu::transpose};
+  if (arrange_transposition(step, program, target))
+    return on_vectors_of(program.dtype(step.outputs[0]), {&cpu::transpose});
   return {&cpu::copy, {program.dtype(step.outputs[0])}};
 }
 

@@ -47,7 +47,7 @@ struct GpuChoice {
   Kernel operator()(const op::ScatterElements& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::Map& /*op*/) const { return over_elements({&gpu::map, {Functor::of_elements}}); }
   Kernel operator()(const op::TopK& /*op*/) const { return {&gpu::top_k, {type()}}; }
-  Kernel operator()(const op::Softmax& op) const { return {&gpu::softmax, {op.logarithm}}; }
+  Kernel operator()(const op::Softmax& op) const { return on_vectors_of(type(), {&gpu::softmax, {op.logarithm}}); }
   Kernel operator()(const op::RowProgram& /*op*/) const { return {&gpu::row_program, {Functor::of_rows, type()}}; }
   Kernel operator()(const op::Attention& op) const {
     return {&gpu::attention, {Functor::of_vectors, may_hide_keys(op.scores)}};
@@ -57,7 +57,7 @@ struct GpuChoice {
 
   Kernel operator()(const op::Reduce& op) const {
     const std::string_view how = reducer(*step.node, op.reduction);
-    return reduces_along_vectors(step, program) ? Kernel{&gpu::reduce_along, {how}}
+    return reduces_along_vectors(step, program) ? on_vectors_of(type(), {&gpu::reduce_along, {how}})
                                                 : Kernel{&gpu::reduce_each, {how, type()}};
   }
 

@@ -20,7 +20,7 @@ struct KernelFunction {
 
 /// The struct that the emitters make of the step's expression, portable kernel or row program.
 enum class Functor {
-  of_vectors,   ///< `apply<V>` takes and gives float vectors, whatever the types of the operands and the result.
+  of_vectors,   ///< `apply<V>` takes and gives vectors, whatever the types of the operands and the result.
   of_elements,  ///< `apply` takes and gives single elements.
   of_items,     ///< `apply` calls the portable kernel.
   of_rows       ///< `apply` goes through the passes of a row program.
@@ -82,7 +82,6 @@ inline constexpr KernelFunction
     dense{"product/dense.hpp", "dense", 1},
     narrow_dense{"product/narrow.hpp", "narrow_dense", 1},
     tiny_products{"product/tiny.hpp", "tiny_products", 2},
-    product_of_doubles{"product/doubles.hpp", "product_of_doubles", 1},
     plain_product{"product/plain.hpp", "plain_product", 1},
     blas_product{"product/blas.hpp", "product_through", 1},
     reference_product{"product/reference.hpp", "product_through", 1},

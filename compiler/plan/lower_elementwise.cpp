@@ -85,9 +85,9 @@ void Lowering::lower(const op::Map& op) {
 
   // Vectors would have to be filled lane by lane. A copy pays if it is read many times, or is a fast transposition.
   const auto innermost = std::find_if(order.rbegin(), order.rend(), [&](int axis) { return shape[axis] != 1; });
-  const bool has_vectors =
-      innermost != order.rend() && is_vectorisable(op.expr) && !target_.has_plain_loops() && !target_.is_gpu();
-  if (has_vectors)
+  const bool in_vectors =
+      innermost != order.rend() && lane_type(op.expr) && !target_.has_plain_loops() && !target_.is_gpu();
+  if (in_vectors)
     for (View& operand : operands) {
       const Dim& step = operand.strides[*innermost];
       if (step.bounds().low >= 0 && step.bounds().high <= 1) continue;
@@ -96,7 +96,7 @@ void Lowering::lower(const op::Map& op) {
     }
   // Without its gaps, a slice of short rows is one long row, and a costly function wastes no lanes.
   const bool is_best_flat =
-      has_vectors && operands.size() == 1 && is_costly(op.expr) && shape[*innermost].bounds().high < 16;
+      in_vectors && operands.size() == 1 && is_costly(op.expr) && shape[*innermost].bounds().high < 16;
   if (is_best_flat && !operands[0].permuted(order).is_dense()) operands[0] = copied(operands[0], order);
   View y = result(order);
   if (is_best_flat) y.needs = View::Needs::no_gaps;

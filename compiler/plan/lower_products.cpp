@@ -42,7 +42,7 @@ View Lowering::packed(const View& matrices) {
     if (source.repeats(axis)) source.shape[axis] = 1;
   Shape shape(source.shape.begin(), source.shape.end() - 2);
   shape.push_back(sofie_runtime::packed_size(source.shape[outer], source.shape[outer + 1]));
-  View result = allocate({DType::f32, shape});
+  View result = allocate({program_.dtype(matrices), shape});
   add({action::Pack{}, node_, {source}, {result}, outer});
 
   std::copy_n(matrices.shape.begin(), outer, shape.begin());
@@ -53,7 +53,6 @@ View Lowering::packed(const View& matrices) {
 
 /// In the layout that a product's kernel reads.
 View Lowering::right_side(const View& matrices, const Kernel& kernel) {
-  if (kernel.is(cpu::product_of_doubles)) return with_contiguous_rows(matrices);
   if (!kernel.is(cpu::dense)) return matrices;
   // Packing would transpose element by element, which is good enough for what is small or is packed only once.
   const bool is_large = estimate(matrices.shape.back()) >= 16 && estimate(matrices.shape.end()[-2]) >= 16;

@@ -60,7 +60,8 @@ Kernel product_kernel(const Node& product, const Target& target) {
   using namespace std::string_view_literals;
   const DType type = product.types[0].dtype;
   const bool is_gpu = target.is_gpu();
-  if (type == DType::f64 && !is_gpu && !target.has_plain_loops()) return {&cpu::product_of_doubles};
+  if (type == DType::f64 && !is_gpu && !target.has_plain_loops())
+    return is_tiny(product) ? Kernel{&cpu::tiny_products, {type}} : Kernel{&cpu::dense};
   if (type != DType::f32) return {is_gpu ? &gpu::plain_product : &cpu::plain_product, {type}};
   if (target.has_tuned_products()) return {is_gpu ? &gpu::dense : is_tiny(product) ? &cpu::tiny_products : &cpu::dense};
   if (target.has_plain_loops())

@@ -18,13 +18,13 @@ bool gathers_long_rows(const Step& step, const Program& program) {
   if (!step.computes<op::Gather>() || step.outer < 2) return false;
   const View &table = step.inputs[0], &indices = step.inputs[1], &y = step.outputs[0];
   const int last = step.outer - 1;
-  return program.dtype(y) == DType::f32 && table.strides[last] == 1 && indices.strides[last] == 0 &&
+  return has_vectors(program.dtype(y)) && table.strides[last] == 1 && indices.strides[last] == 0 &&
          indices.strides[last - 1] != 0 && y.shape[last].bounds().low >= least_gathered_columns;
 }
 
 bool takes_gathered_rows(const Step& step) {
   const auto* map = step.computes<op::Map>();
-  return (map && is_vectorisable(map->expr)) || step.computes<op::RowProgram>();
+  return (map && lane_type(map->expr)) || step.computes<op::RowProgram>();
 }
 
 /// By the buffer that they write: those of the block's gathers that no step needs a copy from.

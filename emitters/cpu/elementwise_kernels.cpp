@@ -47,13 +47,16 @@ void KernelWriter::write_scatter() {
 void KernelWriter::add_operands(Strings& arguments, const Step& step) {
   const auto operands = step.inputs.begin() + std::ssize(step.node->inputs);
   auto indices = operands;
+  const auto* program = step.computes<op::RowProgram>();
+  const bool has_floats = (program ? program->lanes() : lane_type(step.computes<op::Map>()->expr)) == DType::f32;
   for (const View& x : std::span(step.inputs.begin(), operands)) {
     const bool is_spaced = x.strides[1] != 0 && x.strides[1] != 1;
-    const bool has_bytes = x.strides[1] == 1 && is_byte(routine_.unit().program.dtype(x)) && !uses(cpu::map_each) &&
-                           !routine_.unit().options.target.has_plain_loops();
+    const bool has_bytes = x.strides[1] == 1 && is_byte(routine_.unit().program.dtype(x)) && has_floats &&
+                           !uses(cpu::map_each) && !routine_.unit().options.target.has_plain_loops();
     if (has_bytes) routine_.unit().runtime.require(byte_operands);
     const char* const kind = is_spaced ? "Spaced" : x.strides[1] == 0 ? "Repeated" : has_bytes ? "DenseBytes" : "Dense";
-    arguments.push_back(x.rank() > 2 ? "rt::Gathered" + braced({rows(x), dim(x.strides[2]), rows(*indices++)})
+    arguments.push_back(x.rank() > 2 ? fmt::format("rt::Gathered<{}>{}", type(x),
+                                                   braced({rows(x), dim(x.strides[2]), rows(*indices++)}))
                                      : fmt::format("rt::{}<{}>{}", kind, type(x), strided(x, is_spaced ? 2 : 1)));
   }
 }

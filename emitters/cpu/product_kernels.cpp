@@ -33,7 +33,6 @@ void KernelWriter::write(const op::MatMul& op) {
               finish(op.finish, step, 0)};
     if (uses(cpu::dense) || uses(cpu::narrow_dense))
       return {worker(), shape, rows(y), grid(a), pointer(b), finish(op.finish, step, 0)};
-    if (uses(cpu::product_of_doubles)) return {worker(), shape, rows(y), grid(a), rows(b.permuted({1, 2}))};
 
     Strings arguments{shape, rows(y), grid(a), grid(b.permuted({1, 2}))};
     if (!uses(cpu::plain_product)) arguments.insert(arguments.begin(), worker());

@@ -47,7 +47,9 @@ void LaunchWriter::write(const op::MatMul& op) {
   } else if (!uses(gpu::plain_product)) {
     arguments.push_back(op.finish.has_bias ? pointer(step_.inputs[2]) : "nullptr");
   }
-  if (row_axis > 0 || epilogue_ != nullptr) arguments.push_back(batch());
+  const bool ends_with_finish = uses(gpu::plain_product) && op.finish != op::Finish{};
+  if (row_axis > 0 || epilogue_ != nullptr || ends_with_finish) arguments.push_back(batch());
+  if (ends_with_finish) arguments.push_back(finish(op.finish, step_, row_axis));
   if (epilogue_ != nullptr) arguments.push_back(write_epilogue(*epilogue_));
   if (!uses(gpu::blas_product)) return launch(arguments);
 

@@ -11,17 +11,20 @@ namespace {
 
 using Term = Expr::Term;
 
-std::string header_for(Fn fn, DType type) {
-  if (fn == Fn::pow || fn == Fn::remainder || fn == Fn::modulo) return "power";
-  if (fn >= Fn::sin && fn <= Fn::atanh) return "trigonometry";
-  if (fn >= Fn::exp && fn <= Fn::gelu) return type == DType::f64 ? "double_activations" : "activations";
-  return "arithmetic";
+Strings headers_for(Fn fn, DType type) {
+  const bool is_double = type == DType::f64;
+  if (fn == Fn::pow && is_double) return {"elementwise/power.hpp", "math/double_pow.hpp"};
+  const char* const family = fn == Fn::pow || fn == Fn::remainder || fn == Fn::modulo ? "power"
+                             : fn >= Fn::sin && fn <= Fn::atanh ? (is_double ? "double_trigonometry" : "trigonometry")
+                             : fn >= Fn::exp && fn <= Fn::gelu  ? (is_double ? "double_activations" : "activations")
+                                                                : "arithmetic";
+  Strings headers{fmt::format("elementwise/{}.hpp", family)};
+  if (is_double) headers.emplace_back("simd/doubles.hpp");
+  return headers;
 }
 
 /// The compiler can make use of the others: integers as divisors, and zeros.
-bool is_member(const Term& term) {
-  return term.fn == Fn::constant && (term.type == DType::f32 || term.type == DType::f64) && term.payload != 0;
-}
+bool is_member(const Term& term) { return term.fn == Fn::constant && has_vectors(term.type) && term.payload != 0; }
 
 /// With all those constants the same.
 Expr pattern_of(Expr expr) {
@@ -30,7 +33,7 @@ Expr pattern_of(Expr expr) {
   return expr;
 }
 
-/// A bool is a mask, and every other value a vector of floats.
+/// A bool is a mask, and every other value a vector.
 struct VectorSpelling {
   static std::string from_stored(const std::string& x, DType type) {
     return type == DType::boolean ? "(" + x + " != V(0.0F))" : x;
@@ -50,13 +53,14 @@ struct VectorSpelling {
   }
 };
 
-/// A bool is a bool, and a float a Scalar.
+/// A bool is a bool, and a float or a double a vector of one lane.
 struct ElementSpelling {
   static std::string from_stored(const std::string& x, DType type) {
+    if (type == DType::f64) return "rt::ScalarOf<double>(" + x + ")";
     return type == DType::boolean ? "(" + x + " != 0)" : type == DType::f32 ? "rt::Scalar(" + x + ")" : x;
   }
   static std::string to_stored(const std::string& x, DType type) {
-    return type == DType::boolean ? "std::uint8_t{" + x + "}" : type == DType::f32 ? x + ".raw" : x;
+    return type == DType::boolean ? "std::uint8_t{" + x + "}" : has_vectors(type) ? x + ".raw" : x;
   }
   static std::string member(const std::string& name, DType type) { return from_stored(name, type); }
   static std::string constant(const Term& term) {
@@ -148,13 +152,15 @@ const std::string& Functions::table_of(const Expr& expr) {
 void Functions::define(const std::string& name, const Expr& expr, const std::vector<DType>& operands, Functor form) {
   runtime_.require("core/convert.hpp");
   if (form == Functor::of_vectors) runtime_.require("simd/halves.hpp");
-  for (const Term& term : expr.terms) runtime_.require("elementwise/" + header_for(term.fn, term.type) + ".hpp");
+  for (const Term& term : expr.terms)
+    for (const std::string& header : headers_for(term.fn, term.type)) runtime_.require(header);
 
   Strings parameters;
   for (const DType type : operands)
     parameters.push_back(
         fmt::format("{} x{}", form == Functor::of_vectors ? "const V&" : cpp_type(type), parameters.size()));
   out_.open("struct {}", name);
+  if (form == Functor::of_vectors && lane_type(expr) == DType::f64) out_.line("using Number = double;");
   int members = 0;
   for (const Term& term : expr.terms)
     if (is_member(term)) out_.line("{} c{};", cpp_type(term.type), members++);

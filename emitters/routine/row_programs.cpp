@@ -50,6 +50,7 @@ std::string Functions::constants_of(const op::RowProgram& program) {
 const std::string& Functions::of_row_program(const Node& node, bool is_for_gpu) {
   const std::vector<Pass>& passes = node.as<op::RowProgram>()->passes;
   CodeWriter body;
+  if (node.as<op::RowProgram>()->lanes() == DType::f64) body.line("using Number = double;");
   body.line("static constexpr int kept = {};", std::count_if(passes.begin(), passes.end() - 1, [](const Pass& pass) {
               return pass.kind == Pass::elements;
             }));

@@ -37,10 +37,21 @@ std::string StepWriter::template_arguments() {
   return texts.empty() ? "" : fmt::format("<{}>", fmt::join(texts, ", "));
 }
 
+/// The kernels serve floats and doubles alike, but do not include what only doubles need.
+void StepWriter::require_doubles() {
+  Unit& unit = writer_.unit();
+  for_each_view(step_, [&](const View& view, bool) {
+    if (unit.program.dtype(view) != DType::f64) return;
+    const bool takes_powers = step_.computes<op::Softmax>() || step_.computes<op::Attention>();
+    unit.runtime.require(takes_powers ? "math/double_exp_log.hpp" : "simd/doubles.hpp");
+  });
+}
+
 void StepWriter::call(const Strings& arguments, const std::string& scope) {
   std::string file(step_.kernel.function->file), name(step_.kernel.function->name);
   if (file.empty()) file = step_.computes<op::Kernel>()->function.header;
   if (name.empty()) name = step_.computes<op::Kernel>()->function.name;
+  require_doubles();
   writer_.call(file, scope + name + template_arguments(), arguments);
 }
 

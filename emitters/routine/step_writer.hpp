@@ -41,6 +41,8 @@ class StepWriter {
   const Step& step_;
 
  private:
+  void require_doubles();
+
   RoutineWriter& writer_;
 };
 

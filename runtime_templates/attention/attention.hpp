@@ -13,39 +13,42 @@ namespace sofie_runtime {
 
 namespace attention_detail {
 
+template <class T>
 struct Head {
   AttentionShape shape;
-  Rows<float> y;
-  Grid<const float> q, keys, values;  ///< Each has a row for each query or key.
+  Rows<T> y;
+  Grid<const T> q, keys, values;  ///< Each has a row for each query or key.
   Weighing weighing;
   // The worker's memory.
-  Rows<float> features{}, scores{}, sums{};
-  float *copies = nullptr, *room = nullptr;
+  Rows<T> features{}, scores{}, sums{};
+  T *copies = nullptr, *room = nullptr;
   Range* blocks = nullptr;  ///< What is left of each block of keys.
 };
 
 /// Copies a matrix to rows without gaps, and finds its largest magnitude. NaN counts as larger than infinity.
 struct Compact {
   template <class V>
-  SOFIE_INLINE static void run(float* to, Grid<const float> x, Index rows, Index columns, float* largest) {
+  SOFIE_INLINE static void run(NumberOf<V>* to, Grid<const NumberOf<V>> x, Index rows, Index columns,
+                               NumberOf<V>* largest) {
+    using S = ScalarOf<NumberOf<V>>;
     V negated = 0.0F;
     for (Index row = 0; row < rows; ++row, to += columns)
       for_each_vector<V>(columns, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
-        const V part = Spaced<float>{&x(row, 0), 0, x.step}.template load<V>(i, count);
+        const V part = Spaced<NumberOf<V>>{&x(row, 0), 0, x.step}.template load<V>(i, count);
         part.store(to + i);
         negated = bits_lesser(negated, bits_sub(V(0.0F), abs(part)));
       });
-    float lanes[V::lanes];
+    NumberOf<V> lanes[V::lanes];
     bits_sub(V(0.0F), negated).store(lanes);
     *largest = 0;
-    for (const float lane : lanes) *largest = bits_less(Scalar(*largest), Scalar(lane)) ? lane : *largest;
+    for (const NumberOf<V> lane : lanes) *largest = bits_less(S(*largest), S(lane)) ? lane : *largest;
   }
 };
 
 /// Turns the scores of up to a block of keys into powers, and adds those to the totals.
 struct Powers {
   template <class V>
-  SOFIE_INLINE static void run(float* plane, Index keys, const float* peaks, float* totals) {
+  SOFIE_INLINE static void run(NumberOf<V>* plane, Index keys, const NumberOf<V>* peaks, NumberOf<V>* totals) {
     V scales[block_keys], total = V::load(totals);
     const V peak = V::load(peaks);
     for (Index key = 0; key < keys; ++key) {
@@ -65,27 +68,29 @@ struct Powers {
 /// The queries that go through the kernels together.
 template <class V>
 struct Band {
-  SOFIE_INLINE Band(const Head& of_head, Range own) : head(of_head), queries(own) {}
+  using T = NumberOf<V>;
 
-  const Head& head;
+  SOFIE_INLINE Band(const Head<T>& of_head, Range own) : head(of_head), queries(own) {}
+
+  const Head<T>& head;
   Range queries;
   Index planes = ceil_div(queries.last - queries.first, V::lanes), blocks = ceil_div(head.shape.keys, block_keys);
-  float peaks[most_queries], totals[most_queries], limits[most_queries];
+  T peaks[most_queries], totals[most_queries], limits[most_queries];
 
   SOFIE_INLINE Range queries_of(Index plane) const {
     const Index first = queries.first + plane * V::lanes;
     return {first, lesser(queries.last, first + V::lanes)};
   }
-  SOFIE_INLINE float* scores_at(Index plane, Index key) const { return head.scores[plane] + key * V::lanes; }
+  SOFIE_INLINE T* scores_at(Index plane, Index key) const { return head.scores[plane] + key * V::lanes; }
 
   /// Below its limit, a score's power is 0, since the query's peak is at least its lowest possible score for any key.
   /// The first and the last key, and those at the places of the queries, are the likeliest not to be hidden.
   template <class... Function>
-  SOFIE_INLINE void find_limits(float bound, const Function&... function) {
+  SOFIE_INLINE void find_limits(T bound, const Function&... function) {
     const Index last = head.shape.keys - 1, shift = head.shape.keys - head.shape.queries;
     for (Index plane = 0; plane < planes; ++plane) {
       const Range own = queries_of(plane);
-      float* const limit = limits + plane * V::lanes;
+      T* const limit = limits + plane * V::lanes;
       (-infinite<V>()).store(limit);
       for (const Index place : {Index{0}, last, own.first + shift, own.last - 1 + shift}) {
         const Index key = greater(place, 0);
@@ -93,12 +98,12 @@ struct Band {
         const Pairs pairs{own, {key, key + 1}};
         V::template call<Score>(&pairs, scores_at(plane, 0), limit, head.room, function...);
       }
-      (V::load(limit) - 90.0F).store(limit);
+      (V::load(limit) + Power<V>::least).store(limit);
     }
   }
 
   template <class... Function>
-  SOFIE_INLINE Range trimmed(Range keys, float bound, const Function&... function) const {
+  SOFIE_INLINE Range trimmed(Range keys, T bound, const Function&... function) const {
     Range needed{keys.last, keys.first};
     for (Index plane = 0; plane < planes && (needed.first > keys.first || needed.last < keys.last); ++plane) {
       Pairs pairs{queries_of(plane), keys};
@@ -111,7 +116,7 @@ struct Band {
 
   template <class... Function>
   SOFIE_INLINE void score(Range keys, const Function&... function) {
-    const Grid<const float> rows{&head.keys(keys.first, 0), head.keys.stride, head.keys.step};
+    const Grid<const T> rows{&head.keys(keys.first, 0), head.keys.stride, head.keys.step};
     multiply_planes<V>(planes, {{scores_at(0, keys.first), head.scores.stride},
                                 {head.features.data, head.features.stride},
                                 rows,
@@ -162,7 +167,7 @@ struct Band {
     for_each_block([&](Range keys) SOFIE_INLINE_LAMBDA {
       divides_first ? divide_powers(keys) : take_powers(keys);
       if (head.weighing.drops_nans) drop_nans(keys);
-      const Grid<const float> rows{&head.values(keys.first, 0), head.values.step, head.values.stride};
+      const Grid<const T> rows{&head.values(keys.first, 0), head.values.step, head.values.stride};
       multiply_planes<V>(
           planes,
           {head.sums, {scores_at(0, keys.first), head.scores.stride}, rows, columns, keys.last - keys.first, true});
@@ -172,10 +177,10 @@ struct Band {
       const V factor = select(is_nan(head.weighing.drops_nans ? total : V(0.0F)), V(0.0F),
                               1.0F / pinned(divides_first || blocks == 0 ? V(1.0F) : total));
       // As after any product, -0 becomes +0.
-      for (float *sum = head.sums[plane], *const end = sum + columns * V::lanes; sum != end; sum += V::lanes)
+      for (T *sum = head.sums[plane], *const end = sum + columns * V::lanes; sum != end; sum += V::lanes)
         (V::load(sum) * factor + V(0.0F)).store(sum);
       const Range own = queries_of(plane);
-      V::template call<FromPlane>(Rows<float>{head.y[own.first], head.y.stride}, head.sums[plane], own.last - own.first,
+      V::template call<FromPlane>(Rows<T>{head.y[own.first], head.y.stride}, head.sums[plane], own.last - own.first,
                                   columns);
     }
   }
@@ -184,28 +189,29 @@ struct Band {
 /// Gives the keys and values rows without gaps, which a cache holds better. Returns a bound on the magnitude of any
 /// product of a query and a key, or 0 if something is too large or not finite.
 template <class V>
-SOFIE_INLINE float compact(Head& head, bool needs_bound) {
+SOFIE_INLINE NumberOf<V> compact(Head<NumberOf<V>>& head, bool needs_bound) {
+  using S = ScalarOf<NumberOf<V>>;
   const auto [queries, depth, keys, columns] = head.shape;
-  float* const values = head.copies + keys * depth;
-  float largest[3] = {};
+  NumberOf<V>* const values = head.copies + keys * depth;
+  NumberOf<V> largest[3] = {};
   if (needs_bound) V::template call<Compact>(head.copies, head.q, queries, depth, &largest[0]);
   V::template call<Compact>(head.copies, head.keys, keys, depth, &largest[1]);
   V::template call<Compact>(values, head.values, keys, columns, &largest[2]);
   head.keys = {head.copies, depth, 1};
   head.values = {values, columns, 1};
-  for (const float magnitude : largest)
-    if (!needs_bound || !bits_less(Scalar(magnitude), Scalar(0x1p20F))) return 0;
+  for (const NumberOf<V> magnitude : largest)
+    if (!needs_bound || !bits_less(S(magnitude), S(0x1p20F))) return 0;
   // The rest is for rounding.
-  return mul(mul(largest[0], largest[1]), 1.125F * static_cast<float>(depth)) + 1.0F;
+  return mul(mul(largest[0], largest[1]), 1.125F * static_cast<NumberOf<V>>(depth)) + 1.0F;
 }
 
 template <bool may_hide>
 struct Kernel {
   template <class V, class... Function>
-  SOFIE_INLINE static void run(Head* given, Function... function) {
-    Head& head = *given;
+  SOFIE_INLINE static void run(Head<NumberOf<V>>* given, Function... function) {
+    Head<NumberOf<V>>& head = *given;
     const AttentionShape shape = head.shape;
-    [[maybe_unused]] float bound = 0;
+    [[maybe_unused]] NumberOf<V> bound = 0;
     if (shape.keys > block_keys && shape.queries > block_keys && shape.depth < 1 << 16)
       bound = compact<V>(head, may_hide);
     for (Index first = 0, planes = 0; first < shape.queries; first += planes * V::lanes) {
@@ -233,13 +239,14 @@ struct Kernel {
   }
 };
 
-SOFIE_NOINLINE inline void take_memory(Worker& worker, Head& head, Index operands) {
+template <class T>
+SOFIE_NOINLINE void take_memory(Worker& worker, Head<T>& head, Index operands) {
   const auto [queries, depth, keys, columns] = head.shape;
   // A tile may reach past the end. An odd number of cache lines keeps the planes in different sets.
-  const auto plane = [](Index length) { return (round_up(length, 16) + 9) * 16; };
-  const Index planes = most_planes * (plane(depth) + plane(keys) + plane(columns)), room = operands * staging_floats;
+  const auto plane = [](Index length) { return (round_up(length, 16) + 9) * (64 / Index{sizeof(T)}); };
+  const Index planes = most_planes * (plane(depth) + plane(keys) + plane(columns)), room = operands * staging_size;
   const Index copies = queries > block_keys ? greater(queries * depth, keys * (depth + columns)) + 16 : 0;
-  head.room = worker.numbers.take<float>(room + planes + copies);
+  head.room = worker.numbers.take<T>(room + planes + copies);
   head.features = {head.room + room, plane(depth)};
   head.sums = {head.features[most_planes], plane(columns)};
   head.scores = {head.sums[most_planes], plane(keys)};
@@ -250,12 +257,12 @@ SOFIE_NOINLINE inline void take_memory(Worker& worker, Head& head, Index operand
 }  // namespace attention_detail
 
 /// k is [depth, keys]. `may_hide` promises that f never falls as the product grows.
-template <class F, bool may_hide, class... X>
-SOFIE_NOINLINE void attention(Worker& worker, AttentionShape shape, Rows<float> y, Grid<const float> q,
-                              Grid<const float> k, Grid<const float> v, Weighing weighing, F f, X... x) {
-  attention_detail::Head head{shape, y, q, {k.data, k.step, k.stride}, v, weighing};
+template <class F, bool may_hide, class T = float, class... X>
+SOFIE_NOINLINE void attention(Worker& worker, AttentionShape shape, Rows<T> y, Grid<const T> q, Grid<const T> k,
+                              Grid<const T> v, Weighing weighing, F f, X... x) {
+  attention_detail::Head<T> head{shape, y, q, {k.data, k.step, k.stride}, v, weighing};
   attention_detail::take_memory(worker, head, sizeof...(x));
-  dispatch<attention_detail::Kernel<may_hide>>(worker.isa, &head, &std::as_const(f), &std::as_const(x)...);
+  dispatch<attention_detail::Kernel<may_hide>, T>(worker.isa, &head, &std::as_const(f), &std::as_const(x)...);
 }
 
 }  // namespace sofie_runtime

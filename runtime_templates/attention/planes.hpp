@@ -14,13 +14,13 @@ inline constexpr Index most_queries = most_planes * 16;
 /// It may write up to a square more.
 struct ToPlane {
   template <class V, class T>
-  SOFIE_INLINE static void run(float* plane, const Grid<const T>* whole, Range rows, Range columns) {
+  SOFIE_INLINE static void run(NumberOf<V>* plane, const Grid<const T>* whole, Range rows, Range columns) {
     const Grid<const T> x{&(*whole)(rows.first, columns.first), whole->stride, whole->step};
     const Index queries = rows.last - rows.first, length = columns.last - columns.first;
     if (x.step != 1 || length < V::lanes / 4) {
       for (Index i = 0; i < length; ++i)
         for (Index lane = 0; lane < V::lanes; ++lane)
-          plane[i * V::lanes + lane] = convert<float>(x(lesser(lane, queries - 1), i));
+          plane[i * V::lanes + lane] = convert<NumberOf<V>>(x(lesser(lane, queries - 1), i));
       return;
     }
     for (Index i = 0; i < length; i += V::lanes) {
@@ -30,7 +30,7 @@ struct ToPlane {
         for (int lane = 0; lane < V::lanes; ++lane)
           square[lane] = map_detail::load_as_floats<V>(x.data + lane * x.stride + i, V::lanes);
       } else {
-        float* const staged = plane + i * V::lanes;
+        NumberOf<V>* const staged = plane + i * V::lanes;
         for (Index lane = 0; lane < V::lanes; ++lane)
           map_detail::load_as_floats<V>(&x(lesser(lane, queries - 1), i), lesser(V::lanes, length - i))
               .store(staged + lane * V::lanes);
@@ -47,7 +47,7 @@ struct ToPlane {
 /// The reverse, for a plane that has room for whole squares. It overwrites the plane.
 struct FromPlane {
   template <class V>
-  SOFIE_INLINE static void run(Rows<float> y, float* plane, Index queries, Index length) {
+  SOFIE_INLINE static void run(Rows<NumberOf<V>> y, NumberOf<V>* plane, Index queries, Index length) {
     for (Index i = 0; i < length; i += V::lanes, plane += V::lanes * V::lanes) {
       V square[V::lanes];
       SOFIE_UNROLL
@@ -62,10 +62,11 @@ struct FromPlane {
 };
 
 /// In each plane, vector i of y is the sum over k of a(i, k) times vector k of x.
+template <class T>
 struct PlaneProduct {
-  Rows<float> y;
-  Rows<const float> x;
-  Grid<const float> a;
+  Rows<T> y;
+  Rows<const T> x;
+  Grid<const T> a;
   Index rows, depth;
   bool continues;  ///< The sums start from y, rather than from zero.
 };
@@ -74,13 +75,13 @@ struct PlaneProduct {
 template <int planes>
 struct Tiles {
   template <class V>
-  SOFIE_INLINE static void run(const PlaneProduct* product) {
+  SOFIE_INLINE static void run(const PlaneProduct<NumberOf<V>>* product) {
     constexpr int height = V::registers >= 32 || planes == 1 ? 8 : 12 / planes;
-    const PlaneProduct p = *product;
+    const PlaneProduct<NumberOf<V>> p = *product;
     for (Index first = 0; first < p.rows; first += height) {
       const auto place = [&](int i) { return p.y[i % planes] + (first + i / planes) * V::lanes; };
       V sums[height * planes];
-      const float* factors[height];
+      const NumberOf<V>* factors[height];
       SOFIE_UNROLL
       for (int r = 0; r < height; ++r) factors[r] = &p.a(lesser(first + r, p.rows - 1), 0);
       if (p.continues) {
@@ -90,7 +91,7 @@ struct Tiles {
         SOFIE_UNROLL
         for (V& sum : sums) sum = 0.0F;
       }
-      const float *x = p.x.data, *const end = x + p.depth * V::lanes;
+      const NumberOf<V>*x = p.x.data, *const end = x + p.depth * V::lanes;
       for (Index k = 0; x != end; x += V::lanes, k += p.a.step) {
         V queries[planes];
         SOFIE_UNROLL
@@ -110,10 +111,10 @@ struct Tiles {
 
 /// Narrow vectors do with fewer planes, for the sake of compile time.
 template <class V>
-inline constexpr int planes_of = V::lanes < 8 && V::registers < 32 ? 1 : most_planes;
+inline constexpr int planes_of = sizeof(V) < 32 && V::registers < 32 ? 1 : most_planes;
 
 template <class V, int planes = planes_of<V>>
-SOFIE_INLINE void multiply_planes([[maybe_unused]] Index count, const PlaneProduct& product) {
+SOFIE_INLINE void multiply_planes([[maybe_unused]] Index count, const PlaneProduct<NumberOf<V>>& product) {
   if constexpr (planes > 1) {
     if (count < planes) return multiply_planes<V, planes - 1>(count, product);
   }

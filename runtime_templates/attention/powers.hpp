@@ -1,6 +1,7 @@
 // The powers of attention's scores, for the CPU and CUDA alike.
 //
-// They take a step less than `exp_of_nonpositive`, and are within 3 + 1.5 |x| ulp. Rounding x does about as much.
+// Those of floats take a step less than `exp_of_nonpositive`, and are within 3 + 1.5 |x| ulp. Rounding x does about as
+// much.
 #pragma once
 
 #include "runtime_templates/math/exp.hpp"
@@ -8,8 +9,11 @@
 namespace sofie_runtime {
 
 /// e^x = 2 scale 2^fraction, in two halves, since a processor overlaps short chains of steps better.
-template <class V>
+template <class V, bool = has_doubles<V>>
 struct Power {
+  /// The power of anything lower is 0, with room for rounding.
+  static constexpr float least = -90;
+
   V scale, fraction;
 
   /// For x <= 0, or NaN. The power is 0 for x <= -87.3.
@@ -24,6 +28,17 @@ struct Power {
     return scale *
            math_detail::polynomial(fraction, 2.0F, 1.3862939F, 0.4804448F, 0.11101476F, 0.019343318F, 0.0026527567F);
   }
+};
+
+/// The first half does it all.
+template <class V>
+struct Power<V, true> {
+  static constexpr double least = -712;
+
+  V scale, fraction;
+
+  SOFIE_INLINE static Power of(const V& x) { return {exp_of_nonpositive(x), x}; }
+  SOFIE_INLINE V value() const { return scale; }
 };
 
 }  // namespace sofie_runtime

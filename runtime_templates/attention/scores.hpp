@@ -10,7 +10,7 @@ namespace attention_detail {
 /// The keys that go through the kernels together. Their scores stay in the first-level cache meanwhile.
 inline constexpr Index block_keys = 48;
 /// For each operand of a plane.
-inline constexpr Index staging_floats = block_keys * 16;
+inline constexpr Index staging_size = block_keys * 16;
 
 /// Up to a vector of queries, and up to a block of keys.
 struct Pairs {
@@ -27,9 +27,9 @@ struct OfKeys {
   Grid<const T> x;
 
   template <class V>
-  SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, float* /*room*/) const {
+  SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, NumberOf<V>* /*room*/) const {
     return [from = &x(0, pairs.keys.first), step = x.step](Index key)
-               SOFIE_INLINE_LAMBDA { return V(convert<float>(from[key * step])); };
+               SOFIE_INLINE_LAMBDA { return V(convert<NumberOf<V>>(from[key * step])); };
   }
 };
 
@@ -38,7 +38,7 @@ struct OfQueries {
   Grid<const T> x;
 
   template <class V>
-  SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, float* room) const {
+  SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, NumberOf<V>* room) const {
     const Spaced<T> column{&x(pairs.queries.first, 0), 0, x.stride};
     column.template load<V>(0, pairs.queries.last - pairs.queries.first).store(room);
     // The lanes without a query repeat the last, as in a plane.
@@ -52,7 +52,7 @@ struct OfPairs {
   Grid<const T> x;
 
   template <class V>
-  SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, float* room) const {
+  SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, NumberOf<V>* room) const {
     V::template call<attention_detail::ToPlane>(room, &x, pairs.queries, pairs.keys);
     return [room](Index key) SOFIE_INLINE_LAMBDA { return V::load(room + key * V::lanes); };
   }
@@ -63,17 +63,18 @@ namespace attention_detail {
 /// Calls `use(score)`, where `score(product, key)` gives the scores of a plane's vector.
 template <class V, std::size_t... i, class Use, class F, class... X>
 SOFIE_INLINE void with_scores(std::index_sequence<i...> /*numbers*/, [[maybe_unused]] const Pairs& pairs,
-                              [[maybe_unused]] float* room, const Use& use, const F f, const X&... x) {
+                              [[maybe_unused]] NumberOf<V>* room, const Use& use, const F f, const X&... x) {
   [&](const auto&... read) SOFIE_INLINE_LAMBDA {
     use([&](const V& product, [[maybe_unused]] Index key)
             SOFIE_INLINE_LAMBDA { return f.template apply<V>(product, read(key)...); });
-  }(x.template reader<V>(pairs, room + i * staging_floats)...);
+  }(x.template reader<V>(pairs, room + i * staging_size)...);
 }
 
 /// Turns the products of the pairs into scores, and raises the peaks to them.
 struct Score {
   template <class V, class F, class... X>
-  SOFIE_INLINE static void run(const Pairs* pairs, float* plane, float* peaks, float* room, const F* f, const X*... x) {
+  SOFIE_INLINE static void run(const Pairs* pairs, NumberOf<V>* plane, NumberOf<V>* peaks, NumberOf<V>* room,
+                               const F* f, const X*... x) {
     const auto use = [&](const auto& score) SOFIE_INLINE_LAMBDA {
       // A NaN that the peak passes over reaches the result through the total.
       V peak = V::load(peaks);
@@ -91,7 +92,8 @@ struct Score {
 /// Drops the keys at both ends whose scores are below the limits, even for a product as large as `bound`.
 struct Trim {
   template <class V, class F, class... X>
-  SOFIE_INLINE static void run(Pairs* pairs, float bound, const float* limits, float* room, const F* f, const X*... x) {
+  SOFIE_INLINE static void run(Pairs* pairs, NumberOf<V> bound, const NumberOf<V>* limits, NumberOf<V>* room,
+                               const F* f, const X*... x) {
     Range left{0, pairs->keys.last - pairs->keys.first};
     const auto use = [&](const auto& score) SOFIE_INLINE_LAMBDA {
       const V limit = V::load(limits);

@@ -7,16 +7,16 @@ namespace sofie_runtime::gpu {
 
 namespace reduce_detail {
 
-template <class R>
+template <class R, class T>
 struct Along {
   Index columns;
-  Grid<float> y;
-  Grid<const float> x;
+  Grid<T> y;
+  Grid<const T> x;
 
   template <class Threads>
   __device__ void operator()(const Threads& threads, Index result) const {
-    const float* const from = &x(result / columns, result % columns);
-    const Scalar total = threads.template fold<R>([from](Index i) { return Scalar(from[i]); });
+    const T* const from = &x(result / columns, result % columns);
+    const ScalarOf<T> total = threads.template fold<R>([from](Index i) { return ScalarOf<T>(from[i]); });
     if (threads.is_first()) y(result / columns, result % columns) = total.raw;
   }
 };
@@ -63,9 +63,9 @@ __global__ void chunks_kernel(Index results, Across<R, T> job) {
 }  // namespace reduce_detail
 
 /// The reduced axis is contiguous. The order is that of `fold_row`.
-template <class R>
-void reduce_along(cudaStream_t stream, Index rows, Index columns, Index length, Grid<float> y, Grid<const float> x) {
-  for_each_row(stream, rows * columns, length, reduce_detail::Along<R>{columns, y, x});
+template <class R, class T = float>
+void reduce_along(cudaStream_t stream, Index rows, Index columns, Index length, Grid<T> y, Grid<const T> x) {
+  for_each_row(stream, rows * columns, length, reduce_detail::Along<R, T>{columns, y, x});
 }
 
 /// For any type and layout. Each chunk is combined in order, and so are the chunks.
@@ -77,10 +77,9 @@ void reduce_each(cudaStream_t stream, Index rows, Index columns, ReducedAxis axi
   launch(stream, ceil_div(rows * columns, warp_size), warps * warp_size, chunks_kernel<R, T>, rows * columns, job);
 }
 
-template <class R>
-void reduce_across(cudaStream_t stream, Index rows, Index columns, ReducedAxis axis, Rows<float> y,
-                   Rows<const float> x) {
-  reduce_each<R, float>(stream, rows, columns, axis, {y.data, y.stride, 1}, {x.data, x.stride, 1});
+template <class R, class T = float>
+void reduce_across(cudaStream_t stream, Index rows, Index columns, ReducedAxis axis, Rows<T> y, Rows<const T> x) {
+  reduce_each<R, T>(stream, rows, columns, axis, {y.data, y.stride, 1}, {x.data, x.stride, 1});
 }
 
 }  // namespace sofie_runtime::gpu

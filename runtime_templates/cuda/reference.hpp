@@ -3,6 +3,7 @@
 
 #include "runtime_templates/cuda/batch.hpp"
 #include "runtime_templates/elementwise/arithmetic.hpp"
+#include "runtime_templates/product/finish.hpp"
 
 namespace sofie_runtime::gpu {
 
@@ -30,20 +31,25 @@ struct Gemm {
   Index depth;
   Rows<T> y;
   Grid<const T> a, b;
+  FinishOf<T> finish;
 
   __device__ void operator()(const Offsets& offsets, Index row, Index column) const {
     T sum = 0;
     for (Index k = 0; k < depth; ++k) {
       const T left = a.data[offsets.a + row * a.stride + k * a.step],
               right = b.data[offsets.b + k * b.stride + column * b.step];
-      if constexpr (std::is_same_v<T, float>) {
-        sum = multiply_add(left, right, sum);
-      } else {
-        sum = fn::add(sum, fn::multiply(left, right));
-      }
+      sum = fn::add_product(left, right, sum);
     }
-    // As on the CPU, a sum that underflowed to -0 ends as +0.
-    y[row][offsets.y + column] = fn::add(sum, T{0});
+    T& result = y[row][offsets.y + column];
+    if constexpr (std::is_floating_point_v<T>) {
+      using S = ScalarOf<T>;
+      FinishOf<T> own = finish;
+      if (own.bias != nullptr) own.bias += offsets.bias;
+      if (own.addend.data != nullptr) own.addend.data += offsets.addend;
+      result = own.after_bias(S(sum) + own.template bias_at<S>(column, 1), row, column, 1).raw;
+    } else {
+      result = sum;
+    }
   }
 };
 
@@ -58,11 +64,11 @@ struct Axpy {
 
 }  // namespace reference_detail
 
-/// y = a b, summed in order of depth. Integers wrap.
+/// y = finish(a b), summed in order of depth. Integers wrap, and have no finish.
 template <class T>
 void Gemm_Ref(cudaStream_t stream, ProductShape shape, Rows<T> y, Grid<const T> a, Grid<const T> b,
-              const Batch& batch = {}) {
-  reference_detail::for_each_result(stream, shape, batch, reference_detail::Gemm<T>{shape.depth, y, a, b});
+              const Batch& batch = {}, const FinishOf<T>& finish = {}) {
+  reference_detail::for_each_result(stream, shape, batch, reference_detail::Gemm<T>{shape.depth, y, a, b, finish});
 }
 
 /// Adds x to every row of y.

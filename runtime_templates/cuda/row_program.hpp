@@ -10,42 +10,43 @@ namespace sofie_runtime::gpu {
 
 namespace row_program_detail {
 
+template <class S>
 struct Number {
-  Scalar value;
+  S value;
 
-  __device__ Scalar operator()(Index /*i*/) const { return value; }
+  __device__ S operator()(Index /*i*/) const { return value; }
 };
 
-template <class T>
+template <class S, class T>
 struct Input {
   const T* data;
   Index step;
 
-  __device__ Scalar operator()(Index i) const { return convert<float>(data[i * step]); }
+  __device__ S operator()(Index i) const { return convert<NumberOf<S>>(data[i * step]); }
 };
 
-template <class Threads, class Y>
+template <class S, class Threads, class Y>
 struct Group {
   Threads threads;
   Y* y;
 
   template <class T>
-  __device__ Number numbers(const Input<T>& x) const {
+  __device__ Number<S> numbers(const Input<S, T>& x) const {
     return {x(0)};
   }
 
   template <class F, class... X>
-  __device__ Number combine(const F& f, const X&... x) const {
-    return {f.template apply<Scalar>(x.value...)};
+  __device__ Number<S> combine(const F& f, const X&... x) const {
+    return {f.template apply<S>(x.value...)};
   }
 
   template <class F, class... X>
   __device__ auto keep(int /*place*/, const F& f, const X&... x) const {
-    return [=](Index i) { return f.template apply<Scalar>(x(i)...); };
+    return [=](Index i) { return f.template apply<S>(x(i)...); };
   }
 
   template <class R, class F, class... X>
-  __device__ Number fold(const F& f, const X&... x) const {
+  __device__ Number<S> fold(const F& f, const X&... x) const {
     return {threads.template fold<R>(keep(0, f, x...))};
   }
 
@@ -55,7 +56,7 @@ struct Group {
     threads.for_each([&](Index i) { y[i] = convert<Y>(result(i).raw); });
   }
 
-  __device__ void store_numbers(const Number& x) const {
+  __device__ void store_numbers(const Number<S>& x) const {
     if (threads.is_first()) *y = x.value.raw;
   }
 };
@@ -67,7 +68,8 @@ struct Body {
 
   template <class Threads, class... T>
   __device__ void operator()(const Threads& threads, Index row, const Grid<const T>&... x) const {
-    program.apply(Group<Threads, Y>{threads, y[row]}, Input<T>{x.data + row * x.stride, x.step}...);
+    using S = ScalarOf<NumberOf<P>>;
+    program.apply(Group<S, Threads, Y>{threads, y[row]}, Input<S, T>{x.data + row * x.stride, x.step}...);
   }
 };
 

@@ -27,29 +27,29 @@ struct RowThreads {
 
   /// Combines `term(i)` over the row. Every thread gets the result, after all terms have been taken.
   template <class R, class Term>
-  __device__ Scalar fold(const Term& term) const {
-    const Scalar identity = R::template identity<float>;
+  __device__ auto fold(const Term& term) const {
+    using S = decltype(term(0));
+    const S identity = R::template identity<NumberOf<S>>;
     const Index whole = length / team_size * team_size, chunk = row_chunk(length);
-    Scalar total = whole + lane() < length ? term(whole + lane()) : identity;
+    S total = whole + lane() < length ? term(whole + lane()) : identity;
     for (Index first = 0; first < whole; first += teams * chunk) {
-      Scalar part = identity;
+      S part = identity;
       const Index start = first + team() * chunk, end = lesser(whole, start + chunk);
       for (Index i = start + lane(); i < end; i += team_size) part = R::combine(part, term(i));
       if constexpr (teams == 1) {
         total = R::combine(total, part);
       } else {
-        __shared__ float parts[teams][team_size];
+        __shared__ NumberOf<S> parts[teams][team_size];
         parts[team()][lane()] = part.raw;
         __syncthreads();
-        for (int t = 0; t < teams && first + t * chunk < whole; ++t)
-          total = R::combine(total, Scalar(parts[t][lane()]));
+        for (int t = 0; t < teams && first + t * chunk < whole; ++t) total = R::combine(total, S(parts[t][lane()]));
         __syncthreads();
       }
     }
     const unsigned mask = 0xffffU << (threadIdx.x & team_size);
     SOFIE_UNROLL
     for (int distance = team_size / 2; distance > 0; distance /= 2) {
-      const Scalar other = __shfl_xor_sync(mask, total.raw, distance);
+      const S other = __shfl_xor_sync(mask, total.raw, distance);
       total = (lane() & distance) == 0 ? R::combine(total, other) : R::combine(other, total);
     }
     return total;

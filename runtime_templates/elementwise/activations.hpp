@@ -17,7 +17,7 @@ using sofie_runtime::tanh;
 
 /// A subnormal result would stall the loops that use it, so it is 0.
 template <class V>
-SOFIE_INLINE V exp(const V& x) {
+SOFIE_INLINE OfFloats<V> exp(const V& x) {
   const V lowest = -87.33654F, raised = quietly_at_least(x, lowest);
   return select(both(raised == lowest, x != lowest), V(0.0F), math_detail::scaled_exp<0>(raised));
 }

@@ -1,14 +1,13 @@
 // The cheap elementwise functions of compiler/ir/function.hpp. Generated code and the evaluator both call them, so a
 // folded constant has the bits that running would give.
 //
-// An operand is a float vector (a single float is a Scalar), a double, an integer, or a truth: a bool or a vector's
+// An operand is a vector (a single float or double is one of one lane), an integer, or a truth: a bool or a vector's
 // Mask. The operands of one call have one type. Integer arithmetic wraps, and never traps.
 #pragma once
 
 #include <type_traits>
 
 #include "runtime_templates/math/basic.hpp"
-#include "runtime_templates/math/double_basic.hpp"
 
 namespace sofie_runtime::fn {
 
@@ -62,6 +61,16 @@ SOFIE_INLINE T multiply(const T& a, const T& b) {
   }
 }
 
+/// One step of a matrix product of single elements.
+template <class T>
+SOFIE_INLINE T add_product(T a, T b, T sum) {
+  if constexpr (is_integer<T>) {
+    return fn::add(sum, fn::multiply(a, b));
+  } else {
+    return multiply_add(a, b, sum);
+  }
+}
+
 template <class T>
 SOFIE_INLINE T negate(const T& x) {
   if constexpr (is_integer<T>) {
@@ -78,10 +87,8 @@ SOFIE_INLINE T divide(const T& a, const T& b) {
       if (b == -1) return fn::negate(a);
     }
     return b == 0 ? b : static_cast<T>(a / b);
-  } else if constexpr (is_vector<T>) {
-    return a / b;
   } else {
-    return quotient(a, b);
+    return a / b;
   }
 }
 
@@ -153,24 +160,16 @@ using sofie_runtime::is_inf;
 using sofie_runtime::is_nan;
 using sofie_runtime::round_even;
 
-template <class T>
-SOFIE_INLINE T fma(const T& a, const T& b, const T& c) {
+template <class V>
+SOFIE_INLINE V fma(const V& a, const V& b, const V& c) {
   using sofie_runtime::fma;
-  if constexpr (is_vector<T>) {
-    return fma(a, b, c);
-  } else {
-    return std::fma(a, b, c);
-  }
+  return fma(a, b, c);
 }
 
-template <class T>
-SOFIE_INLINE T sqrt(const T& x) {
+template <class V>
+SOFIE_INLINE V sqrt(const V& x) {
   using sofie_runtime::sqrt;
-  if constexpr (is_vector<T>) {
-    return sqrt(x);
-  } else {
-    return std::sqrt(x);
-  }
+  return sqrt(x);
 }
 
 // Comparisons.
@@ -251,8 +250,6 @@ SOFIE_INLINE T select(const Truth& condition, const T& yes, const T& no) {
   using sofie_runtime::select;
   if constexpr (is_vector<T>) {
     return speculates ? pinned(select(condition, yes, no)) : select(condition, yes, no);
-  } else if constexpr (std::is_floating_point_v<T> && speculates) {
-    return opaque(condition ? yes : no);
   } else if constexpr (std::is_integral_v<Truth>) {
     return condition ? yes : no;
   } else {

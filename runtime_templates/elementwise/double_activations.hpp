@@ -1,8 +1,7 @@
-// The exponentials, logarithms and activations of compiler/ir/function.hpp, for doubles.
+// The exponentials, logarithms and activations of compiler/ir/function.hpp, for double vectors.
 #pragma once
 
 #include "runtime_templates/math/double_activations.hpp"
-#include "runtime_templates/math/double_hyperbolic.hpp"
 
 namespace sofie_runtime::fn {
 
@@ -15,6 +14,9 @@ using sofie_runtime::sigmoid;
 using sofie_runtime::softplus;
 using sofie_runtime::tanh;
 
-SOFIE_PORTABLE inline double exp(double x) { return sofie_runtime::exp(x); }
+template <class V>
+SOFIE_INLINE OfDoubles<V> exp(const V& x) {
+  return sofie_runtime::exp(x);
+}
 
 }  // namespace sofie_runtime::fn

@@ -1,8 +1,8 @@
-// The powers and remainders of compiler/ir/function.hpp, for float vectors, doubles and integers.
+// The powers and remainders of compiler/ir/function.hpp, for vectors and integers. The powers of doubles also need
+// math/double_pow.hpp.
 #pragma once
 
 #include "runtime_templates/elementwise/arithmetic.hpp"
-#include "runtime_templates/math/double_exp_log.hpp"
 #include "runtime_templates/math/in_double.hpp"
 #include "runtime_templates/math/pow.hpp"
 
@@ -67,7 +67,7 @@ SOFIE_INLINE T remainder(const T& a, const T& b) {
   if constexpr (is_integer<T>) {
     return b == 0 ? b : fn::subtract(a, fn::multiply(fn::divide(a, b), b));
   } else {
-    if constexpr (!std::is_same_v<T, double>) {
+    if constexpr (!has_doubles<T>) {
       if (power_detail::have_small_quotient(a, b)) return power_detail::small_remainder(a, b);
     }
     return in_double<power_detail::truncated_remainder>(a, b);
@@ -80,7 +80,7 @@ SOFIE_INLINE T modulo(const T& a, const T& b) {
     const T rest = fn::remainder(a, b);
     return rest != 0 && (rest > 0) != (b > 0) ? fn::add(rest, b) : rest;
   } else {
-    if constexpr (!std::is_same_v<T, double>) {
+    if constexpr (!has_doubles<T>) {
       if (power_detail::have_small_quotient(a, b)) {
         const T rest = power_detail::small_remainder(a, b);
         const auto wraps = both(rest != T(0.0F), bits_less(bits_xor(rest, b), T(0.0F)));

@@ -1,7 +1,6 @@
-// The circular and hyperbolic functions of compiler/ir/function.hpp, for float vectors and doubles.
+// The circular and hyperbolic functions of compiler/ir/function.hpp, for float vectors.
 #pragma once
 
-#include "runtime_templates/math/double_hyperbolic.hpp"
 #include "runtime_templates/math/hyperbolic.hpp"
 #include "runtime_templates/math/trig.hpp"
 
@@ -17,10 +16,6 @@ using sofie_runtime::cos;
 using sofie_runtime::cosh;
 using sofie_runtime::sin;
 using sofie_runtime::sinh;
-
-template <class T>
-SOFIE_INLINE T tan(const T& x) {
-  return in_double<sofie_runtime::tan>(x);
-}
+using sofie_runtime::tan;
 
 }  // namespace sofie_runtime::fn

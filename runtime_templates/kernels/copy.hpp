@@ -52,8 +52,8 @@ SOFIE_NOINLINE void one_by_one(Box box, Stack<T> y, Stack<const T> x) {
 
 /// The rows of x are contiguous, or repeat one element.
 struct Straight {
-  template <class V>
-  SOFIE_INLINE static void run(Box box, Stack<float> y, Stack<const float> x) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Box box, Stack<T> y, Stack<const T> x) {
     for (Index layer = 0; layer < box.layers; ++layer)
       for (Index row = 0; row < box.rows; ++row) {
         if (x.step == 0) {
@@ -73,16 +73,16 @@ struct FetchingAhead {
     return box.columns >= 256 && box.columns < 4096 && box.layers * box.rows * box.columns >= 64 * 1024;
   }
 
-  template <class V>
-  SOFIE_INLINE static void run(Box box, Stack<float> y, Stack<const float> x) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Box box, Stack<T> y, Stack<const T> x) {
     if constexpr (V::lanes == 1) return one_by_one(box, y, x);
-    constexpr Index line = cache_line / Index{sizeof(float)};
+    constexpr Index line = cache_line / Index{sizeof(T)};
     for (Index layer = 0; layer < box.layers; ++layer)
       for (Index row = 0; row < box.rows; ++row) {
         const Index next_row = row + 1 < box.rows ? row + 1 : 0;
         const Index next_layer = next_row > 0 ? layer : lesser(layer + 1, box.layers - 1);
-        float* const to = &y[layer](row, 0);
-        const float* const from = &x[layer](row, 0);
+        T* const to = &y[layer](row, 0);
+        const T* const from = &x[layer](row, 0);
         for (Index i = 0; i < box.columns; i += line) {
           prefetch<Cache::second>(&x[next_layer](next_row, 0) + i);
           prefetch<Cache::second>(&y[next_layer](next_row, 0) + i);
@@ -97,8 +97,8 @@ struct FetchingAhead {
 /// The columns of x are contiguous.
 struct Transposed {
   /// For a dense y with this few columns, as in a channel shuffle.
-  template <int columns, class V>
-  SOFIE_INLINE static void narrow(Box box, Stack<float> y, Stack<const float> x) {
+  template <int columns, class V, class T>
+  SOFIE_INLINE static void narrow(Box box, Stack<T> y, Stack<const T> x) {
     for (Index layer = 0; layer < box.layers; ++layer)
       for (Index row = 0; row < box.rows; row += V::lanes) {
         const Index first = lesser(row, box.rows - V::lanes);
@@ -112,8 +112,8 @@ struct Transposed {
   }
 
   /// Blocks at the edges repeat their last column, and load and store only what exists.
-  template <class V>
-  SOFIE_INLINE static void square(const Grid<float>& y, const Grid<const float>& x, Index rows, Index columns) {
+  template <class V, class T>
+  SOFIE_INLINE static void square(const Grid<T>& y, const Grid<const T>& x, Index rows, Index columns) {
     V block[V::lanes];
     SOFIE_UNROLL
     for (int i = 0; i < V::lanes; ++i) block[i] = load_some<V>(x.data + lesser(i, columns - 1) * x.step, rows);
@@ -123,8 +123,8 @@ struct Transposed {
       if (i < rows) store_some(y.data + i * y.stride, block[i], columns);
   }
 
-  template <class V>
-  SOFIE_INLINE static void run(Box box, Stack<float> y, Stack<const float> x) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Box box, Stack<T> y, Stack<const T> x) {
     if constexpr (V::lanes > 1) {
       if (y.stride == box.columns && box.rows >= V::lanes) {
         if (box.columns == 2) return narrow<2, V>(box, y, x);
@@ -132,12 +132,12 @@ struct Transposed {
         if (box.columns == 8) return narrow<8, V>(box, y, x);
         if (V::lanes == 16 && box.columns == 16) return narrow<V::lanes, V>(box, y, x);
       }
-      if (lesser(box.rows, V::lanes) * lesser(box.columns, V::lanes) >= 3 * V::lanes) {
+      if (lesser(box.rows, V::lanes) * lesser(box.columns, V::lanes) >= lesser(3, V::lanes) * V::lanes) {
         for (Index layer = 0; layer < box.layers; ++layer)
           for (Index row = 0; row < box.rows; row += V::lanes)
             for (Index column = 0; column < box.columns; column += V::lanes)
-              square<V>({&y[layer](row, column), y.stride, 1}, {&x[layer](row, column), 1, x.step},
-                        lesser(V::lanes, box.rows - row), lesser(V::lanes, box.columns - column));
+              square<V, T>({&y[layer](row, column), y.stride, 1}, {&x[layer](row, column), 1, x.step},
+                           lesser(V::lanes, box.rows - row), lesser(V::lanes, box.columns - column));
         return;
       }
     }
@@ -150,20 +150,20 @@ struct Transposed {
 template <class T>
 SOFIE_NOINLINE void copy([[maybe_unused]] const Worker& worker, Box box, Stack<T> y, Stack<const T> x) {
   if (box.columns <= 0) return;
-  if constexpr (std::is_same_v<T, float>) {
+  if constexpr (std::is_floating_point_v<T>) {
     if (y.step == 1 && x.step == 1 && copy_detail::FetchingAhead::suits(box))
-      return dispatch<copy_detail::FetchingAhead>(worker.isa, box, y, x);
+      return dispatch<copy_detail::FetchingAhead, T>(worker.isa, box, y, x);
     // The C library is better at long rows, since it knows the machine's caches.
     if (y.step == 1 && (x.step == 0 || (x.step == 1 && box.columns < 1024)))
-      return dispatch<copy_detail::Straight>(worker.isa, box, y, x);
+      return dispatch<copy_detail::Straight, T>(worker.isa, box, y, x);
   }
   copy_detail::one_by_one(box, y, x);
 }
 
 /// A copy where `y.step` and `x.stride` are 1.
-template <class = void>
-SOFIE_NOINLINE void transpose(const Worker& worker, Box box, Stack<float> y, Stack<const float> x) {
-  dispatch<copy_detail::Transposed>(worker.isa, box, y, x);
+template <class T = float>
+SOFIE_NOINLINE void transpose(const Worker& worker, Box box, Stack<T> y, Stack<const T> x) {
+  dispatch<copy_detail::Transposed, T>(worker.isa, box, y, x);
 }
 
 }  // namespace sofie_runtime

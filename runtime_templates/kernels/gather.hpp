@@ -9,8 +9,8 @@ namespace sofie_runtime {
 namespace gather_detail {
 
 struct Kernel {
-  template <class V>
-  SOFIE_INLINE static void run(Index rows, Index columns, Rows<float> y, Rows<const float> x, Index jump,
+  template <class V, class T>
+  SOFIE_INLINE static void run(Index rows, Index columns, Rows<T> y, Rows<const T> x, Index jump,
                                Rows<const Index> indices) {
     // A loop of its own works out the mask only once.
     if (columns < V::lanes) {
@@ -19,7 +19,7 @@ struct Kernel {
     }
     const Index last = columns - V::lanes;
     for (Index row = 0; row < rows; ++row) {
-      const float* const from = x[row] + *indices[row] * jump;
+      const T* const from = x[row] + *indices[row] * jump;
       for (Index i = 0; i < last; i += V::lanes) V::load(from + i).store(y[row] + i);
       V::load(from + last).store(y[row] + last);
     }
@@ -29,9 +29,10 @@ struct Kernel {
 }  // namespace gather_detail
 
 /// One index per row.
-SOFIE_NOINLINE inline void gather_rows(const Worker& worker, Index rows, Index columns, Rows<float> y,
-                                       Rows<const float> x, Index jump, Rows<const Index> indices) {
-  dispatch<gather_detail::Kernel>(worker.isa, rows, columns, y, x, jump, indices);
+template <class T = float>
+SOFIE_NOINLINE void gather_rows(const Worker& worker, Index rows, Index columns, Rows<T> y, Rows<const T> x, Index jump,
+                                Rows<const Index> indices) {
+  dispatch<gather_detail::Kernel, T>(worker.isa, rows, columns, y, x, jump, indices);
 }
 
 template <class T>

@@ -55,7 +55,7 @@ struct Kernel {
 
 template <class F, class Y, class... X>
 SOFIE_NOINLINE void long_map(const Worker& worker, Index rows, Index columns, F f, Rows<Y> y, X... x) {
-  dispatch<long_map_detail::Kernel<F>>(worker.isa, rows, columns, f, y, x...);
+  dispatch<long_map_detail::Kernel<F>, NumberOf<F>>(worker.isa, rows, columns, f, y, x...);
 }
 
 }  // namespace sofie_runtime

@@ -18,15 +18,15 @@ inline constexpr bool converts_in_registers = V::lanes > 1 && std::is_integral_v
 
 template <class V, class T>
 SOFIE_INLINE V load_one_by_one(const T* p, Index step, Index count) {
-  float staged[V::lanes];
-  V(convert<float>(*p)).store(staged);
-  for (Index i = 1; i < count; ++i) staged[i] = convert<float>(p[i * step]);
+  NumberOf<V> staged[V::lanes];
+  V(convert<NumberOf<V>>(*p)).store(staged);
+  for (Index i = 1; i < count; ++i) staged[i] = convert<NumberOf<V>>(p[i * step]);
   return V::load(staged);
 }
 
 template <class V, class T>
 SOFIE_INLINE V load_as_floats(const T* p, Index count) {
-  if constexpr (std::is_same_v<T, float>) {
+  if constexpr (std::is_same_v<T, NumberOf<V>>) {
     return load_padded<V>(p, count);
   } else {
     if constexpr (converts_in_registers<V, T>) {
@@ -36,7 +36,7 @@ SOFIE_INLINE V load_as_floats(const T* p, Index count) {
         return x;
       }
     }
-    if constexpr (V::lanes > 1 && is_half<T>) {
+    if constexpr (V::lanes > 1 && is_half<T> && !has_doubles<V>) {
       if (count == V::lanes) return load_halves<V>(p);
     }
     return load_one_by_one<V>(p, 1, count);
@@ -45,21 +45,20 @@ SOFIE_INLINE V load_as_floats(const T* p, Index count) {
 
 template <class V, class T>
 SOFIE_INLINE void store_converted(T* p, const V& x, Index count) {
-  if constexpr (std::is_same_v<T, float>) {
+  if constexpr (std::is_same_v<T, NumberOf<V>>) {
     store_some(p, x, count);
   } else {
     if constexpr (converts_in_registers<V, T>) {
       if (count == V::lanes) return store_integers(x, p);
     }
     if constexpr (V::lanes > 1 && std::is_same_v<T, std::int64_t>) {
-      const bool fits_32_bits =
-          lane_bits(bits_less(bits_and(x, V::from_bits(0x7fffffffU)), V(0x1p31F))) + 1 == 1U << V::lanes;
+      const bool fits_32_bits = lane_bits(bits_less(abs(x), V(0x1p31F))) + 1 == 1U << V::lanes;
       if (count == V::lanes && fits_32_bits) return store_integers(x, p);
     }
-    if constexpr (V::lanes > 1 && is_half<T>) {
+    if constexpr (V::lanes > 1 && is_half<T> && !has_doubles<V>) {
       if (count == V::lanes) return store_halves(x, p);
     }
-    float staged[V::lanes];
+    NumberOf<V> staged[V::lanes];
     x.store(staged);
     for (Index i = 0; i < count; ++i) p[i] = convert<T>(staged[i]);
   }
@@ -89,7 +88,7 @@ struct Repeated {
   T at(Index /*i*/) const { return *data; }
   template <class V>
   SOFIE_INLINE V load(Index /*i*/, Index /*count*/) const {
-    return V(convert<float>(*data));
+    return V(convert<NumberOf<V>>(*data));
   }
 };
 
@@ -102,13 +101,14 @@ struct Spaced {
   template <class V>
   SOFIE_INLINE V load(Index i, Index count) const {
     if (step == 1) return map_detail::load_as_floats<V>(data + i, count);
-    return step == 0 ? V(convert<float>(*data)) : map_detail::load_one_by_one<V>(data + i * step, step, count);
+    return step == 0 ? V(convert<NumberOf<V>>(*data)) : map_detail::load_one_by_one<V>(data + i * step, step, count);
   }
 };
 
 /// As in kernels/gather.hpp, each row's index moves it by `jump` elements.
+template <class T>
 struct Gathered {
-  Rows<const float> table;
+  Rows<const T> table;
   Index jump;
   Rows<const Index> indices;
 };
@@ -119,7 +119,8 @@ SOFIE_INLINE X from_row(X x, Index row) {
   x.data += row * x.stride;
   return x;
 }
-SOFIE_INLINE Gathered from_row(const Gathered& x, Index row) {
+template <class T>
+SOFIE_INLINE Gathered<T> from_row(const Gathered<T>& x, Index row) {
   return {{x.table[row], x.table.stride}, x.jump, {x.indices[row], x.indices.stride}};
 }
 
@@ -128,7 +129,10 @@ template <class X>
 SOFIE_INLINE X at_row(const X& x, Index row) {
   return from_row(x, row);
 }
-SOFIE_INLINE Dense<float> at_row(const Gathered& x, Index row) { return {x.table[row] + *x.indices[row] * x.jump, 0}; }
+template <class T>
+SOFIE_INLINE Dense<T> at_row(const Gathered<T>& x, Index row) {
+  return {x.table[row] + *x.indices[row] * x.jump, 0};
+}
 
 namespace map_detail {
 
@@ -150,10 +154,10 @@ struct Kernel {
 
 }  // namespace map_detail
 
-/// For functions of float vectors. Other element types are converted as they are loaded and stored.
+/// For functions of vectors. Other element types are converted as they are loaded and stored.
 template <class F, class Y, class... X>
 SOFIE_NOINLINE void map(const Worker& worker, Index rows, Index columns, F f, Rows<Y> y, X... x) {
-  dispatch<map_detail::Kernel<F>>(worker.isa, rows, columns, f, y, x...);
+  dispatch<map_detail::Kernel<F>, NumberOf<F>>(worker.isa, rows, columns, f, y, x...);
 }
 
 /// For functions of single elements, of any types.

@@ -11,12 +11,12 @@ namespace reduce_detail {
 
 template <class R>
 struct Along {
-  template <class V>
-  SOFIE_INLINE static void run(Index rows, Index columns, Index length, Grid<float> y, Grid<const float> x) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Index rows, Index columns, Index length, Grid<T> y, Grid<const T> x) {
     for (Index row = 0; row < rows; ++row)
       for (Index first = 0; first < columns; first += V::lanes) {
         const Index count = lesser(V::lanes, columns - first);
-        float results[V::lanes];
+        T results[V::lanes];
         fold_rows<R, V>(count, length, [&](Index column, Index i, Index lanes) SOFIE_INLINE_LAMBDA {
           return load_some<V>(&x(row, first + column) + i, lanes);
         }).store(results);
@@ -27,13 +27,13 @@ struct Along {
 
 template <class R>
 struct Across {
-  template <class V>
-  SOFIE_INLINE static void run(Index rows, Index columns, ReducedAxis axis, Rows<float> y, Rows<const float> x) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Index rows, Index columns, ReducedAxis axis, Rows<T> y, Rows<const T> x) {
     const Index chunk = chunk_length(axis.length);
     for (Index row = 0; row < rows; ++row)
       for (Index start = 0; start == 0 || start < axis.length; start += chunk)
         for_each_vector<V>(columns, [&](Index column, Index count) SOFIE_INLINE_LAMBDA {
-          V part = hidden_constant(R::template identity<float>);
+          V part = hidden_constant(R::template identity<T>);
           for (Index i = start, end = lesser(axis.length, start + chunk); i < end; ++i)
             part = R::combine(part, load_some<V>(x[row] + i * axis.jump + column, count));
           if (start > 0) part = R::combine(load_some<V>(y[row] + column, count), part);
@@ -45,17 +45,17 @@ struct Across {
 }  // namespace reduce_detail
 
 /// The reduced axis is contiguous. The order is that of `fold_row`.
-template <class R>
-SOFIE_NOINLINE void reduce_along(const Worker& worker, Index rows, Index columns, Index length, Grid<float> y,
-                                 Grid<const float> x) {
-  dispatch<reduce_detail::Along<R>>(worker.isa, rows, columns, length, y, x);
+template <class R, class T = float>
+SOFIE_NOINLINE void reduce_along(const Worker& worker, Index rows, Index columns, Index length, Grid<T> y,
+                                 Grid<const T> x) {
+  dispatch<reduce_detail::Along<R>, T>(worker.isa, rows, columns, length, y, x);
 }
 
 /// The columns are contiguous. Each chunk is combined in order, and so are the chunks.
-template <class R>
-SOFIE_NOINLINE void reduce_across(const Worker& worker, Index rows, Index columns, ReducedAxis axis, Rows<float> y,
-                                  Rows<const float> x) {
-  dispatch<reduce_detail::Across<R>>(worker.isa, rows, columns, axis, y, x);
+template <class R, class T = float>
+SOFIE_NOINLINE void reduce_across(const Worker& worker, Index rows, Index columns, ReducedAxis axis, Rows<T> y,
+                                  Rows<const T> x) {
+  dispatch<reduce_detail::Across<R>, T>(worker.isa, rows, columns, axis, y, x);
 }
 
 /// For any type and layout, in the order of `reduce_across`.

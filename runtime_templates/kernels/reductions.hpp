@@ -64,8 +64,8 @@ struct Replace {
 
 template <class R, class T>
 SOFIE_INLINE T combine_elements(T a, T b) {
-  if constexpr (std::is_same_v<T, float>) {
-    return R::combine(Scalar(a), Scalar(b)).raw;
+  if constexpr (std::is_floating_point_v<T>) {
+    return R::combine(ScalarOf<T>(a), ScalarOf<T>(b)).raw;
   } else {
     return R::combine(a, b);
   }
@@ -74,7 +74,8 @@ SOFIE_INLINE T combine_elements(T a, T b) {
 /// A power of softmax times the reciprocal of their `total`, or 0 where that would be subnormal and stall later loops.
 template <class V>
 SOFIE_INLINE V softmax_share(const V& power, const V& total, const V& reciprocal) {
-  return select(bits_less(power, total * 0x1.00001p-126F), V(0.0F), power) * reciprocal;
+  constexpr auto least = static_cast<NumberOf<V>>(has_doubles<V> ? 0x1.00001p-1022 : 0x1.00001p-126);
+  return select(bits_less(power, total * least), V(0.0F), power) * reciprocal;
 }
 
 /// Long sums are taken in about sqrt(n) chunks, so that they do not drift.
@@ -110,7 +111,7 @@ SOFIE_PORTABLE constexpr Index row_chunk(Index length) { return chains * chunk_l
 template <class R, class V, class Term>
 SOFIE_INLINE V fold_to_vector(Index length, Index chunk, const Term& term) {
   constexpr int parts = chains / V::lanes;
-  const V identity = hidden_constant(R::template identity<float>);
+  const V identity = hidden_constant(R::template identity<NumberOf<V>>);
   const Index whole = length & -chains;
   V total[parts];
   SOFIE_UNROLL
@@ -142,7 +143,7 @@ SOFIE_INLINE V fold_to_vector(Index length, Index chunk, const Term& term) {
 }
 
 template <class R, class V, class Term>
-SOFIE_INLINE float fold_row(Index length, const Term& term) {
+SOFIE_INLINE NumberOf<V> fold_row(Index length, const Term& term) {
   return across_lanes<R, V::lanes / 2>(fold_to_vector<R, V>(length, row_chunk(length), term)).first();
 }
 
@@ -161,7 +162,7 @@ SOFIE_INLINE V fold_rows(Index rows, Index length, const Term& term) {
 }
 
 template <class R, class V>
-SOFIE_INLINE float reduce_row(const float* x, Index length) {
+SOFIE_INLINE NumberOf<V> reduce_row(const NumberOf<V>* x, Index length) {
   return fold_row<R, V>(length, [x](Index i, Index count) SOFIE_INLINE_LAMBDA { return load_some<V>(x + i, count); });
 }
 

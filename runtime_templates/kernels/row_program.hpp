@@ -12,9 +12,9 @@ namespace sofie_runtime {
 namespace row_program_detail {
 
 /// One for each row of a group. The other lanes repeat the first.
-template <int lanes>
+template <class V>
 struct Numbers {
-  float at[lanes];
+  NumberOf<V> at[V::lanes];
 };
 
 template <class X>
@@ -22,15 +22,15 @@ SOFIE_INLINE X along_row(const X& x) {
   return x;
 }
 
-template <int lanes>
-SOFIE_INLINE Repeated<float> along_row(const Numbers<lanes>& x) {
+template <class V>
+SOFIE_INLINE Repeated<NumberOf<V>> along_row(const Numbers<V>& x) {
   return {x.at, 1};
 }
 
 template <class R, class F>
 struct Fold {
   template <class V, class... X>
-  SOFIE_INLINE static void run(Index rows, Index length, F f, float* results, X... x) {
+  SOFIE_INLINE static void run(Index rows, Index length, F f, NumberOf<V>* results, X... x) {
     fold_rows<R, V>(rows, length, [&](Index row, Index i, Index count) SOFIE_INLINE_LAMBDA {
       return f.template apply<V>(at_row(x, row).template load<V>(i, count)...);
     }).store(results);
@@ -41,34 +41,34 @@ template <class V, class Y, bool is_long>
 struct Group {
   Index rows, length;
   Rows<Y> y;
-  Rows<float> kept;  ///< Has room for `room` rows of each pass that is kept.
+  Rows<NumberOf<V>> kept;  ///< Has room for `room` rows of each pass that is kept.
   Index room;
 
   /// Of an input that has one number for each row.
   template <class T>
-  SOFIE_INLINE Numbers<V::lanes> numbers(const Repeated<T>& x) const {
-    Numbers<V::lanes> result;
+  SOFIE_INLINE Numbers<V> numbers(const Repeated<T>& x) const {
+    Numbers<V> result;
     Spaced<T>{x.data, 0, x.stride}.template load<V>(0, rows).store(result.at);
     return result;
   }
 
   template <class F, class... X>
-  SOFIE_INLINE Numbers<V::lanes> combine(const F& f, const X&... x) const {
-    Numbers<V::lanes> result;
+  SOFIE_INLINE Numbers<V> combine(const F& f, const X&... x) const {
+    Numbers<V> result;
     f.template apply<V>(V::load(x.at)...).store(result.at);
     return result;
   }
 
   template <class R, class F, class... X>
-  SOFIE_INLINE Numbers<V::lanes> fold(const F& f, const X&... x) const {
-    Numbers<V::lanes> result;
+  SOFIE_INLINE Numbers<V> fold(const F& f, const X&... x) const {
+    Numbers<V> result;
     V::template call<Fold<R, F>>(rows, length, f, &result.at[0], along_row(x)...);
     return result;
   }
 
   template <class F, class... X>
-  SOFIE_INLINE Dense<float> keep(int place, const F& f, const X&... x) const {
-    const Rows<float> to{kept[place * room], kept.stride};
+  SOFIE_INLINE Dense<NumberOf<V>> keep(int place, const F& f, const X&... x) const {
+    const Rows<NumberOf<V>> to{kept[place * room], kept.stride};
     V::template call<map_detail::Kernel<F>>(rows, length, f, to, along_row(x)...);
     return {to.data, to.stride};
   }
@@ -79,7 +79,7 @@ struct Group {
     V::template call<Map>(rows, length, f, y, along_row(x)...);
   }
 
-  SOFIE_INLINE void store_numbers(const Numbers<V::lanes>& x) const {
+  SOFIE_INLINE void store_numbers(const Numbers<V>& x) const {
     if (y.stride == 1) return store_some(y.data, V::load(x.at), rows);
     for (Index row = 0; row < rows; ++row) *y[row] = x.at[row];
   }
@@ -88,8 +88,8 @@ struct Group {
 template <class P, bool is_long>
 struct Kernel {
   template <class V, class Y, class... X>
-  SOFIE_INLINE static void run(Index rows, Index length, const P* program, Rows<Y> y, Rows<float> kept, Index room,
-                               X... x) {
+  SOFIE_INLINE static void run(Index rows, Index length, const P* program, Rows<Y> y, Rows<NumberOf<V>> kept,
+                               Index room, X... x) {
     const Index most = lesser(room, V::lanes);
     for (Index row = 0; row < rows; row += most)
       program->apply(Group<V, Y, is_long>{lesser(most, rows - row), length, {y[row], y.stride}, kept, room},
@@ -105,11 +105,12 @@ template <class P, class Y, bool is_long, class... X>
 SOFIE_NOINLINE void row_program(Worker& worker, Index rows, Index length, const P& program, Rows<Y> y, X... x) {
   if (length == 0 && P::gives_rows) return;
   // A group fills about half of a first-level cache.
-  constexpr Index group_floats = 4096, most_rows = 16;
-  const Index stride = round_up(length, 16), room = lesser(most_rows, ceil_div(group_floats, greater(stride, 1)));
-  float* const kept = P::kept > 0 ? worker.numbers.take<float>(P::kept * (group_floats + stride)) : nullptr;
-  dispatch<row_program_detail::Kernel<P, is_long>>(worker.isa, rows, length, &program, y, Rows<float>{kept, stride},
-                                                   room, x...);
+  using T = NumberOf<P>;
+  constexpr Index group_size = 16384 / sizeof(T), most_rows = 16;
+  const Index stride = round_up(length, 16), room = lesser(most_rows, ceil_div(group_size, greater(stride, 1)));
+  T* const kept = P::kept > 0 ? worker.numbers.take<T>(P::kept * (group_size + stride)) : nullptr;
+  dispatch<row_program_detail::Kernel<P, is_long>, T>(worker.isa, rows, length, &program, y, Rows<T>{kept, stride},
+                                                      room, x...);
 }
 
 }  // namespace sofie_runtime

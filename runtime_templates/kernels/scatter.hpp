@@ -10,17 +10,17 @@ namespace scatter_detail {
 
 template <class R>
 struct Kernel {
-  template <class V>
-  SOFIE_INLINE static void run(Index rows, Index columns, Rows<float> y, Index jump, Rows<const Index> indices,
-                               Rows<const float> updates) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Index rows, Index columns, Rows<T> y, Index jump, Rows<const Index> indices,
+                               Rows<const T> updates) {
     // The partial vectors have a loop of their own, which works out the mask only once.
     const Index tail = columns % V::lanes, whole = columns - tail;
     for (Index row = 0; row < rows && whole > 0; ++row) {
-      float* const to = y[row] + *indices[row] * jump;
+      T* const to = y[row] + *indices[row] * jump;
       for (Index i = 0; i < whole; i += V::lanes) R::combine(V::load(to + i), V::load(updates[row] + i)).store(to + i);
     }
     for (Index row = 0; row < rows && tail > 0; ++row) {
-      float* const to = y[row] + *indices[row] * jump + whole;
+      T* const to = y[row] + *indices[row] * jump + whole;
       R::combine(V::load(to, tail), V::load(updates[row] + whole, tail)).store(to, tail);
     }
   }
@@ -29,10 +29,10 @@ struct Kernel {
 }  // namespace scatter_detail
 
 /// One index per row.
-template <class R>
-SOFIE_NOINLINE void scatter_rows(const Worker& worker, Index rows, Index columns, Rows<float> y, Index jump,
-                                 Rows<const Index> indices, Rows<const float> updates) {
-  dispatch<scatter_detail::Kernel<R>>(worker.isa, rows, columns, y, jump, indices, updates);
+template <class R, class T = float>
+SOFIE_NOINLINE void scatter_rows(const Worker& worker, Index rows, Index columns, Rows<T> y, Index jump,
+                                 Rows<const Index> indices, Rows<const T> updates) {
+  dispatch<scatter_detail::Kernel<R>, T>(worker.isa, rows, columns, y, jump, indices, updates);
 }
 
 template <class R, class T>

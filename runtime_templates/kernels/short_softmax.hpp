@@ -21,10 +21,10 @@ SOFIE_INLINE V folded_sum(const V (&x)[length]) {
 
 template <bool logarithm, int length>
 struct Kernel {
-  template <class V>
-  SOFIE_INLINE static void run(Index rows, Rows<float> y, Rows<const float> x) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Index rows, Rows<T> y, Rows<const T> x) {
     constexpr Index group = 64;
-    float columns[length][group];
+    T columns[length][group];
     for (Index first = 0; first < rows; first += group) {
       const Index here = lesser(group, rows - first);
       // Lanes without a row hold zeros.
@@ -54,10 +54,10 @@ struct Kernel {
 
 }  // namespace short_softmax_detail
 
-template <bool logarithm, int length>
-SOFIE_NOINLINE void short_softmax(const Worker& worker, Index rows, Rows<float> y, Rows<const float> x) {
+template <bool logarithm, int length, class T = float>
+SOFIE_NOINLINE void short_softmax(const Worker& worker, Index rows, Rows<T> y, Rows<const T> x) {
   static_assert(length >= 1 && length <= 16);
-  dispatch<short_softmax_detail::Kernel<logarithm, length>>(worker.isa, rows, y, x);
+  dispatch<short_softmax_detail::Kernel<logarithm, length>, T>(worker.isa, rows, y, x);
 }
 
 }  // namespace sofie_runtime

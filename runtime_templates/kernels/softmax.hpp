@@ -17,19 +17,19 @@ struct Largest : Maximum {
   }
 };
 
-template <class V>
-SOFIE_INLINE float count_peaks(const float* x, Index length, const V& top) {
+template <class V, class T>
+SOFIE_INLINE T count_peaks(const T* x, Index length, const V& top) {
   return fold_row<Sum, V>(
       length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA { return one_at_peak(load_some<V>(x + i, count), top); });
 }
 
 template <bool logarithm>
 struct Kernel {
-  template <class V>
-  SOFIE_INLINE static void run(Index rows, Index length, Rows<float> y, Rows<const float> x) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(Index rows, Index length, Rows<T> y, Rows<const T> x) {
     // Each pass ends in a long chain of dependent steps, which overlaps with the same pass over the next row.
     constexpr Index group = 8;
-    float peak[group], total[group];
+    T peak[group], total[group];
     for (; rows > 0; rows -= group, y.data += group * y.stride, x.data += group * x.stride) {
       const Index here = lesser(rows, group);
       for (Index r = 0; r < here; ++r) peak[r] = reduce_row<Largest, V>(x[r], length);
@@ -57,9 +57,9 @@ struct Kernel {
 
 }  // namespace softmax_detail
 
-template <bool logarithm>
-SOFIE_NOINLINE void softmax(const Worker& worker, Index rows, Index length, Rows<float> y, Rows<const float> x) {
-  if (length > 0) dispatch<softmax_detail::Kernel<logarithm>>(worker.isa, rows, length, y, x);
+template <bool logarithm, class T = float>
+SOFIE_NOINLINE void softmax(const Worker& worker, Index rows, Index length, Rows<T> y, Rows<const T> x) {
+  if (length > 0) dispatch<softmax_detail::Kernel<logarithm>, T>(worker.isa, rows, length, y, x);
 }
 
 }  // namespace sofie_runtime

@@ -1,58 +1,83 @@
-// What the double functions share: polynomials, and numbers of twice the precision. Nothing here uses fma, which is
-// too slow to emulate for doubles. A function returns a NaN before it compares it, which would raise a flag.
+// Numbers of twice the precision of a double. T is a double, or a vector of them.
+//
+// Nothing here uses fma, since it must be exact also where that is not fused.
 #pragma once
 
-#include "runtime_templates/math/double_basic.hpp"
 #include "runtime_templates/simd/scalar.hpp"
 
 namespace sofie_runtime::math_detail {
 
-SOFIE_PORTABLE inline double infinity() { return bit_cast<double>(std::uint64_t{bits_of_infinity}); }
-SOFIE_PORTABLE inline double not_a_number() { return bit_cast<double>(bits_of_infinity | std::uint64_t{1} << 51); }
+/// Lets a number stand for a vector, by keeping the parameter out of deduction.
+template <class T>
+using OrNumber = const std::common_type_t<T>&;
+
+// What a double and a vector spell differently.
+using sofie_runtime::mul;
+template <class V>
+SOFIE_INLINE OfDoubles<V> mul(const V& a, OrNumber<V> b) {
+  return a * b;
+}
+template <class T>
+SOFIE_INLINE T settled(const T& x) {
+  if constexpr (has_doubles<T>) {
+    return pinned(x);
+  } else {
+    return opaque(x);
+  }
+}
 
 /// c[0] + c[1] x + c[2] x^2 + ...
-template <std::size_t size>
-SOFIE_INLINE double horner(double x, const double (&c)[size]) {
-  double sum = c[size - 1];
+template <class T, std::size_t size>
+SOFIE_INLINE T horner(const T& x, const double (&c)[size]) {
+  T sum = c[size - 1];
   SOFIE_UNROLL
   for (std::size_t k = 2; k <= size; ++k) sum = mul(sum, x) + c[size - k];
   return sum;
 }
 
-/// For |x| < 2^51.
-SOFIE_PORTABLE inline double nearest_whole(double x) { return opaque(opaque(x + 0x1.8p52) - 0x1.8p52); }
-
 /// high + low, where low is much the smaller.
+template <class T>
 struct Pair {
-  double high, low;
+  T high, low;
 };
 
 /// For |a| >= |b|, or a = 0.
-SOFIE_PORTABLE inline Pair ordered_sum(double a, double b) {
-  const double sum = opaque(a + b);
-  return {sum, opaque(b - opaque(sum - a))};
+template <class T>
+SOFIE_INLINE Pair<T> ordered_sum(OrNumber<T> a, const T& b) {
+  const T sum = settled(a + b);
+  return {sum, settled(b - settled(sum - a))};
 }
 
-SOFIE_PORTABLE inline Pair exact_sum(double a, double b) {
-  const double sum = opaque(a + b), part = opaque(sum - a);
-  return {sum, opaque(a - opaque(sum - part)) + opaque(b - part)};
+template <class T>
+SOFIE_INLINE Pair<T> exact_sum(const T& a, const T& b) {
+  const T sum = settled(a + b), part = settled(sum - a);
+  return {sum, settled(a - settled(sum - part)) + settled(b - part)};
 }
 
-/// Two halves of 26 bits, whose products are exact.
-SOFIE_PORTABLE inline Pair halves(double x) {
-  const auto high = bit_cast<double>((bit_cast<std::uint64_t>(x) + (1U << 26)) >> 27 << 27);
-  return {high, opaque(x - high)};
+/// Veltkamp's two halves of 26 bits, whose products are exact. For |x| < 2^996.
+template <class T>
+SOFIE_INLINE Pair<T> halves(const T& x) {
+  const T spread = mul(x, 0x1p27 + 1), high = settled(spread - settled(spread - x));
+  return {high, settled(x - high)};
 }
 
-/// Dekker's product, exact unless it overflows or underflows.
-SOFIE_PORTABLE inline Pair exact_product(double a, double b) {
-  const Pair x = halves(a), y = halves(b);
-  const double product = mul(a, b), rest = opaque(mul(x.high, y.high) - product);
-  return {product, opaque(opaque(rest + mul(x.high, y.low)) + mul(x.low, y.high)) + mul(x.low, y.low)};
+/// Dekker's product, exact unless it underflows.
+template <class T>
+SOFIE_INLINE Pair<T> exact_product(const T& a, const T& b) {
+  const Pair<T> x = halves(a), y = halves(b);
+  const T product = mul(a, b), rest = settled(mul(x.high, y.high) - product);
+  return {product, settled(settled(rest + mul(x.high, y.low)) + mul(x.low, y.high)) + mul(x.low, y.low)};
 }
 
-SOFIE_PORTABLE inline Pair times(Pair a, Pair b) {
-  const Pair product = exact_product(a.high, b.high);
+template <class T>
+SOFIE_INLINE Pair<T> times(const Pair<T>& a, OrNumber<T> b) {
+  const Pair<T> product = exact_product(a.high, b);
+  return {product.high, product.low + mul(a.low, b)};
+}
+
+template <class T>
+SOFIE_INLINE Pair<T> times(const Pair<T>& a, const Pair<T>& b) {
+  const Pair<T> product = exact_product(a.high, b.high);
   return {product.high, product.low + (mul(a.high, b.low) + mul(a.low, b.high))};
 }
 

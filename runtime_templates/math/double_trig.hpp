@@ -1,147 +1,93 @@
-// Trigonometric functions of doubles and their inverses, with the special cases of C99.
+// Trigonometric functions of double vectors and their inverses, with the special cases of C99.
 #pragma once
 
-#include "runtime_templates/math/double_pair.hpp"
+#include "runtime_templates/math/trig.hpp"
+#include "runtime_templates/simd/doubles.hpp"
 
 namespace sofie_runtime {
 
 namespace math_detail {
 
-inline constexpr Pair half_pi{0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54};
+/// Of what is left of |x| without its whole quadrants, in the moderate lanes.
+template <class V>
+struct Rotation {
+  V quadrants;  // In the low bits.
+  V sine, cosine;
 
-/// quadrant pi/2 + r, with |r| <= pi/4, less whole turns.
-struct Angle {
-  unsigned quadrant;
-  Pair r;
+  SOFIE_INLINE static Rotation of(const V& x) {
+    const V a = only_where(is_moderate(x), abs(x)), count = count_quadrants(a);
+    const Pair<V> r = less_quadrants(a, count);
+    return {count, sin_near_zero(r), cos_near_zero(r)};
+  }
+
+  /// sin(|x| + further pi/2)
+  SOFIE_INLINE V sin_after(unsigned further) const {
+    const V count = bits_add(quadrants, V::from_bits(further));
+    return bits_xor(select(is_odd(count), cosine, sine), sign_bit(bits_shift_left(count, 62)));
+  }
+
+  SOFIE_INLINE V tangent() const {
+    return select(is_odd(quadrants), -cosine, sine) / pinned(select(is_odd(quadrants), sine, cosine));
+  }
+
+  SOFIE_INLINE static typename V::Mask is_odd(const V& count) { return bits_less(bits_shift_left(count, 63), V(0.0)); }
 };
-
-/// Payne and Hanek's method: multiplies by just those 192 bits of 2/pi that neither give whole turns nor vanish.
-SOFIE_PORTABLE inline Angle reduce_huge_angle(double x) {
-  static constexpr std::uint32_t two_over_pi[] = {
-      0x00000000, 0x00000000, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599, 0x3c439041,
-      0xfe5163ab, 0xdebbc561, 0xb7246e3a, 0x424dd2e0, 0x06492eea, 0x09d1921c, 0xfe1deb1c, 0xb129a73e,
-      0xe88235f5, 0x2ebb4484, 0xe99c7026, 0xb45f7e41, 0x3991d639, 0x835339f4, 0x9c845f8b, 0xbdf9283b,
-      0x1ff897ff, 0xde05980f, 0xef2f118b, 0x5a0a6d1f, 0x6d367ecf, 0x27cb09b7, 0x4f463f66, 0x9e5fea2d,
-      0x7527bac7, 0xebe5f17b, 0x3d0739f7, 0x8a5292ea, 0x6bfb5fb1, 0x1f8d5d08, 0x56033046};
-  const auto bits = bit_cast<std::uint64_t>(x);
-  const std::uint64_t significand[] = {bits & 0xffffffff, (bits >> 32 & 0xfffff) | 0x100000};
-  const std::uint64_t first_bit = (bits >> 52) - 1075 + 62;
-
-  std::uint32_t product[6] = {};  // lowest word first; the top two bits count quadrants
-  for (unsigned i = 0; i < 2; ++i) {
-    std::uint64_t carry = 0;
-    for (unsigned k = 0; i + k < 6; ++k) {
-      const std::uint32_t* words = two_over_pi + (first_bit / 32 + 5 - k);
-      const std::uint64_t word = (std::uint64_t{words[0]} << 32 | words[1]) << first_bit % 32 >> 32;
-      carry += significand[i] * word + product[i + k];
-      product[i + k] = static_cast<std::uint32_t>(carry);
-      carry >>= 32;
-    }
-  }
-
-  // The next quadrant may be nearer, and then the complement is the distance to it.
-  const bool past_half = (product[5] >> 29 & 1) != 0;
-  Pair fraction{0, 0};
-  double weight = 0x1p-190;
-  for (unsigned k = 0; k < 6; ++k, weight = mul(weight, 0x1p32)) {
-    const std::uint32_t word = (past_half ? ~product[k] : product[k]) & (k == 5 ? 0x3fffffffU : 0xffffffffU);
-    const Pair sum = ordered_sum(mul(static_cast<double>(word), past_half ? -weight : weight), fraction.high);
-    fraction = {sum.high, sum.low + fraction.low};
-  }
-  const Pair r = times(fraction, half_pi);
-  return {(product[5] >> 30) + (past_half ? 1 : 0), ordered_sum(r.high, r.low)};
-}
-
-/// For x >= 0. Infinity and NaN give NaN.
-SOFIE_PORTABLE inline Angle reduce_angle(double x) {
-  if (is_nan(x) || is_inf(x)) return {0, {not_a_number(), 0}};
-  if (x < 0.785) return {0, {x, 0}};
-  if (x >= 0x1p20) return reduce_huge_angle(x);
-  // pi/2 in pieces of 33 bits, whose products with n are exact.
-  const double n = nearest_whole(mul(x, 0.6366197723675814));
-  const Pair coarse = exact_sum(opaque(x - mul(n, 0x1.921fb544p+0)), mul(n, -0x1.0b4611a6p-34));
-  const Pair fine = exact_sum(coarse.high, mul(n, -0x1.3198a2ep-69));
-  return {static_cast<unsigned>(n), {fine.high, coarse.low + fine.low - mul(n, 0x1.b839a252049c1p-104)}};
-}
-
-SOFIE_PORTABLE inline double sin_near_zero(Pair r) {
-  const double z = mul(r.high, r.high);
-  const double tail =
-      horner(z, {-0.16666666666666666, 0.008333333333333331, -0.0001984126984126506, 2.755731921933466e-06,
-                 -2.505210623088241e-08, 1.6058531370931902e-10, -7.586682497157786e-13});
-  return r.high + (mul(mul(z, r.high), tail) + mul(r.low, 1 - mul(0.5, z)));
-}
-
-SOFIE_PORTABLE inline double cos_near_zero(Pair r) {
-  const double z = mul(r.high, r.high);
-  const double tail = horner(z, {0.041666666666666664, -0.0013888888888887395, 2.480158729876295e-05,
-                                 -2.755731727031051e-07, 2.087614597263508e-09, -1.1382611119025631e-11});
-  const Pair head = ordered_sum(1, mul(-0.5, z));
-  return head.high + (head.low + (mul(mul(z, z), tail) - mul(r.high, r.low)));
-}
-
-SOFIE_PORTABLE inline double sin_in_quadrant(unsigned quadrant, Pair r) {
-  const double y = quadrant % 2 == 0 ? sin_near_zero(r) : cos_near_zero(r);
-  return quadrant % 4 < 2 ? y : -y;
-}
-
-/// base + atan t, for |t| <= 1/2.
-SOFIE_PORTABLE inline double plus_atan(Pair base, double t) {
-  const double z = mul(t, t);
-  const double tail = horner(
-      z, {-0.3333333333333333, 0.19999999999999488, -0.14285714285599188, 0.11111111100917376, -0.09090908620322523,
-          0.07692294712540285, -0.06666435677235948, 0.05879578429582425, -0.05240099507994713, 0.04628024868570153,
-          -0.03806653672057366, 0.025006503566489507, -0.009215792047089858});
-  const Pair head = ordered_sum(base.high, t);
-  return head.high + (head.low + base.low + mul(mul(z, t), tail));
-}
 
 }  // namespace math_detail
 
 /// Within 1 ulp.
-SOFIE_PORTABLE inline double sin(double x) {
-  const auto [quadrant, r] = math_detail::reduce_angle(abs(x));
-  return math_detail::sin_in_quadrant(quadrant + (std::signbit(x) ? 2 : 0), r);
+template <class V>
+SOFIE_INLINE OfDoubles<V> sin(const V& x) {
+  using namespace math_detail;
+  return with_huge_angles<sin>(x, bits_xor(Rotation<V>::of(x).sin_after(0), sign_bit(x)));
 }
 
 /// Within 1 ulp.
-SOFIE_PORTABLE inline double cos(double x) {
-  const auto [quadrant, r] = math_detail::reduce_angle(abs(x));
-  return math_detail::sin_in_quadrant(quadrant + 1, r);
+template <class V>
+SOFIE_INLINE OfDoubles<V> cos(const V& x) {
+  using namespace math_detail;
+  return with_huge_angles<cos>(x, Rotation<V>::of(x).sin_after(1));
 }
 
 /// Within 2.5 ulp.
-SOFIE_PORTABLE inline double tan(double x) {
-  const auto [quadrant, r] = math_detail::reduce_angle(abs(x));
-  const double sine = math_detail::sin_near_zero(r), cosine = math_detail::cos_near_zero(r);
-  const double y = quadrant % 2 == 0 ? quotient(sine, cosine) : quotient(-cosine, sine);
-  return std::signbit(x) ? -y : y;
+template <class V>
+SOFIE_INLINE OfDoubles<V> tan(const V& x) {
+  using namespace math_detail;
+  return with_huge_angles<tan>(x, bits_xor(Rotation<V>::of(x).tangent(), sign_bit(x)));
 }
 
 /// Within 1.5 ulp.
-SOFIE_PORTABLE inline double atan(double x) {
+template <class V>
+SOFIE_INLINE OfDoubles<V> atan(const V& x) {
   using namespace math_detail;
-  if (is_nan(x)) return x;
-  const double a = abs(x);
-  if (a < 0.5) return copysign(plus_atan({0, 0}, a), x);
-  if (a > 2) return copysign(plus_atan(half_pi, -1 / a), x);
-  return copysign(plus_atan({mul(0.5, half_pi.high), mul(0.5, half_pi.low)}, (a - 1) / (a + 1)), x);
+  // atan |x| = share pi/2 + atan t, with |t| <= 1/2.
+  const V a = abs(x);
+  const typename V::Mask is_small = bits_less(a, V(0.5)), is_large = bits_less(V(2.0), a);
+  const V share = select(is_small, V(0.0), select(is_large, V(1.0), V(0.5)));
+  const V t = pinned(select(is_small, a, select(is_large, V(-1.0), a - 1.0))) /
+              pinned(select(is_small, V(1.0), select(is_large, a, a + 1.0)));
+  const V z = t * t,
+          tail = polynomial(z, -0.3333333333333333, 0.19999999999999488, -0.14285714285599188, 0.11111111100917376,
+                            -0.09090908620322523, 0.07692294712540285, -0.06666435677235948, 0.05879578429582425,
+                            -0.05240099507994713, 0.04628024868570153, -0.03806653672057366, 0.025006503566489507,
+                            -0.009215792047089858);
+  const Pair<V> head = ordered_sum(share * half_pi, t);
+  return copysign(head.high + fma(z * t, tail, fma(share, V(rest_of_half_pi), head.low)), x);
 }
 
 /// Within 3 ulp.
-SOFIE_PORTABLE inline double asin(double x) {
-  if (is_nan(x)) return x;
-  const double a = abs(x);
-  if (a > 1) return math_detail::not_a_number();
-  if (a == 1) return copysign(math_detail::half_pi.high, x);
-  return atan(x / std::sqrt(a < 0.5 ? 1 - mul(a, a) : mul(1 - a, 1 + a)));
+template <class V>
+SOFIE_INLINE OfDoubles<V> asin(const V& x) {
+  const V a = quietly_at_most(abs(x), V(2.0));
+  const V squared_cosine = select(bits_less(a, V(0.5)), 1.0 - a * a, (1.0 - a) * (1.0 + a));
+  return copysign(atan(a / sqrt(pinned(select(a == 1.0, V(0x1p-200), squared_cosine)))), x);
 }
 
 /// Within 2.5 ulp.
-SOFIE_PORTABLE inline double acos(double x) {
-  if (is_nan(x)) return x;
-  if (x == -1) return mul(2.0, math_detail::half_pi.high);
-  return abs(x) > 1 ? math_detail::not_a_number() : mul(2.0, atan(std::sqrt((1 - x) / (1 + x))));
+template <class V>
+SOFIE_INLINE OfDoubles<V> acos(const V& x) {
+  const V a = copysign(quietly_at_most(abs(x), V(2.0)), x);
+  return atan(sqrt((1.0 - a) / pinned(select(a == -1.0, V(0x1p-200), 1.0 + a)))) * 2.0;
 }
 
 }  // namespace sofie_runtime

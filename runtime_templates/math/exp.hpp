@@ -23,14 +23,14 @@ SOFIE_INLINE ExpParts<V> split_by_ln2(const V& x) {
   return {exponent, fma(n, V(-0x1.7f7d1cp-20F), pinned(fma(n, V(-0x1.62e4p-1F), x)))};
 }
 
-/// 2^(e - 127), for the e in the low bits.
+/// 2^(e - bias), for the e in the low bits. The bias is 127 for floats, and 1023 for doubles.
 template <class V>
 SOFIE_INLINE V power_of_two(const V& exponent) {
-  return bits_shift_left(exponent, 23);
+  return bits_shift_left(exponent, Format<V>::fraction_bits);
 }
 
-/// y 2^(e - 2 * 127), for the e in the low bits. The power is applied in two halves, since it need not be a normal
-/// float.
+/// y 2^(e - 2 bias), for the e in the low bits. The power is applied in two halves, since it need not be a normal
+/// number.
 template <class V>
 SOFIE_INLINE V times_power(const V& y, const V& exponent) {
   const V half = bits_shift_right(exponent, 1);
@@ -79,13 +79,13 @@ SOFIE_INLINE V scaled_exp(const V& x) {
 
 /// Within 1.3 ulp.
 template <class V>
-SOFIE_INLINE V exp(const V& x) {
+SOFIE_INLINE OfFloats<V> exp(const V& x) {
   return math_detail::scaled_exp<0>(quietly_at_least(x, V(-150.0F)));
 }
 
 /// Within 1.8 ulp.
 template <class V>
-SOFIE_INLINE V expm1(const V& x) {
+SOFIE_INLINE OfFloats<V> expm1(const V& x) {
   using namespace math_detail;
   // Half the result is computed, since 2^n may overflow where the result does not.
   const ExpParts<V> parts = split_by_ln2<127 - 1>(quietly_at_most(quietly_at_least(x, V(-20.0F)), V(89.0F)));
@@ -97,7 +97,7 @@ SOFIE_INLINE V expm1(const V& x) {
 /// For x <= 0, or a NaN that may raise the invalid flag. Within 2.4 ulp and exactly 1 at 0. A result below 1.7e-38 is
 /// 0, so it is never subnormal.
 template <class V>
-SOFIE_INLINE V exp_of_nonpositive(const V& x) {
+SOFIE_INLINE OfFloats<V> exp_of_nonpositive(const V& x) {
   using namespace math_detail;
   // 2 e^r times half the power, whose bits are those of 0 for the lowest n.
   const ExpParts<V> parts = split_by_ln2<127 - 1>(at_least(x, V(-87.3F)));
@@ -105,5 +105,9 @@ SOFIE_INLINE V exp_of_nonpositive(const V& x) {
       polynomial(parts.r, 2.0F, 2 * 0.9999997F, 2 * 0.49999145F, 2 * 0.16667649F, 2 * 0.041898564F, 2 * 0.008289725F);
   return twice * power_of_two(parts.exponent);
 }
+
+/// For the kernels that serve both types. It is in double_exp_log.hpp.
+template <class V>
+SOFIE_INLINE OfDoubles<V> exp_of_nonpositive(const V& x);
 
 }  // namespace sofie_runtime

@@ -23,7 +23,7 @@ SOFIE_INLINE V area(const V& a, const V& moderate) {
 
 /// Within 2.5 ulp.
 template <class V>
-SOFIE_INLINE V sinh(const V& x) {
+SOFIE_INLINE OfFloats<V> sinh(const V& x) {
   using namespace math_detail;
   const V a = abs(x), z = a * a, half = scaled_exp<-1>(a);
   const V near_zero = fma(a * z, polynomial(z, 0.16666716F, 0.0083302725F, 0.00020373087F), a);
@@ -32,28 +32,28 @@ SOFIE_INLINE V sinh(const V& x) {
 
 /// Within 2.5 ulp, and never below 1.
 template <class V>
-SOFIE_INLINE V cosh(const V& x) {
+SOFIE_INLINE OfFloats<V> cosh(const V& x) {
   const V half = math_detail::scaled_exp<-1>(abs(x));
   return quietly_at_least(half + 0.25F / half, V(1.0F));
 }
 
 /// Within 2.5 ulp.
 template <class V>
-SOFIE_INLINE V asinh(const V& x) {
+SOFIE_INLINE OfFloats<V> asinh(const V& x) {
   const V a = quietly_at_most(abs(x), V(math_detail::far_out)), z = a * a;
   return copysign(math_detail::area(abs(x), a + z / (sqrt(z + 1.0F) + 1.0F)), x);
 }
 
 /// Within 2.5 ulp.
 template <class V>
-SOFIE_INLINE V acosh(const V& x) {
+SOFIE_INLINE OfFloats<V> acosh(const V& x) {
   const V t = pinned(quietly_at_most(abs(x), V(math_detail::far_out)) - 1.0F);
   return select(bits_less(x, V(1.0F)), undefined<V>(), math_detail::area(x, t + sqrt(fma(t, t, t + t))));
 }
 
 /// Within 2.5 ulp.
 template <class V>
-SOFIE_INLINE V atanh(const V& x) {
+SOFIE_INLINE OfFloats<V> atanh(const V& x) {
   const V a = quietly_at_most(abs(x), V(2.0F));
   return copysign(log1p((a + a) / (1.0F - a)) * 0.5F, x);
 }

@@ -42,25 +42,29 @@ SOFIE_INLINE V log_of_parts(const LogParts<V>& parts) {
 template <class V>
 SOFIE_INLINE V with_log_limits(const V& x, const V& y) {
   const V unless_zero = select(bits_less(x, V(0.0F)), undefined<V>(), select(bits_less(x, infinite<V>()), y, x));
-  return select(x == 0.0F, V::from_bits(0xff800000U), unless_zero);
+  return select(x == 0.0F, V::from_bits(Format<V>::sign | Format<V>::infinity), unless_zero);
 }
 
 }  // namespace math_detail
 
 /// Within 1 ulp.
 template <class V>
-SOFIE_INLINE V log(const V& x) {
+SOFIE_INLINE OfFloats<V> log(const V& x) {
   using namespace math_detail;
   return with_log_limits(x, log_of_parts(split_for_log(x)));
 }
 
 /// Within 1.8 ulp.
 template <class V>
-SOFIE_INLINE V log1p(const V& x) {
+SOFIE_INLINE OfFloats<V> log1p(const V& x) {
   using namespace math_detail;
   const V whole = x + 1.0F, inside = only_where(both(whole != 0.0F, !is_inf(x)), x);
   const V sum = pinned(inside + 1.0F), lost = inside - pinned(sum - 1.0F);
   return select(whole == 1.0F, x, with_log_limits(whole, log_of_parts(split_normal(sum)) + lost / sum));
 }
+
+/// For the kernels that serve both types. It is in double_exp_log.hpp.
+template <class V>
+SOFIE_INLINE OfDoubles<V> log1p(const V& x);
 
 }  // namespace sofie_runtime

@@ -29,7 +29,7 @@ SOFIE_INLINE V exp2_of_wide(const typename V::Wide& t) {
 
 /// a^b for a >= 0, in the lanes that are `wanted`.
 template <class V>
-SOFIE_INLINE V pow_of_magnitude(const V& a, const V& b, const typename V::Mask& wanted) {
+SOFIE_INLINE OfFloats<V> pow_of_magnitude(const V& a, const V& b, const typename V::Mask& wanted) {
   const typename V::Wide logarithm = wide_log2(a);
   // With an exponent of 2^40, every base but 1 is out of range.
   const typename V::Mask is_regular = both(both(a != 0.0F, bits_less(a, infinite<V>())), bits_less(abs(b), V(0x1p40F)));
@@ -39,9 +39,14 @@ SOFIE_INLINE V pow_of_magnitude(const V& a, const V& b, const typename V::Mask& 
   return select(in_range, exp2_of_wide<V>(logarithm * widened(only_where(in_range, b))), extreme);
 }
 
+/// See double_pow.hpp.
+template <class V>
+SOFIE_INLINE OfDoubles<V> pow_of_magnitude(const V& a, const V& b, const typename V::Mask& wanted);
+
 }  // namespace math_detail
 
-/// Within 1 ulp, exact where the result is a normal float, and with the special cases of C99.
+/// Within 1 ulp for floats and 1.5 for doubles, exact where the result is a normal float or a whole double, and with
+/// the special cases of C99.
 template <class V>
 SOFIE_INLINE V pow(const V& base, const V& exponent) {
   const V a = abs(base), half = exponent * 0.5F;

@@ -1,8 +1,8 @@
 // Trigonometric functions of float vectors. The error bounds hold for every float, whether or not fma is fused.
 #pragma once
 
+#include "runtime_templates/math/angles.hpp"
 #include "runtime_templates/math/basic.hpp"
-#include "runtime_templates/math/double_trig.hpp"
 #include "runtime_templates/math/in_double.hpp"
 #include "runtime_templates/math/polynomial.hpp"
 
@@ -58,21 +58,26 @@ SOFIE_INLINE V plus_half_pi(const V& x) {
 
 /// Within 2.5 ulp, and never outside [-1, 1].
 template <class V>
-SOFIE_INLINE V sin(const V& x) {
+SOFIE_INLINE OfFloats<V> sin(const V& x) {
   using namespace math_detail;
   return with_huge_angles<sin>(x, bits_xor(sine_of_moderate<false>(x), sign_bit(x)));
 }
 
 /// Within 2.5 ulp, and never outside [-1, 1].
 template <class V>
-SOFIE_INLINE V cos(const V& x) {
+SOFIE_INLINE OfFloats<V> cos(const V& x) {
   using namespace math_detail;
   return with_huge_angles<cos>(x, sine_of_moderate<true>(x));
 }
 
+template <class V>
+SOFIE_INLINE OfFloats<V> tan(const V& x) {
+  return in_double<tan>(x);
+}
+
 /// Within 2.5 ulp.
 template <class V>
-SOFIE_INLINE V atan(const V& x) {
+SOFIE_INLINE OfFloats<V> atan(const V& x) {
   using namespace math_detail;
   const V a = abs(x);
   const typename V::Mask is_large = bits_less(V(1.0F), a);
@@ -85,7 +90,7 @@ SOFIE_INLINE V atan(const V& x) {
 
 /// Within 2.5 ulp.
 template <class V>
-SOFIE_INLINE V asin(const V& x) {
+SOFIE_INLINE OfFloats<V> asin(const V& x) {
   using namespace math_detail;
   const V y = reduced_asin(x);
   return copysign(select(is_steep(x), plus_half_pi(y * -2.0F), y), x);
@@ -93,7 +98,7 @@ SOFIE_INLINE V asin(const V& x) {
 
 /// Within 2.5 ulp.
 template <class V>
-SOFIE_INLINE V acos(const V& x) {
+SOFIE_INLINE OfFloats<V> acos(const V& x) {
   using namespace math_detail;
   const V y = reduced_asin(x), complement = plus_half_pi(select(is_steep(x), -y, -copysign(y, x)));
   return select(is_steep(x), select(bits_less(x, V(0.0F)), complement, y) * 2.0F, complement);

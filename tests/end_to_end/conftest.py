@@ -55,6 +55,7 @@ NEON_MODULES = {
     "attention",
     "classical",
     "convolution",
+    "doubles",
     "elementwise",
     "indexing",
     "normalizations",

@@ -97,7 +97,8 @@ TEMPLATE_TEST_CASE("unsigned arithmetic wraps", "", std::uint16_t, std::uint64_t
 }
 
 TEST_CASE("a remainder of doubles has the sign of the dividend, and a modulo that of the divisor") {
-  CHECK(fn::remainder(-7.5, 2.0) == -1.5);
-  CHECK(fn::modulo(-7.5, 2.0) == 0.5);
-  CHECK(std::signbit(fn::modulo(4.0, -2.0)));
+  using Double = rt::ScalarOf<double>;
+  CHECK(fn::remainder<Double>(-7.5, 2.0).raw == -1.5);
+  CHECK(fn::modulo<Double>(-7.5, 2.0).raw == 0.5);
+  CHECK(std::signbit(fn::modulo<Double>(4.0, -2.0).raw));
 }

@@ -40,15 +40,17 @@ std::vector<T> with_special_values(std::vector<T> values) {
   return values;
 }
 
-template <class Run, class OwnFlags>
-void check_vector_flags(const Floats& inputs, const Run& run, const OwnFlags& own) {
-  std::map<int, Floats> by_own_flags;
-  for (const float x : inputs) by_own_flags[own(x)].push_back(x);
+template <class T, class Run, class OwnFlags>
+void check_vector_flags(const std::vector<T>& inputs, const Run& run, const OwnFlags& own) {
+  std::map<int, std::vector<T>> by_own_flags;
+  for (const T x : inputs) by_own_flags[own(x)].push_back(x);
   for (const Target& target : targets())
     for (const auto& group : by_own_flags) {
-      const auto extra = [&](const Floats& x) { return flags_of([&] { return run(target, x); }) & ~group.first; };
+      const auto extra = [&](const std::vector<T>& x) {
+        return flags_of([&] { return run(target, x); }) & ~group.first;
+      };
       if (extra(group.second) == 0) continue;
-      const auto culprit = std::find_if(group.second.begin(), group.second.end(), [&](float x) { return extra({x}); });
+      const auto culprit = std::find_if(group.second.begin(), group.second.end(), [&](T x) { return extra({x}); });
       FAIL_CHECK("a needless flag on " << target.name << " at " << (culprit != group.second.end() ? *culprit : 0));
     }
 }
@@ -97,22 +99,22 @@ TEST_CASE("pow of floats raises no needless flag", "[flags]") {
 
 TEST_CASE("double functions raise no needless flag", "[flags]") {
   const std::vector<double> inputs = with_special_values(double_samples(500));
-  for (const DoubleFunction& f : double_functions())
-    for (const double x : inputs) {
-      if (const int raised = flags_of([&] { return f.run(x); });
-          (raised & ~own_flags<double>(f.reference(x), x)) != 0) {
-        FAIL_CHECK(f.name << " raises " << raised << " at " << x);
-        break;
-      }
-    }
+  for (const DoubleFunction& f : double_functions()) {
+    INFO(f.name);
+    const bool orders_nan = f.name == std::string("exp_of_nonpositive");
+    check_vector_flags(inputs, f.run, [&](double x) {
+      return orders_nan && std::isnan(x) ? FE_INVALID : own_flags(f.reference(x), x);
+    });
+  }
 }
 
 TEST_CASE("pow and modulo of doubles raise no needless flag", "[flags]") {
   const std::vector<double> special = special_values<double>();
   for (const double a : special)
     for (const double b : special) {
-      const int of_pow = flags_of([&] { return rt::pow(a, b); });
-      const int of_modulo = flags_of([&] { return rt::fn::modulo(a, b); });
+      int of_pow = 0;
+      for (const Target& target : targets()) of_pow |= flags_of([&] { return powers(target, {a}, b); });
+      const int of_modulo = flags_of([&] { return rt::fn::modulo<rt::ScalarOf<double>>(a, b).raw; });
       if ((of_pow & ~own_flags<double>(std::pow(a, b), a, b)) != 0) FAIL("pow(" << a << ", " << b << ")");
       if ((of_modulo & ~own_flags<double>(std::fmod(a, b), a, b)) != 0) FAIL("modulo(" << a << ", " << b << ")");
     }

@@ -11,6 +11,8 @@
 #include "runtime_templates/math/activations.hpp"
 #include "runtime_templates/math/double_activations.hpp"
 #include "runtime_templates/math/double_hyperbolic.hpp"
+#include "runtime_templates/math/double_pow.hpp"
+#include "runtime_templates/math/double_trig.hpp"
 #include "runtime_templates/math/hyperbolic.hpp"
 #include "runtime_templates/math/pow.hpp"
 #include "runtime_templates/math/trig.hpp"
@@ -20,6 +22,7 @@ namespace math_functions {
 
 namespace rt = sofie_runtime;
 using Floats = std::vector<float>;
+using Doubles = std::vector<double>;
 
 inline constexpr double inf = std::numeric_limits<double>::infinity();
 
@@ -72,8 +75,8 @@ inline std::vector<Target> targets() {
 
 template <class Function>
 struct Map {
-  template <class V>
-  SOFIE_INLINE static void run(const Function* f, const float* x, float* y, rt::Index size) {
+  template <class V, class T>
+  SOFIE_INLINE static void run(const Function* f, const T* x, T* y, rt::Index size) {
     for (rt::Index i = 0; i < size; i += V::lanes) {
       const rt::Index count = rt::lesser(V::lanes, size - i);
       (*f)(rt::load_padded<V>(x + i, count)).store(y + i, count);
@@ -81,14 +84,14 @@ struct Map {
   }
 };
 
-template <class Function>
-Floats map(Target target, const Floats& x, const Function& f) {
-  Floats y(x.size());
+template <class T = float, class Function>
+std::vector<T> map(Target target, const std::vector<T>& x, const Function& f) {
+  std::vector<T> y(x.size());
   const auto size = static_cast<rt::Index>(x.size());
   if (target.scalar) {
-    rt::Scalar::call<Map<Function>>(&f, x.data(), y.data(), size);
+    rt::ScalarOf<T>::template call<Map<Function>>(&f, x.data(), y.data(), size);
   } else {
-    rt::dispatch<Map<Function>>(target.isa, &f, x.data(), y.data(), size);
+    rt::dispatch<Map<Function>, T>(target.isa, &f, x.data(), y.data(), size);
   }
   return y;
 }
@@ -104,7 +107,7 @@ struct FloatFunction {
 
 struct DoubleFunction {
   const char* name;
-  double (*run)(double);
+  Doubles (*run)(Target, const Doubles&);
   long double (*reference)(long double);
   double bound;
   double low = -inf, high = inf;
@@ -116,6 +119,11 @@ inline double gelu_error(float x, float got, double want) {
 }
 
 inline double exp_of_nonpositive(double x) { return std::exp(-std::fabs(x)); }
+
+/// The limit is 2^-1021.5, or 3.2e-308.
+inline long double flushed_exp(long double x) {
+  return std::fabs(x) > 1021.5L * std::log(2.0L) ? 0 : std::exp(-std::fabs(x));
+}
 
 inline double flushing_error(float /*x*/, float got, double want) {
   if (got == 0 && want < 1.7e-38) return 0;
@@ -132,7 +140,7 @@ SOFIE_INLINE V attention_power(const V& x) {
 }
 
 #define OF_VECTOR(expression)                                                                 \
-  [](Target target, const Floats& inputs) {                                                   \
+  [](Target target, const auto& inputs) {                                                     \
     return map(target, inputs, [](const auto& x) SOFIE_INLINE_LAMBDA { return expression; }); \
   }
 #define AS_NUMBER(mask) select(mask, decltype(-x)(1.0F), decltype(-x)(0.0F))
@@ -172,39 +180,47 @@ inline std::vector<FloatFunction> float_functions() {
   };
 }
 
+inline std::vector<DoubleFunction> double_functions() {
+  return {
+      {"abs", OF_VECTOR(rt::abs(x)), std::fabs, 0},
+      {"floor", OF_VECTOR(rt::floor(x)), std::floor, 0},
+      {"ceil", OF_VECTOR(rt::ceil(x)), std::ceil, 0},
+      {"trunc", OF_VECTOR(rt::trunc(x)), std::trunc, 0},
+      {"round_even", OF_VECTOR(rt::round_even(x)), std::nearbyint, 0},
+      {"sign", OF_VECTOR(rt::sign(x)), sign, 0},
+      {"exp", OF_VECTOR(rt::exp(x)), std::exp, 1, 0},
+      {"exp_of_nonpositive", OF_VECTOR(rt::exp_of_nonpositive(-rt::abs(x))), flushed_exp, 1, 0, 1},
+      {"expm1", OF_VECTOR(rt::expm1(x)), std::expm1, 1.5, -1},
+      {"log", OF_VECTOR(rt::log(x)), std::log, 1},
+      {"log1p", OF_VECTOR(rt::log1p(x)), std::log1p, 1},
+      {"sinh", OF_VECTOR(rt::sinh(x)), std::sinh, 2.5},
+      {"cosh", OF_VECTOR(rt::cosh(x)), std::cosh, 1.5, 1},
+      {"tanh", OF_VECTOR(rt::tanh(x)), std::tanh, 2.5, -1, 1},
+      {"asinh", OF_VECTOR(rt::asinh(x)), std::asinh, 2},
+      {"acosh", OF_VECTOR(rt::acosh(x)), std::acosh, 2.5},
+      {"atanh", OF_VECTOR(rt::atanh(x)), std::atanh, 2},
+      {"sigmoid", OF_VECTOR(rt::sigmoid(x)), sigmoid, 2.5, 0, 1},
+      {"softplus", OF_VECTOR(rt::softplus(x)), softplus, 2, 0},
+      {"erf", OF_VECTOR(rt::erf(x)), std::erf, 2, -1, 1},
+      {"gelu", OF_VECTOR(rt::gelu(x)), gelu, 6},
+      {"sin", OF_VECTOR(rt::sin(x)), std::sin, 1, -1, 1},
+      {"cos", OF_VECTOR(rt::cos(x)), std::cos, 1, -1, 1},
+      {"tan", OF_VECTOR(rt::tan(x)), std::tan, 2.5},
+      {"asin", OF_VECTOR(rt::asin(x)), std::asin, 3},
+      {"acos", OF_VECTOR(rt::acos(x)), std::acos, 2.5},
+      {"atan", OF_VECTOR(rt::atan(x)), std::atan, 1.5},
+  };
+}
+
 #undef OF_VECTOR
 #undef AS_NUMBER
 
-inline std::vector<DoubleFunction> double_functions() {
-  return {
-      {"abs", rt::abs, std::fabs, 0},
-      {"floor", rt::floor, std::floor, 0},
-      {"ceil", rt::ceil, std::ceil, 0},
-      {"trunc", rt::trunc, std::trunc, 0},
-      {"round_even", rt::round_even, std::nearbyint, 0},
-      {"sign", rt::sign, sign, 0},
-      {"exp", rt::exp, std::exp, 1, 0},
-      {"expm1", rt::expm1, std::expm1, 1.5, -1},
-      {"log", rt::log, std::log, 1},
-      {"log1p", rt::log1p, std::log1p, 1},
-      {"sinh", rt::sinh, std::sinh, 2.5},
-      {"cosh", rt::cosh, std::cosh, 1.5, 1},
-      {"tanh", rt::tanh, std::tanh, 2.5, -1, 1},
-      {"asinh", rt::asinh, std::asinh, 2},
-      {"acosh", rt::acosh, std::acosh, 2.5},
-      {"atanh", rt::atanh, std::atanh, 2},
-      {"sigmoid", rt::sigmoid, sigmoid, 2.5, 0, 1},
-      {"softplus", rt::softplus, softplus, 2, 0},
-      {"erf", rt::erf, std::erf, 2, -1, 1},
-      {"gelu", rt::gelu, gelu, 6},
-      {"sin", rt::sin, std::sin, 1, -1, 1},
-      {"cos", rt::cos, std::cos, 1, -1, 1},
-      {"tan", rt::tan, std::tan, 2.5},
-      {"asin", rt::asin, std::asin, 3},
-      {"acos", rt::acos, std::acos, 2.5},
-      {"atan", rt::atan, std::atan, 1.5},
-  };
+inline Doubles powers(Target target, const Doubles& bases, double exponent) {
+  return map(target, bases,
+             [exponent](const auto& a) SOFIE_INLINE_LAMBDA { return rt::pow(a, decltype(-a)(exponent)); });
 }
+
+inline double pow_of_doubles(double base, double exponent) { return rt::pow<rt::ScalarOf<double>>(base, exponent).raw; }
 
 /// Limits, and the places where a function changes its method, overflows or underflows; with both signs and neighbours.
 template <class T>

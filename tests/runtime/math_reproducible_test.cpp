@@ -13,23 +13,29 @@ std::uint64_t mix(std::uint64_t hash, double value) {
   return hash ^ hash >> 29;
 }
 
-std::uint64_t fingerprint(const Floats& values, std::uint64_t hash = 0) {
-  for (const float value : values) hash = mix(hash, value);
+template <class T>
+std::uint64_t fingerprint(const std::vector<T>& values, std::uint64_t hash = 0) {
+  for (const T value : values) hash = mix(hash, value);
   return hash;
 }
 
-}  // namespace
-
-TEST_CASE("every instruction set gives the bits of Scalar", "[math]") {
-  Floats x = float_sweep(0, 1ULL << 32, 65537);
-  for (const float value : special_values<float>()) x.push_back(value);
-  for (const FloatFunction& f : float_functions()) {
+template <class Function, class T>
+void check_bits_of_scalar(const std::vector<Function>& functions, std::vector<T> x) {
+  for (const T value : special_values<T>()) x.push_back(value);
+  for (const Function& f : functions) {
     const std::uint64_t scalar = fingerprint(f.run(targets().front(), x));
     for (const Target& target : targets()) {
       INFO(f.name << " on " << target.name);
       CHECK(fingerprint(f.run(target, x)) == scalar);
     }
   }
+}
+
+}  // namespace
+
+TEST_CASE("every instruction set gives the bits of Scalar", "[math]") {
+  check_bits_of_scalar(float_functions(), float_sweep(0, 1ULL << 32, 65537));
+  check_bits_of_scalar(double_functions(), double_samples(500));
 }
 
 // These numbers change when a function's arithmetic does, and must not differ between machines or compilers.
@@ -40,9 +46,8 @@ TEST_CASE("every machine gives the same bits", "[math]") {
   CHECK(floats == 0x2212b844355829aaU);
 
   const std::vector<double> samples = double_samples(2000);
-  for (const DoubleFunction& f : double_functions()) {
-    for (const double x : samples) doubles = mix(doubles, f.run(x));
-  }
-  for (std::size_t i = 1; i < samples.size(); ++i) doubles = mix(doubles, rt::pow(samples[i], samples[i - 1]));
+  for (const DoubleFunction& f : double_functions()) doubles = fingerprint(f.run(targets().back(), samples), doubles);
+  for (std::size_t i = 1; i < samples.size(); ++i)
+    doubles = mix(doubles, powers(targets().back(), {samples[i]}, samples[i - 1])[0]);
   CHECK(doubles == 0xd4f706b761a709e3U);
 }

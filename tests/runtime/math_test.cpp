@@ -109,8 +109,8 @@ TEST_CASE("maximum and minimum pass NaN on, and copysign copies any sign", "[mat
       for (std::size_t i = 0; i < values.size(); ++i) {
         const float a = values[i], max = std::isnan(b) ? b : std::max(a, b), min = std::isnan(b) ? b : std::min(a, b);
         wrong += !same(larger[i], max) + !same(smaller[i], min) + !same(copied[i], std::copysign(b, a));
-        wrong += !same<double>(rt::maximum(double{a}, double{b}), max) +
-                 !same<double>(rt::minimum(double{a}, double{b}), min);
+        wrong += !same<double>(rt::maximum<rt::ScalarOf<double>>(a, b).raw, max) +
+                 !same<double>(rt::minimum<rt::ScalarOf<double>>(a, b).raw, min);
       }
       INFO(target.name << " with " << b);
       REQUIRE(wrong == 0);
@@ -126,21 +126,26 @@ TEST_CASE("double functions keep their bounds and ranges", "[math]") {
   for (double n = 1; n < 1e15; n = std::ceil(n * 1.01)) inputs.push_back(static_cast<double>(n * std::acos(0.0L)));
 
   for (const DoubleFunction& f : double_functions()) {
-    Worst worst;
-    for (const double x : inputs) {
-      const double got = f.run(x);
-      worst.note(got < f.low || got > f.high ? inf : ulp_error(got, f.reference(x)), x);
+    std::vector<long double> wanted(inputs.size());
+    std::transform(inputs.begin(), inputs.end(), wanted.begin(), f.reference);
+    for (const Target& target : targets()) {
+      const Doubles y = f.run(target, inputs);
+      Worst worst;
+      for (std::size_t i = 0; i < y.size(); ++i)
+        worst.note(y[i] < f.low || y[i] > f.high ? inf : ulp_error(y[i], wanted[i]), inputs[i]);
+      INFO(f.name << " on " << target.name << " at " << std::hexfloat << worst.input);
+      CHECK(worst.error <= (has_wide_reference ? f.bound : 4096));
     }
-    INFO(f.name << " at " << std::hexfloat << worst.input);
-    CHECK(worst.error <= (has_wide_reference ? f.bound : 4096));
   }
 }
 
 TEST_CASE("pow keeps its bound, and has the special cases of C99", "[math]") {
   const auto check = [](double a, double b) {
-    const double error = ulp_error(rt::pow(a, b), std::pow(static_cast<long double>(a), static_cast<long double>(b)));
-    if (error > (b == 4 ? 2 : 1.5) + (has_wide_reference ? 0 : 1))
-      FAIL("pow(" << std::hexfloat << a << ", " << b << ") is off by " << std::defaultfloat << error);
+    const long double want = std::pow(static_cast<long double>(a), static_cast<long double>(b));
+    for (const Target& target : targets())
+      if (const double error = ulp_error(powers(target, {a}, b)[0], want); error > (has_wide_reference ? 1.5 : 2.5))
+        FAIL(target.name << ": pow(" << std::hexfloat << a << ", " << b << ") is off by " << std::defaultfloat
+                         << error);
   };
   const std::vector<double> special = special_values<double>(), samples = double_samples(5000);
   for (const double a : special) {
@@ -152,7 +157,7 @@ TEST_CASE("pow keeps its bound, and has the special cases of C99", "[math]") {
     // The error of the logarithm counts most where the result is near the ends of the range.
     check(std::fabs(a), (static_cast<double>(i % 1500) - 750) / std::log(std::fabs(a)));
   }
-  CHECK(std::all_of(samples.begin(), samples.end(), [](double a) { return same(rt::pow(a, 2), a * a); }));
+  CHECK(std::all_of(samples.begin(), samples.end(), [](double a) { return same(pow_of_doubles(a, 2), a * a); }));
 }
 
 TEST_CASE("pow of floats keeps its bound, and has the special cases of C99", "[math]") {
@@ -185,7 +190,7 @@ TEST_CASE("pow of floats is exact where a whole power or root is a float", "[mat
 TEST_CASE("pow is exact where a whole power is a double", "[math]") {
   for (int base = 2; base < 1000; ++base) {
     double power = 1;
-    for (int n = 0; std::fabs(power) < 0x1p53; ++n, power *= -base) REQUIRE(rt::pow(-1.0 * base, n) == power);
+    for (int n = 0; std::fabs(power) < 0x1p53; ++n, power *= -base) REQUIRE(pow_of_doubles(-1.0 * base, n) == power);
   }
-  for (int n = -1074; n < 1024; ++n) REQUIRE(rt::pow(2.0, n) == std::ldexp(1.0, n));
+  for (int n = -1074; n < 1024; ++n) REQUIRE(pow_of_doubles(2.0, n) == std::ldexp(1.0, n));
 }

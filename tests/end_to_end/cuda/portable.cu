@@ -2,6 +2,7 @@
 #include "runtime_templates/core/convert.hpp"
 #include "runtime_templates/elementwise/activations.hpp"
 #include "runtime_templates/elementwise/double_activations.hpp"
+#include "runtime_templates/elementwise/double_trigonometry.hpp"
 #include "runtime_templates/elementwise/power.hpp"
 #include "runtime_templates/elementwise/trigonometry.hpp"
 #include "runtime_templates/kernels/cumulative.hpp"
@@ -15,6 +16,7 @@
 #include "runtime_templates/kernels/support_vectors.hpp"
 #include "runtime_templates/kernels/true_positions.hpp"
 #include "runtime_templates/kernels/unique_rows.hpp"
+#include "runtime_templates/math/double_pow.hpp"
 
 namespace sofie_runtime {
 
@@ -35,7 +37,7 @@ __device__ T arithmetic(T x, T y) {
 
 __global__ void elementwise(float* f, double* d, std::int8_t* i, Float16* h, BFloat16* b) {
   f[0] = arithmetic(functions(Scalar(f[0])), Scalar(convert<float>(*h))).raw;
-  d[0] = arithmetic(functions(d[0]), convert<double>(*b));
+  d[0] = arithmetic(functions(ScalarOf<double>(d[0])), ScalarOf<double>(convert<double>(*b))).raw;
   i[0] = arithmetic(i[0], convert<std::int8_t>(f[1]));
   *h = convert<Float16>(d[1]);
   *b = convert<BFloat16>(convert<Index>(d[1]));

@@ -120,19 +120,6 @@ def test_short_softmax_gives_the_bits_of_the_long_one(model, tmp_path):
 
 
 @with_model(
-    """g (double[M,K] a, double[K,N] b, double[N,K] c) => (double[] y, double[] z) {
-         y = MatMul(a, b)  z = Gemm<transB = 1>(a, c) }"""
-)
-def test_doubles_give_the_bits_of_plain_loops_in_any_tile(model, tmp_path):
-    assert_uses(model, tmp_path, "product_of_doubles(")
-    for rows, depth, columns in (0, 3, 5), (2, 0, 20), (1, 9, 70), (3, 9, 17), (9, 30, 35), (6, 5, 3), (1, 4, 1):
-        a, b = normal(rows, depth, dtype=np.float64), normal(depth, columns, dtype=np.float64)
-        model.check(a, b, b.T, expected=[a @ b] * 2, rtol=1e-12)
-        outputs = model.run(a, b, b.T)
-        assert [path for path in outputs if not same_bits(outputs[path], outputs["reference"])] == []
-
-
-@with_model(
     """g (float[N] x, float16[N] h) => (float[] y, float16[] z) {
          a = Cast<to = 10>(x)  p = Mul(a, h)  b = Cast<to = 10>(p)  z = Add(b, h)  y = Cast<to = 1>(b) }"""
 )

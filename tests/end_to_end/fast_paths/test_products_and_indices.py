@@ -80,7 +80,7 @@ def test_remainders_of_floats_are_exact(model):
     weights={"w": normal(35)},
 )
 def test_maps_and_row_programs_read_rows_through_their_indices(model, tmp_path):
-    assert_uses(model, tmp_path, "Gathered{")
+    assert_uses(model, tmp_path, "Gathered<float>{")
     assert "rt::gather_rows" not in (tmp_path / "model.hxx").read_text()
     for batch, edges in (1, 0), (1, 1), (3, 21), (2, 400):
         model.check(normal(batch, 9, 35), integers(-9, 9, edges), integers(0, 9, edges, seed=1))
