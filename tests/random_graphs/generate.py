@@ -2,6 +2,7 @@
 
 import math
 
+from tests.random_graphs.doubles import DoubleDraft, DoubleGraph
 from tests.random_graphs.draft import MOST_ELEMENTS, Draft
 from tests.random_graphs.exact import ExactDraft
 from tests.random_graphs.graph import Extent, Graph, Tensor
@@ -58,6 +59,11 @@ def float16_graph(seed: int) -> Graph:
     # An output is rounded for the nodes that read it too.
     read = {x for step in g.steps for x in step.inputs}
     return HalfGraph(g.steps, [y for y in outputs if y not in read])
+
+
+def float64_graph(seed: int) -> Graph:
+    outputs = grow(g := DoubleDraft(seed), MOVES)
+    return DoubleGraph(g.steps, outputs)
 
 
 def exact_graph(seed: int) -> Graph:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from tests.harness.arrays import Array
 from tests.harness.cases import DataSet
-from tests.harness.halves import in_float16
+from tests.harness.twins import in_float16
 from tests.random_graphs.draft import Draft, Results, need
 from tests.random_graphs.graph import Extent, Graph, Step, Tensor
 

@@ -5,7 +5,7 @@ import pytest
 from tests.harness.commands import QUICK_FLAGS, Compiler
 from tests.random_graphs.check import failures, shrink
 from tests.random_graphs.draft import Draft
-from tests.random_graphs.generate import exact_graph, float16_graph, random_graph
+from tests.random_graphs.generate import exact_graph, float16_graph, float64_graph, random_graph
 from tests.random_graphs.graph import Graph
 
 pytestmark = pytest.mark.compiled
@@ -31,6 +31,11 @@ def test_whole_numbers_stay_exact(flags):
 
 def test_float16_graphs_give_the_results_of_float32():
     found = failures([float16_graph(seed) for seed in range(6)], (), COMPILER)
+    assert {seed: str(failure) for seed, failure in enumerate(found) if failure} == {}
+
+
+def test_float64_graphs_give_the_results_of_float32():
+    found = failures([float64_graph(seed) for seed in range(6)], (), COMPILER)
     assert {seed: str(failure) for seed, failure in enumerate(found) if failure} == {}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.end_to_end.support import Model, normal, with_model, with_models
 from tests.harness.commands import SOFIE_GEN, call
-from tests.harness.halves import in_float16
+from tests.harness.twins import in_float16
 
 pytestmark = pytest.mark.compiled
 
