@@ -91,6 +91,10 @@ Tensor compute(const op::MatMul& op, const Call& call);
 Tensor compute(const op::Attention& op, const Call& call);
 Tensor compute(const op::Conv& op, const Call& call);
 
+// byte_products.cpp
+Tensor compute(const op::ByteMatMul& op, const Call& call);
+Tensor compute(const op::ByteConv& op, const Call& call);
+
 // windows.cpp
 Tensor compute(const op::Pool& op, const Call& call);
 Tensor compute(const op::Unfold& op, const Call& call);

@@ -63,6 +63,24 @@ std::string_view name_of(const Op& op) {
   return std::visit([](const auto& alternative) { return alternative.name; }, op);
 }
 
+const op::Finish* finish_of(const Op& op) {
+  return std::visit(
+      [](const auto& alternative) -> const op::Finish* {
+        if constexpr (requires { alternative.finish; }) return &alternative.finish;
+        return nullptr;
+      },
+      op);
+}
+
+const Window* window_of(const Op& op) {
+  return std::visit(
+      [](const auto& alternative) -> const Window* {
+        if constexpr (requires { alternative.window; }) return &alternative.window;
+        return nullptr;
+      },
+      op);
+}
+
 Dims dims_of(const Op& op) {
   Dims dims;
   for_each_dim(op, [&](const Dim& dim) { dims.push_back(dim); });

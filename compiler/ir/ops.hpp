@@ -29,6 +29,14 @@ struct Finish {
   bool operator==(const Finish&) const = default;
 };
 
+/// What a product of bytes does to each int32 sum. It adds a whole bias, which is all for a result of int32. It
+/// converts to float, multiplies by a scale and does the Finish, which is all for a result of floats. For a result of
+/// bytes, it rounds to even and adds the zero point; the clamp then keeps it within its type, and there is no addend.
+struct Requantisation : Finish {
+  int zero_point = 0;
+  bool operator==(const Requantisation&) const = default;
+};
+
 // Sources.
 
 /// An input of the model, or of a loop's body.
@@ -173,6 +181,13 @@ struct MatMul {
   bool operator==(const MatMul&) const = default;
 };
 
+/// A MatMul of int8 or uint8 less their zero points. byte_product.hpp lists its inputs.
+struct ByteMatMul {
+  static constexpr std::string_view name = "byte_matmul";
+  Requantisation finish{};
+  bool operator==(const ByteMatMul&) const = default;
+};
+
 /// Along the last axis.
 struct Softmax {
   static constexpr std::string_view name = "softmax";
@@ -228,6 +243,15 @@ struct Conv {
   std::int64_t groups;
   Finish finish{};
   bool operator==(const Conv&) const = default;
+};
+
+/// As ByteMatMul is to MatMul. The padding is the image's zero point.
+struct ByteConv {
+  static constexpr std::string_view name = "byte_conv";
+  Window window;
+  std::int64_t groups;
+  Requantisation finish{};
+  bool operator==(const ByteConv&) const = default;
 };
 
 /// image -> [batch, positions..., channels]: the sum or maximum of the taps that are inside the image.
@@ -302,13 +326,17 @@ struct Loop {
 
 namespace sofie {
 
-using Op = std::variant<op::Argument, op::Constant, op::Parameter, op::DimValues, op::Iota, op::RandomKey, op::Reshape,
-                        op::Transpose, op::Slice, op::Broadcast, op::Concat, op::CheckIndex, op::Gather,
-                        op::GatherElements, op::Scatter, op::ScatterElements, op::Map, op::Reduce, op::TopK, op::MatMul,
-                        op::Softmax, op::Normalize, op::RowProgram, op::Attention, op::Conv, op::Pool, op::Unfold,
-                        op::Fold, op::Kernel, op::ReadDims, op::Require, op::If, op::Loop>;
+using Op =
+    std::variant<op::Argument, op::Constant, op::Parameter, op::DimValues, op::Iota, op::RandomKey, op::Reshape,
+                 op::Transpose, op::Slice, op::Broadcast, op::Concat, op::CheckIndex, op::Gather, op::GatherElements,
+                 op::Scatter, op::ScatterElements, op::Map, op::Reduce, op::TopK, op::MatMul, op::ByteMatMul,
+                 op::Softmax, op::Normalize, op::RowProgram, op::Attention, op::Conv, op::ByteConv, op::Pool,
+                 op::Unfold, op::Fold, op::Kernel, op::ReadDims, op::Require, op::If, op::Loop>;
 
 std::string_view name_of(const Op& op);
+// These are null if it has none.
+const op::Finish* finish_of(const Op& op);
+const Window* window_of(const Op& op);
 
 /// Visits the Dims among its fields, but for the symbols that it defines.
 template <class AnyOp, class Visit>

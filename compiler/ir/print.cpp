@@ -28,6 +28,8 @@ Fields common_fields(const O& o) {
     if (o.finish.has_addend) fields.emplace_back("addend");
     if (o.finish.clamps()) fields.push_back(fmt::format("clamp {} {}", o.finish.low, o.finish.high));
   }
+  if constexpr (requires { o.finish.zero_point; })
+    if (o.finish.zero_point != 0) fields.push_back(fmt::format("zero point {}", o.finish.zero_point));
   return fields;
 }
 

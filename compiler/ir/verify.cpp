@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/ir/byte_product.hpp"
 #include "compiler/ir/error.hpp"
 #include "compiler/ir/print.hpp"
 
@@ -52,7 +53,8 @@ void verify_attention(const Node& node) {
 
 void verify_finish(const Node& node, const op::Finish& finish) {
   const Type& type = node.types[0];
-  expect(node.inputs.size() == 2U + finish.has_bias + finish.has_addend, node, "each part of a finish has its input");
+  expect(node.inputs.size() == (is_byte_product(node) ? 6U : 2U) + finish.has_bias + finish.has_addend, node,
+         "each part of a finish has its input");
   if (finish.has_bias) {
     Shape rows{type.shape.back()};
     if (node.is<op::MatMul>() && node.inputs[2].rank() > 1)
@@ -62,11 +64,25 @@ void verify_finish(const Node& node, const op::Finish& finish) {
   if (finish.has_addend) expect(node.inputs.back().type() == type, node, "an addend has the result's type");
 }
 
+void verify_byte_product(const Node& node, const op::Finish& finish) {
+  verify_finish(node, finish);
+  const auto in = ByteInputs<Value>::of(finish, node.inputs);
+  expect(is_byte(in.x.dtype()) && is_byte(in.weights.dtype()), node, "its factors are bytes");
+  expect(in.x_zero_point.type() == Type{DType::i32, {}}, node, "the left side has one zero point");
+  const auto is_per_column = [&](Value x, DType type) {
+    return x.dtype() == type && (x.rank() == 0 || x.shape() == Shape{node.types[0].shape.back()});
+  };
+  expect(is_per_column(in.whole_bias, DType::i32) && is_per_column(in.scale, DType::f32) &&
+             is_per_column(*in.weight_zero_points, DType::i32),
+         node, "the other numbers belong to all columns, or to one each");
+}
+
 void verify_types(const Node& node) {
   if (node.is_view()) expect(node.inputs[0].dtype() == node.types[0].dtype, node, "a view keeps the element type");
   if (const auto* map = node.as<op::Map>()) verify_map(node, map->expr);
   if (const auto* program = node.as<op::RowProgram>()) verify_row_program(node, *program);
   if (node.is<op::Attention>()) verify_attention(node);
+  if (is_byte_product(node)) verify_byte_product(node, *finish_of(node.op));
   if (const auto* conv = node.as<op::Conv>()) verify_finish(node, conv->finish);
   if (const auto* product = node.as<op::MatMul>()) {
     verify_finish(node, product->finish);

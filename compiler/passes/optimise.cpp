@@ -21,7 +21,16 @@ struct Passes {
     for (const Rules& family : {rules::constants(), rules::views(), rules::expressions()})
       all.insert(all.end(), family.begin(), family.end());
     for (const Rules& family : families) all.insert(all.end(), family.begin(), family.end());
-    if (!rewrite(graph, target, all, reasons)) return;
+    apply(all);
+  }
+
+  /// Each rule is done before the next starts, and nothing is tidied up.
+  void one_by_one(const Rules& rules) {
+    for (const RewriteRule& rule : rules) apply({rule});
+  }
+
+  void apply(const Rules& rules) {
+    if (!rewrite(graph, target, rules, reasons)) return;
     schedule(graph);
     verify(graph);
   }
@@ -53,15 +62,20 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   keep_halves_wide(graph, target);
   schedule(graph);
   use_equalities(graph);
+  const bool has_byte_kernels = target.has_tuned_products() && !target.is_gpu();
+  if (!target.has_plain_loops() && !target.as_written) pass.one_by_one(rules::quantised_layers());
   simplify(pass);
   if (!target.has_plain_loops()) {
     pass({rules::layouts(), rules::byte_functions()});
+    if (has_byte_kernels) pass({rules::byte_products()});
     pass({rules::whole_floats(), rules::fusion_around_erf()});
     pass({rules::integer_products(), rules::attention()});
   }
   pass({rules::layouts(), rules::channel_groups()});
   pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
         rules::linear_layers(), rules::finishes()});
+  // Only now, so that the rules which change rounding have seen the same maps on every target.
+  if (has_byte_kernels) pass({rules::layouts(), rules::byte_finishes()});
   pass({rules::layouts(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
   if (!target.has_plain_loops()) pass({rules::attention_masks(), rules::row_programs()});

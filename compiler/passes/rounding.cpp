@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/byte_product.hpp"
+
 namespace sofie {
 
 namespace {
@@ -17,7 +19,7 @@ bool accumulates(const Node& node) {
 
 /// How many of its first inputs a layer mixes. Any others, such as a bias, act element by element.
 std::ptrdiff_t layer_inputs(const Node& node) {
-  if (node.is<op::MatMul>() || node.is<op::Conv>()) return 2;
+  if (node.is<op::MatMul>() || node.is<op::Conv>() || is_byte_product(node)) return 2;
   if (node.is<op::Attention>() || node.is<op::RowProgram>()) return std::ssize(node.inputs);
   if (node.is<op::Fold>()) return std::min<std::ptrdiff_t>(2, std::ssize(node.inputs));
   return node.is<op::Softmax>() || node.is<op::Normalize>() ? 1 : 0;

@@ -34,6 +34,11 @@ Rules quick_quantisers();
 // row_programs.cpp
 Rules normalizations();
 Rules row_programs();
+/// In the order in which they must run, each on its own.
+Rules quantised_layers();
+// byte_products.cpp
+Rules byte_products();
+Rules byte_finishes();
 // integer_products.cpp
 Rules whole_floats();
 Rules integer_products();

@@ -64,7 +64,7 @@ void choose_kernels(const Program& program, Steps& steps, const Target& target) 
     if (!step.needs_kernel()) continue;
     if (step.kernel.function == nullptr)
       step.kernel = (target.is_gpu() ? gpu_kernel : cpu_kernel)(step, program, target);
-    if (step.computes<op::MatMul>()) step = with_product_rows(step);
+    if (step.multiplies_matrices()) step = with_product_rows(step);
     step = padded(step, step.kernel.function->outer);
   }
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <span>
 
+#include "compiler/ir/byte_product.hpp"
 #include "compiler/plan/footprints.hpp"
 #include "compiler/plan/winograd.hpp"
 
@@ -15,9 +16,11 @@ constexpr std::int64_t panel_columns = sofie_runtime::winograd_panel;
 
 bool is_large_layer(const Program& program, const Step& step, const Target& target) {
   constexpr double least_bytes = 1024 * 1024;
-  const bool is_conv =
-      step.kernel.is(cpu::winograd_conv) || (step.kernel.is(cpu::conv) && step.computes<op::Conv>()->groups == 1);
-  const bool is_dense = step.kernel.is(cpu::dense) && step.outer <= 1 && step.node->inputs[1].rank() == 2;
+  const bool is_conv = step.kernel.is(cpu::winograd_conv) ||
+                       (step.kernel.is(cpu::conv) && step.computes<op::Conv>()->groups == 1) ||
+                       (step.kernel.is(cpu::byte_conv) && step.computes<op::ByteConv>()->groups == 1);
+  const bool is_dense = (step.kernel.is(cpu::dense) || step.kernel.is(cpu::byte_dense)) && step.outer <= 1 &&
+                        step.node->inputs[1].rank() == 2;
   if (!target.threads || !(is_conv || is_dense)) return false;
   const View& weights = step.inputs[1];
   return program.buffers[weights.buffer].kind == Buffer::Kind::weight &&
@@ -33,7 +36,7 @@ Step by_columns(Step step) {
   const action::Region region{panels, Dim::symbol("first"),    Dim::symbol("count"), Dim::symbol("most"), panels,
                               1,      ceil_div(cycles, panels)};
   const Dim first = region.first * panel_columns, count = min(region.count * panel_columns, columns - first);
-  if (step.kernel.is(cpu::dense)) {
+  if (step.kernel.is(cpu::dense) || is_byte_product(*step.node)) {
     step.first_column = first;
   } else {
     const Dim panel_size = step.kernel.is(cpu::conv)

@@ -9,9 +9,7 @@ namespace sofie {
 namespace {
 
 const Window* window_with_lines(const Step& step) {
-  const auto* conv = step.computes<op::Conv>();
-  const auto* pool = step.computes<op::Pool>();
-  const Window* window = conv ? &conv->window : pool ? &pool->window : nullptr;
+  const Window* window = step.convolves() || step.computes<op::Pool>() ? window_of(step.node->op) : nullptr;
   return window && step.inputs[0].rank() == std::ssize(*window) + 3 ? window : nullptr;
 }
 

@@ -60,14 +60,14 @@ class RegionFormer {
       const Dim share = *exact_div(step.outputs[0].shape[0], region.rows);
       largest_row_bytes = std::max(largest_row_bytes, estimate(share * row_bytes(program_, step)));
       region.row_cost = region.row_cost + row_work(program_, step, region.rows);
-      if (step.computes<op::MatMul>() || step.slides_window())
+      if (step.multiplies_matrices() || step.slides_window())
         block_bytes = std::max(block_bytes, 2 * shared_bytes(program_, step));
       if (step.slides_window()) block_bytes = std::max(block_bytes, least_window_block_bytes);
       if (step.kernel.is(cpu::winograd_conv) && takes_lines(step)) block_bytes = most_block_bytes;
       region.multiple = std::lcm(region.multiple, tile_lines(step));
       region.least_share = std::max(region.least_share, least_share(program_, step, region.rows, target_));
       if (share.is_constant() && !step.slides_window()) {
-        const std::int64_t unit = step.computes<op::MatMul>()                   ? sofie_runtime::tile_rows
+        const std::int64_t unit = step.multiplies_matrices()                    ? sofie_runtime::tile_rows
                                   : step.outer == 1 && step.computes<op::Map>() ? 16
                                                                                 : 1;
         region.multiple = std::lcm(region.multiple, unit / std::gcd(unit, share.offset()));

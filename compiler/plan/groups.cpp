@@ -76,7 +76,7 @@ bool has_large_items(const Step& step, const Target& target) {
 /// distances between an event's hits do. Nor should it be a whole large image, as where each item has a scale of its
 /// own.
 int row_axes(const Step& step, const Target& target, bool has_images) {
-  const bool has_pixels = has_images && step.outer > (step.computes<op::MatMul>() ? 1 : 2);
+  const bool has_pixels = has_images && step.outer > (step.multiplies_matrices() ? 1 : 2);
   for (int axis = 0; axis < step.outer; ++axis) {
     std::size_t growth = 0;
     for_each_view(step, [&](const View& view, bool) { growth = std::max(growth, degree(view.strides[axis])); });
@@ -149,7 +149,7 @@ class Grouper {
     constexpr double least_rows = 16;
     const Shape& shape = step.outputs[0].shape;
     if (step.outer < 2 || !shape[0].is_constant() || estimate(shape[1]) < least_rows) return false;
-    if (!step.computes<op::MatMul>())
+    if (!step.multiplies_matrices())
       return !groups_.empty() && groups_.back().period == shape[1] && groups_.back().rows == shape[0] * shape[1];
     const View& weights = step.inputs[1];
     return step.outer == 2 && program_.buffers[weights.buffer].kind == Buffer::Kind::weight && weights.strides[1] == 0;

@@ -87,6 +87,10 @@ inline constexpr KernelFunction
     reference_product{"product/reference.hpp", "product_through", 1},
     attention{"attention/attention.hpp", "attention", 0},
 
+    pack_bytes{"bytes/pack.hpp", "pack_bytes", 0},
+    byte_dense{"bytes/dense.hpp", "byte_dense", 1},
+    byte_conv{"bytes/conv.hpp", "byte_conv"},
+
     conv{"window/conv.hpp", "conv"},
     depthwise_conv{"window/channelwise.hpp", "depthwise_conv"},
     overlapping_depthwise_conv{"window/overlapping.hpp", "overlapping_depthwise_conv"},

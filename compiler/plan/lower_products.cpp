@@ -9,12 +9,6 @@ namespace sofie {
 
 namespace {
 
-/// With the axes [first, last) of `shape` inserted, along which nothing moves.
-View shared_along(View view, const Shape& shape, int first, int last) {
-  for (int axis = first; axis < last; ++axis) view = view.with_axis(axis, shape[axis], 0);
-  return view;
-}
-
 /// Whether a batch is better split between images, which then stay in cache from layer to layer, or within them.
 /// Threads must be able to share a single image, unless that is too little work.
 bool takes_whole_images(const Node& window, const Target& target) {
@@ -30,6 +24,11 @@ bool takes_whole_images(const Node& window, const Target& target) {
 }
 
 }  // namespace
+
+View Lowering::shared_along(View view, const Shape& shape, int first, int last) {
+  for (int axis = first; axis < last; ++axis) view = view.with_axis(axis, shape[axis], 0);
+  return view;
+}
 
 /// [..., depth, columns] -> [..., packed]
 View Lowering::packed(const View& matrices) {
@@ -68,11 +67,15 @@ void Lowering::lower(const op::MatMul& op) {
   if (op.finish.has_bias)
     inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, input(2).rank() - 1, outer));
   if (op.finish.has_addend) inputs.push_back(with_contiguous_rows(input(static_cast<int>(inputs.size()))));
+  multiply(std::move(inputs), kernel);
+}
 
-  AxisOrder order = batch_axes > 0 ? row_major(a.rank()) : with_innermost(a.order(), outer);
+void Lowering::multiply(std::vector<View> inputs, Kernel kernel) {
+  const View& a = inputs[0];
+  AxisOrder order = input(1).rank() > 2 ? row_major(a.rank()) : with_innermost(a.order(), a.rank() - 1);
   const View y = result(order);
   order.pop_back();
-  compute(std::move(inputs), {y}, order, kernel);
+  compute(std::move(inputs), {y}, order, std::move(kernel));
 }
 
 void Lowering::lower(const op::Attention& /*op*/) {
@@ -81,8 +84,9 @@ void Lowering::lower(const op::Attention& /*op*/) {
   compute(std::move(inputs), {dense_result()}, row_major(input(0).rank() - 2));
 }
 
-/// The step has one outer axis, of images or of lines. `others` are needed whole.
-void Lowering::slide(const View& image, Kernel kernel, std::vector<View> others, const op::Finish& finish) {
+/// The step has one outer axis, of images or of lines. `others` and `after_bias` are needed whole.
+void Lowering::slide(const View& image, Kernel kernel, std::vector<View> others, const op::Finish& finish,
+                     const std::vector<View>& after_bias) {
   const Shape& shape = node_->types[0].shape;
   const bool by_images = takes_whole_images(*node_, target_);
   const Dim rows = by_images ? shape[0] : shape[0] * shape[1];
@@ -98,6 +102,7 @@ void Lowering::slide(const View& image, Kernel kernel, std::vector<View> others,
   };
 
   if (finish.has_bias) others.push_back(with_contiguous_rows(input(2)));
+  others.insert(others.end(), after_bias.begin(), after_bias.end());
   for (View& view : others) view = view.with_axis(0, rows, 0);
   others.insert(others.begin(), by_images ? image : image.with_axis(0, rows, 0));
   if (finish.has_addend) others.push_back(as_rows(input(static_cast<int>(node_->inputs.size()) - 1)));

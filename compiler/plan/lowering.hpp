@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "compiler/ir/byte_product.hpp"
 #include "compiler/passes/rounding.hpp"
 #include "compiler/plan/plan.hpp"
 
@@ -89,7 +90,18 @@ class Lowering {
   Kernel allowed_conv_kernel();
   View packed(const View& matrices);
   View right_side(const View& matrices, const Kernel& kernel);
-  void slide(const View& image, Kernel kernel = {}, std::vector<View> others = {}, const op::Finish& finish = {});
+  void slide(const View& image, Kernel kernel = {}, std::vector<View> others = {}, const op::Finish& finish = {},
+             const std::vector<View>& after_bias = {});
+  void multiply(std::vector<View> inputs, Kernel kernel);
+  /// With the axes [first, last) of `shape` inserted, along which nothing moves.
+  static View shared_along(View view, const Shape& shape, int first, int last);
+
+  // lower_byte_products.cpp
+
+  void lower(const op::ByteMatMul& op);
+  void lower(const op::ByteConv& op);
+  ByteInputs<View> byte_inputs(const op::Finish& finish);
+  View packed_bytes(View matrices, View zero_points);
 
   const Target& target_;
   RoundingGuard rounding_;

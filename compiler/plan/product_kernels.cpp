@@ -78,7 +78,7 @@ void specialise_products(Steps& steps) {
   std::set<std::int64_t> widths;
   bool needs_all_tiles = false;
   for_each_step(steps, [&](Step& step) {
-    needs_all_tiles = needs_all_tiles || step.slides_window();
+    needs_all_tiles = needs_all_tiles || (step.slides_window() && !step.computes<op::ByteConv>());
     if (!step.kernel.is(cpu::dense)) return;
     products.push_back(&step);
     widths.insert(step.outputs[0].shape.back().constant().value_or(widest));

@@ -4,9 +4,7 @@
 
 namespace sofie {
 
-bool Step::slides_window() const {
-  return computes<op::Conv>() || computes<op::Pool>() || computes<op::Unfold>() || computes<op::Fold>();
-}
+bool Step::slides_window() const { return does<action::Compute>() && window_of(node->op) != nullptr; }
 
 Dims Step::defines() const {
   if (const auto* assign = does<action::Assign>()) return assign->symbols;
@@ -36,7 +34,7 @@ int axis_with_stride(const Step& step, const View& view, const Dim& stride) {
 Step with_product_rows(Step step) {
   // If the right side or the bias changes along the last outer axis, each product has one row.
   const auto stays = [&](int i) { return step.inputs[i].strides[step.outer - 1] == 0; };
-  if (step.outer > 0 && stays(1) && (!step.computes<op::MatMul>()->finish.has_bias || stays(2))) return step;
+  if (step.outer > 0 && stays(1) && (!finish_of(step.node->op)->has_bias || stays(2))) return step;
   for_each_view(step, [&](View& view, bool) { view = view.with_axis(step.outer, 1, 0); });
   ++step.outer;
   return step;
@@ -45,10 +43,9 @@ Step with_product_rows(Step step) {
 Dim operations(const Step& step) {
   if (!step.does<action::Compute>() || step.outputs.empty() || step.inputs.empty()) return 0;
   const Dim read = product(step.inputs[0].shape), written = product(step.outputs[0].shape);
-  if (step.computes<op::MatMul>()) return 2 * written * step.inputs[0].shape.back();
+  if (step.multiplies_matrices()) return 2 * written * step.inputs[0].shape.back();
   if (step.computes<op::Attention>()) return 2 * (read + written) * step.inputs[1].shape.back();
-  if (const auto* conv = step.computes<op::Conv>())
-    return 2 * written * tap_count(conv->window) * step.node->inputs[1].dim(-2);
+  if (step.convolves()) return 2 * written * tap_count(*window_of(step.node->op)) * step.node->inputs[1].dim(-2);
   if (const auto* fold = step.computes<op::Fold>();
       fold && (step.kernel.is(cpu::fold) || step.kernel.is(cpu::transposed_conv))) {
     const Node& node = *step.node;

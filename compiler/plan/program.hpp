@@ -129,6 +129,8 @@ struct Step {
   }
   /// Control flow and assignments have none.
   bool needs_kernel() const { return does<action::Stages>() || (blocks.empty() && !does<action::Assign>()); }
+  bool multiplies_matrices() const { return computes<op::MatMul>() || computes<op::ByteMatMul>(); }
+  bool convolves() const { return computes<op::Conv>() || computes<op::ByteConv>(); }
   /// Whether its rows are the lines of runtime_templates/window/geometry.hpp, or whole images.
   bool slides_window() const;
   /// The symbols that it sets.

@@ -145,7 +145,7 @@ class PlanVerifier {
   }
 
   static void check_overlap(const Step& step, const UsualRun& run) {
-    if (!step.computes<op::MatMul>() && !step.slides_window() && !step.computes<op::Attention>()) return;
+    if (!step.multiplies_matrices() && !step.slides_window() && !step.computes<op::Attention>()) return;
     const View& y = step.outputs[0];
     const auto factors = std::min<std::ptrdiff_t>(std::ssize(step.inputs), step.computes<op::Attention>() ? 3 : 2);
     const auto is_result = [&](const View& x) { return x.buffer == y.buffer && x.offset == y.offset; };

@@ -21,7 +21,7 @@ bool may_overwrite(const Step& step, std::size_t input) {
     return product && product->finish.has_addend && input + 1 == step.inputs.size();
   };
   return step.does<action::Copy>() || (step.computes<op::Map>() && has_whole_vectors(step)) ||
-         is_addend(step.computes<op::MatMul>()) ||
+         is_addend(step.computes<op::MatMul>()) || is_addend(step.computes<op::ByteMatMul>()) ||
          (is_addend(step.computes<op::Conv>()) && !step.kernel.is(cpu::overlapping_depthwise_conv)) ||
          step.computes<op::Softmax>() || step.computes<op::RowProgram>();
 }

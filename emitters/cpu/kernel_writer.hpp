@@ -67,6 +67,15 @@ class KernelWriter : StepWriter {
   void write(const op::Pool& op);
   void write(const op::Unfold& op);
   void write(const op::Fold& op);
+  std::string product_shape(const Step& step, const Dim& rows, const Dim& depth, const Dim& columns);
+
+  // byte_kernels.cpp
+
+  void write_pack_bytes();
+  void write(const op::ByteMatMul& op);
+  void write(const op::ByteConv& op);
+  std::string per_column(const View& view);
+  std::string requantisation(const op::Requantisation& how, const Step& step, int row_axis);
 
   CpuRoutineWriter& routine_;
 };

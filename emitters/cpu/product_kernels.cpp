@@ -17,12 +17,16 @@ void KernelWriter::write_pack() {
   });
 }
 
+std::string KernelWriter::product_shape(const Step& step, const Dim& rows, const Dim& depth, const Dim& columns) {
+  Dims sizes{rows, depth, columns};
+  if (step.first_column != 0) sizes.push_back(step.first_column);
+  return braced(routine_.dims(sizes));
+}
+
 void KernelWriter::write(const op::MatMul& op) {
   call_for_each([&](const Step& step) -> Strings {
     const View &a = step.inputs[0], &b = step.inputs[1], &y = step.outputs[0];
-    Dims sizes{y.shape.end()[-2], a.shape.back(), y.shape.back()};
-    if (step.first_column != 0) sizes.push_back(step.first_column);
-    const std::string shape = braced(routine_.dims(sizes));
+    const std::string shape = product_shape(step, y.shape.end()[-2], a.shape.back(), y.shape.back());
     if (uses(cpu::tiny_products))
       return {worker(),
               dim(y.shape[0]),

@@ -36,9 +36,12 @@
 #define SOFIE_INLINE_LAMBDA
 #endif
 #define SOFIE_NOINLINE __attribute__((noinline))
+#define SOFIE_AVX2 __attribute__((target("avx2,fma")))
 #if defined(__clang__)
+#define SOFIE_AVX512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), min_vector_width(512)))
 #define SOFIE_UNROLL _Pragma("unroll")
 #else
+#define SOFIE_AVX512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
 #define SOFIE_UNROLL _Pragma("GCC unroll 32")
 #endif
 // nvcc warns of gcc's pragma, which it only has to pass on.

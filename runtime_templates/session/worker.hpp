@@ -9,12 +9,12 @@ namespace sofie_runtime {
 struct Worker {
   explicit Worker(const Lifetime* lifetimes = nullptr, int count = 0) : blocks(lifetimes, count) {}
 
-  std::size_t size() const { return blocks.size() + numbers.size() + indices.size() + panel.size(); }
+  std::size_t size() const { return blocks.size() + numbers.size() + indices.size() + panel.size() + staged.size(); }
 
   Isa isa = best_isa();
   Arena blocks;             ///< For tensors of which only one block of rows exists at a time.
   Memory numbers, indices;  ///< For a kernel's own use, during one call.
-  Memory panel;             ///< Likewise, for the weights that it has decoded.
+  Memory panel, staged;     ///< Likewise, for the right and the left side of a product in another form.
   int number = 0;
   bool backwards = false;  ///< For kernels that walk to and fro.
 };

@@ -60,7 +60,7 @@ class TableInHalves {
 
 #if defined(SOFIE_GNU_VECTORS) && defined(__x86_64__)
 namespace avx2 {
-#define SOFIE_TARGET __attribute__((target("avx2,fma")))
+#define SOFIE_TARGET SOFIE_AVX2
 
 SOFIE_TARGET inline void repeat_sixteen(Vec& to, const std::uint8_t* p) {
   __asm__("vbroadcasti128 {%1, %0|%0, %1}" : "=x"(to.raw) : "m"(*reinterpret_cast<const SixteenBytes*>(p)));
@@ -75,7 +75,7 @@ SOFIE_TARGET inline Vec shuffle_bytes(const Vec& piece, const Vec& indices) {
 }  // namespace avx2
 
 namespace avx512 {
-#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
+#define SOFIE_TARGET SOFIE_AVX512
 
 SOFIE_TARGET inline void repeat_sixteen(Vec& to, const std::uint8_t* p) {
   __asm__("vbroadcasti32x4 {%1, %0|%0, %1}" : "=v"(to.raw) : "m"(*reinterpret_cast<const SixteenBytes*>(p)));

@@ -77,7 +77,7 @@ inline Vec truncated_to_bits(const Vec& x) {
 }  // namespace sse2
 
 namespace avx2 {
-#define SOFIE_TARGET __attribute__((target("avx2,fma")))
+#define SOFIE_TARGET SOFIE_AVX2
 
 template <class T>
 SOFIE_TARGET inline void widen_bytes(Vec& to, const T* p) {
@@ -108,7 +108,7 @@ SOFIE_TARGET inline Vec truncated_to_bits(const Vec& x) {
 }  // namespace avx2
 
 namespace avx512 {
-#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
+#define SOFIE_TARGET SOFIE_AVX512
 
 template <class T>
 SOFIE_TARGET inline void widen_bytes(Vec& to, const T* p) {

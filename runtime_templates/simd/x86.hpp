@@ -62,7 +62,7 @@ inline int raw_store_chosen(Raw x, unsigned bits, float* p) { return lanewise_st
 }  // namespace sofie_runtime::sse2
 
 namespace sofie_runtime::avx2 {
-#define SOFIE_TARGET __attribute__((target("avx2,fma")))
+#define SOFIE_TARGET SOFIE_AVX2
 #define SOFIE_VECTOR_NAMESPACE avx2
 
 inline constexpr int width = 8, register_count = 16;
@@ -152,11 +152,7 @@ SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, float* p) {
 }  // namespace sofie_runtime::avx2
 
 namespace sofie_runtime::avx512 {
-#if defined(__clang__)
-#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), min_vector_width(512)))
-#else
-#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
-#endif
+#define SOFIE_TARGET SOFIE_AVX512
 #define SOFIE_VECTOR_NAMESPACE avx512
 
 inline constexpr int width = 16, register_count = 32;

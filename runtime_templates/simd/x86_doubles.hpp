@@ -60,7 +60,7 @@ inline int raw_store_chosen(Raw x, unsigned bits, double* p) { return lanewise_s
 }  // namespace sofie_runtime::sse2_doubles
 
 namespace sofie_runtime::avx2_doubles {
-#define SOFIE_TARGET __attribute__((target("avx2,fma")))
+#define SOFIE_TARGET SOFIE_AVX2
 #define SOFIE_VECTOR_NAMESPACE avx2_doubles
 
 inline constexpr int width = 4, register_count = 16;
@@ -135,11 +135,7 @@ SOFIE_TARGET inline int raw_store_chosen(Raw x, unsigned bits, double* p) {
 }  // namespace sofie_runtime::avx2_doubles
 
 namespace sofie_runtime::avx512_doubles {
-#if defined(__clang__)
-#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), min_vector_width(512)))
-#else
-#define SOFIE_TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma")))
-#endif
+#define SOFIE_TARGET SOFIE_AVX512
 #define SOFIE_VECTOR_NAMESPACE avx512_doubles
 
 inline constexpr int width = 8, register_count = 32;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime_templates/product/tiles.hpp"
+#include "runtime_templates/window/float_pixels.hpp"
 #include "runtime_templates/window/runs.hpp"
 
 namespace sofie_runtime {
@@ -10,12 +11,11 @@ namespace sofie_runtime {
 SOFIE_NOINLINE inline void conv(Worker& worker, const Window& window, Range lines, Index groups, Index outputs,
                                 Rows<float> y, const float* x, const float* packed, const Finish& finish = {}) {
   const Index channels = window.channels / groups, columns = outputs / groups, taps = window.taps();
-  for_each_band(worker, window, lines, x, [&](const Patches& patches, Index row) {
+  for_each_band(worker, window, lines, x, FloatPixels{}, [&](const Patches<float>& patches, Index row) {
     Left left = as_runs(patches, taps, channels);
-    for (Index group = 0; group < groups; ++group, left.matrix.data += channels) {
+    for (Index group = 0; group < groups; ++group, left.matrix.data += channels)
       multiply_tiles(worker, patches.rows, columns, {y[row] + group * columns, y.stride}, left,
                      packed + group * packed_size(taps * channels, columns), finish.from(row, group * columns));
-    }
   });
 }
 

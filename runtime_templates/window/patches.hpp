@@ -1,17 +1,19 @@
 // The windows of some lines as the rows of a matrix, without building that matrix: tables say where each position and
 // each tap lies. If there is padding, or the channels are not contiguous, the tables point into a padded copy of just
 // the pixels that these lines read. So no kernel has to think about edges.
+//
+// A `Pixels`, such as window/float_pixels.hpp, says how to pad and to copy.
 #pragma once
 
 #include "runtime_templates/session/worker.hpp"
-#include "runtime_templates/simd/partial.hpp"
 #include "runtime_templates/window/geometry.hpp"
 
 namespace sofie_runtime {
 
 /// Channel c of tap t of position p is `data[positions[p] + taps[t] + c]`.
+template <class Element>
 struct Patches {
-  const float* data;
+  const Element* data;
   Index rows;
   Index* positions;
   Index* taps;
@@ -20,72 +22,26 @@ struct Patches {
 namespace patch_detail {
 
 /// Copies `slices` slices along the first axis, from `first` on, which may lie outside the image.
+template <class Pixels>
 struct PaddedCopy {
-  /// Vector `part` of some pixels, in which the lanes of one more channel are filled in.
-  template <int lanes, int channels, int part, int channel>
-  struct Woven {
-    static constexpr int source(int lane) {
-      const int element = part * lanes + lane;
-      if (element % channels == channel) return lanes + element / channels;
-      return channel == 1 ? element / channels : lane;
-    }
-  };
-
-  template <int channels, int part, class V>
-  SOFIE_INLINE static void store_woven(float* to, const V (&planes)[channels]) {
-    V pixels = shuffled<Woven<V::lanes, channels, part, 1>>(planes[0], planes[1]);
-    if constexpr (channels > 2) pixels = shuffled<Woven<V::lanes, channels, part, 2>>(pixels, planes[2]);
-    if constexpr (channels > 3) pixels = shuffled<Woven<V::lanes, channels, part, 3>>(pixels, planes[3]);
-    pixels.store(to + part * V::lanes);
-    if constexpr (part + 1 < channels) store_woven<channels, part + 1>(to, planes);
-  }
-
-  /// From the planes of a model's input. The last vector overlaps the one before it.
-  template <int channels, class V>
-  SOFIE_INLINE static void weave(float* to, Rows<const float> from, Index count) {
-    for (Index next = 0; next < count; next += V::lanes) {
-      const Index first = lesser(next, count - V::lanes);
-      V planes[channels];
-      SOFIE_UNROLL
-      for (int c = 0; c < channels; ++c) planes[c] = V::load(from[c] + first);
-      store_woven<channels, 0>(to + first * channels, planes);
-    }
-  }
-
-  template <class V>
-  SOFIE_INLINE static void copy_pixels(const Window& w, float* to, const float* from, Index count, Index stride) {
-    if constexpr (V::lanes > 4) {
-      if (stride == 1 && count >= V::lanes) {
-        if (w.channels == 2) return weave<2, V>(to, {from, w.channel_stride}, count);
-        if (w.channels == 3) return weave<3, V>(to, {from, w.channel_stride}, count);
-        if (w.channels == 4) return weave<4, V>(to, {from, w.channel_stride}, count);
-      }
-    }
-    if (w.channel_stride != 1 && w.channels != 1) {
-      for (Index c = 0; c < w.channels; ++c)
-        for (Index i = 0; i < count; ++i) to[i * w.channels + c] = from[i * stride + c * w.channel_stride];
-    } else if (stride == w.channels) {
-      copy_floats<V>(to, from, count * w.channels);
-    } else {
-      for (Index i = 0; i < count; ++i) copy_floats<V>(to + i * w.channels, from + i * stride, w.channels);
-    }
-  }
+  using Element = typename Pixels::Element;
 
   /// Pixels [first, first + count) of the innermost axis. `from` is null if they all are padding.
   template <class V>
-  SOFIE_INLINE static void copy_row(const Window& w, const Axis& axis, float* to, const float* from, Index first,
-                                    Index count) {
+  SOFIE_INLINE static void copy_row(const Pixels& pixels, const Window& w, const Axis& axis, Element* to,
+                                    const Element* from, Index first, Index count) {
     const Index before = from == nullptr ? count : lesser(count, greater(0, -first));
     const Index inside = greater(0, lesser(count - before, axis.extent - first - before));
-    fill_floats(to, V(0.0F), before * w.channels);
+    pixels.template fill<V>(to, before * w.channels);
     if (inside > 0)
-      copy_pixels<V>(w, to + before * w.channels, from + (first + before) * axis.image_stride, inside,
-                     axis.image_stride);
-    fill_floats(to + (before + inside) * w.channels, V(0.0F), (count - before - inside) * w.channels);
+      pixels.template copy<V>(w, to + before * w.channels, from + (first + before) * axis.image_stride, inside,
+                              axis.image_stride);
+    pixels.template fill<V>(to + (before + inside) * w.channels, (count - before - inside) * w.channels);
   }
 
   template <class V>
-  SOFIE_INLINE static void run(const Window* window, float* to, const float* image, Index first, Index slices) {
+  SOFIE_INLINE static void run(Pixels pixels, const Window* window, Element* to, const Element* image, Index first,
+                               Index slices) {
     Axis axes[3] = {window->axes[0], window->axes[1], window->axes[2]};
     Range spans[3] = {{first, first + slices}};
     for (int i = 1; i < 3; ++i) spans[i] = {-axes[i].pad, axes[i].reach(axes[i].positions) - axes[i].pad};
@@ -99,7 +55,7 @@ struct PaddedCopy {
     for (Index i = spans[0].first; i < spans[0].last; ++i)
       for (Index j = spans[1].first; j < spans[1].last; ++j, to += length * window->channels) {
         const bool inside = axes[0].contains(i) && axes[1].contains(j);
-        copy_row<V>(*window, axes[2], to,
+        copy_row<V>(pixels, *window, axes[2], to,
                     inside ? image + i * axes[0].image_stride + j * axes[1].image_stride : nullptr, spans[2].first,
                     length);
       }
@@ -119,9 +75,11 @@ inline bool needs_copy(const Window& w, Range lines) {
 }  // namespace patch_detail
 
 /// Valid until the worker's memory is next used. The lines must have positions.
-SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Range lines, const float* x) {
+template <class Pixels, class Element>
+SOFIE_NOINLINE Patches<Element> make_patches(Worker& worker, const Window& w, Range lines, const Element* x,
+                                             Pixels pixels) {
   const auto& [a, b, c] = w.axes;
-  const bool copies = patch_detail::needs_copy(w, lines);
+  const bool copies = pixels.changes_numbers() || patch_detail::needs_copy(w, lines);
   const Index rows = (lines.last - lines.first) * w.line_positions();
   const Index step_c = copies ? w.channels : c.image_stride;
   const Index step_b = copies ? step_c * c.reach(c.positions) : b.image_stride;
@@ -135,8 +93,8 @@ SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Rang
         *entry++ = i * a.dilation * step_a + j * b.dilation * step_b + k * c.dilation * step_c;
 
   const Index count = lines.last - lines.first, most_images = ceil_div(count - 1, a.positions) + 1;
-  float* const copy =
-      copies ? worker.numbers.take<float>((count * a.stride + most_images * a.reach(1)) * step_a) : nullptr;
+  Element* const copy =
+      copies ? worker.numbers.take<Element>((count * a.stride + most_images * a.reach(1)) * step_a) : nullptr;
   Index copied = 0;
   entry = table;
   for (Index line = lines.first; line < lines.last;) {
@@ -145,8 +103,8 @@ SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Rang
     Index start = image * w.batch_stride + a.pixel(first, 0) * step_a - b.pad * step_b - c.pad * step_c;
     if (copies) {
       start = copied;
-      dispatch<patch_detail::PaddedCopy>(worker.isa, &w, copy + start, x + image * w.batch_stride, a.pixel(first, 0),
-                                         a.reach(here));
+      dispatch<patch_detail::PaddedCopy<Pixels>>(worker.isa, pixels, &w, copy + start, x + image * w.batch_stride,
+                                                 a.pixel(first, 0), a.reach(here));
       copied += a.reach(here) * step_a;
     }
     for (Index i = 0; i < here; ++i)
@@ -165,23 +123,24 @@ SOFIE_NOINLINE inline Patches make_patches(Worker& worker, const Window& w, Rang
 }
 
 /// Calls `f(patches, first row)` for bands of lines, each small enough to stay in cache.
-template <class F>
-void for_each_band(Worker& worker, const Window& w, Range lines, const float* x, const F& f) {
-  constexpr Index band_floats = 32 * 1024, least_rows = 192;
+template <class Element, class Pixels, class F>
+void for_each_band(Worker& worker, const Window& w, Range lines, const Element* x, Pixels pixels, const F& f) {
+  constexpr Index band_elements = 32 * 1024, least_rows = 192;
   const auto& [a, b, c] = w.axes;
   const Index count = lines.last - lines.first;
   if (count <= 0 || w.line_positions() == 0) return;
   const Index slice = greater(1, b.reach(b.positions) * c.reach(c.positions) * w.channels);
   // Twice the overlap between bands keeps down what is copied again.
-  const Index band = greater(greater(band_floats / (a.stride * slice), 2 * (a.reach(1) - 1) / a.stride),
+  const Index band = greater(greater(band_elements / (a.stride * slice), 2 * (a.reach(1) - 1) / a.stride),
                              ceil_div(least_rows, w.line_positions()));
   if (count > band) {
     // A narrower image has more lines in a band, and may need a little more than this one.
-    if (patch_detail::needs_copy(w, lines)) worker.numbers.take<float>(2 * a.reach(band + 1) * slice);
+    if (pixels.changes_numbers() || patch_detail::needs_copy(w, lines))
+      worker.numbers.take<Element>(2 * a.reach(band + 1) * slice);
     worker.indices.take<Index>(2 * (band + 1) * w.line_positions() + w.taps());
   }
   for (Index done = 0; done < count; done += band)
-    f(make_patches(worker, w, {lines.first + done, lines.first + lesser(count, done + band)}, x),
+    f(make_patches(worker, w, {lines.first + done, lines.first + lesser(count, done + band)}, x, pixels),
       done * w.line_positions());
 }
 

@@ -7,7 +7,8 @@
 namespace sofie_runtime {
 
 /// For the first `channels` of each tap. Taps that lie side by side form one run, which overwrites their table.
-inline Left as_runs(const Patches& patches, Index taps, Index channels) {
+template <class Element>
+LeftOf<Element> as_runs(const Patches<Element>& patches, Index taps, Index channels) {
   Index joined = 1;
   while (joined < taps && patches.taps[joined] == joined * channels) ++joined;
   for (Index t = 0; t < taps; ++t)

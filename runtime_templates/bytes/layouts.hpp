@@ -1,0 +1,22 @@
+// What the compiler and the CPU's kernels for bytes must agree on.
+#pragma once
+
+#include "runtime_templates/product/layouts.hpp"
+
+namespace sofie_runtime {
+
+/// The rows that follow the weights in each panel of bytes/pack.hpp.
+enum class ColumnTerm { centred_sum, paired_products, zero_point, count };
+
+template <class Size>
+constexpr Size packed_byte_rows(Size depth) {
+  return ceil_div(depth, 4) + static_cast<Index>(ColumnTerm::count);
+}
+
+/// In words.
+template <class Size>
+constexpr Size packed_bytes_size(Size depth, Size columns) {
+  return packed_size(packed_byte_rows(depth), columns);
+}
+
+}  // namespace sofie_runtime
