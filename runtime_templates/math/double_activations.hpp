@@ -30,6 +30,13 @@ SOFIE_INLINE V erf_near_zero(const V& x) {
       x);
 }
 
+/// e^-|x|
+template <class V>
+SOFIE_INLINE V decay(const V& x) {
+  const Exponential<V> e = split_exp<2 * 1023>(quietly_at_least(-abs(x), V(-750.0)));
+  return times_power(pinned(e.r + e.rest) + 1.0, e.exponent);
+}
+
 }  // namespace math_detail
 
 /// Within 2.5 ulp, and never outside [-1, 1].
@@ -42,14 +49,19 @@ SOFIE_INLINE OfDoubles<V> tanh(const V& x) {
 /// Within 2.5 ulp, and never outside [0, 1].
 template <class V>
 SOFIE_INLINE OfDoubles<V> sigmoid(const V& x) {
-  const V e = exp(-abs(x));
+  const V e = math_detail::decay(x);
   return select(bits_less(x, V(0.0)), e, V(1.0)) / (e + 1.0);
 }
 
 /// log(1 + e^x), within 2 ulp.
 template <class V>
 SOFIE_INLINE OfDoubles<V> softplus(const V& x) {
-  return quietly_at_least(x, V(0.0)) + log1p(exp(-abs(x)));
+  using namespace math_detail;
+  // From 1/2 on, 1 + e = 2 (1 + (e - 1) / 2) is exact.
+  const V e = decay(x);
+  const typename V::Mask is_small = bits_less(e, V(0.5));
+  const LogParts<V> parts{select(is_small, V(0.0), V(1.0)), select(is_small, e, fma(e, V(0.5), V(-0.5)))};
+  return quietly_at_least(x, V(0.0)) + log_plus(parts, V(0.0));
 }
 
 /// Within 2 ulp, and never outside [-1, 1].
@@ -57,7 +69,9 @@ template <class V>
 SOFIE_INLINE OfDoubles<V> erf(const V& x) {
   using namespace math_detail;
   const V a = quietly_at_most(abs(x), V(6.0));
-  return copysign(select(bits_less(a, V(1.0)), erf_near_zero(a), fma(-exp(-(a * a)), scaled_erfc(a), V(1.0))), x);
+  const Exponential<V> e = split_exp<1023>(-a * a);
+  const V beyond = fma((pinned(e.r + e.rest) + 1.0) * power_of_two(e.exponent), -scaled_erfc(a), V(1.0));
+  return copysign(select(bits_less(a, V(1.0)), erf_near_zero(a), beyond), x);
 }
 
 /// x Phi(x), within 6 ulp, also in the negative tail.
