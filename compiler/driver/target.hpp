@@ -4,6 +4,8 @@
 #include <set>
 #include <string>
 
+#include "compiler/ir/dtype.hpp"
+
 namespace sofie {
 
 enum class Device { cpu, cuda };
@@ -24,6 +26,11 @@ struct Target {
   bool has_tuned_products() const { return kernels == Kernels::tuned; }
   /// Nothing is done for speed that would make the steps harder to follow.
   bool has_plain_loops() const { return kernels == Kernels::reference; }
+  /// Whether convolutions and attention of that type have kernels. CUDA has none for doubles, and a CPU that must give
+  /// its bits does without them too.
+  bool has_tuned_layers(DType type) const {
+    return has_tuned_products() && (type == DType::f32 || (type == DType::f64 && !is_gpu() && !reproducible));
+  }
   bool leaves_out(const std::string& isa) const { return !isas.empty() && !isas.contains(isa); }
 };
 

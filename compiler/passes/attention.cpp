@@ -170,11 +170,10 @@ Value along_rows(Value matrices, int rank) {
 }
 
 Rewrite recognise_attention(Node& node, Context& context) {
-  if (!node.is<op::MatMul>() || !is_product_of_heads(node.result()) || !context.target.has_tuned_products())
+  if (!node.is<op::MatMul>() || !is_product_of_heads(node.result()) ||
+      !context.target.has_tuned_layers(node.types[0].dtype))
     return no_match();
-  // CUDA has no such kernel for doubles, so it could not match the CPU's bits.
   const DType lanes = node.types[0].dtype;
-  if (lanes == DType::f64 && (context.target.is_gpu() || context.target.reproducible)) return no_match();
   const Weights weights(node.inputs[0]);
   if (made_by<op::Map>(weights.origin) && std::ranges::any_of(weights.origin.node().inputs, is_softmax))
     return declined("the weights are changed after the softmax, in " + place_of(weights.origin.node()));

@@ -8,7 +8,7 @@ namespace {
 
 Rewrite convolve_by_im2col(Node& node, Context& context) {
   const auto* conv = node.as<op::Conv>();
-  if (!conv || (context.target.has_tuned_products() && node.types[0].dtype == DType::f32)) return no_match();
+  if (!conv || context.target.has_tuned_layers(node.types[0].dtype)) return no_match();
   const auto multiply = [&](Value a, Value b) {
     const Value product = matmul(a, b);
     std::get<op::MatMul>(product.node().op).finish.is_exact = conv->finish.is_exact;

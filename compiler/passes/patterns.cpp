@@ -6,7 +6,8 @@ namespace sofie {
 
 std::optional<std::vector<Operand>> match(Value value, Fn fn) {
   const auto* map = made_by<op::Map>(value);
-  if (!map || map->expr.root().fn != fn || !has_vectors(value.dtype())) return std::nullopt;
+  const bool has_type = fn == Fn::cast ? value.dtype() == DType::f32 : has_vectors(value.dtype());
+  if (!map || map->expr.root().fn != fn || !has_type) return std::nullopt;
   std::vector<Operand> operands;
   for (const int arg : map->expr.root().args) {
     const Expr::Term& term = map->expr.terms[arg];

@@ -13,7 +13,7 @@ inline Value source(Value view) { return view.node().inputs[0]; }
 inline bool is_live(Value value) { return value.node().stage == Stage::run; }
 inline bool is_product(Value x) { return made_by<op::MatMul>(x) || made_by<op::Conv>(x); }
 
-/// The operands of a map that is just `fn` of floats or doubles.
+/// The operands of a map that is just `fn` of floats or doubles, or a cast to floats.
 std::optional<std::vector<Operand>> match(Value value, Fn fn);
 
 /// The operands of a map that is just `fn`, such that `wanted` holds for the first. They are swapped if need be, and

@@ -103,6 +103,7 @@ Kernel pool_kernel(const Node& pool, const Target& target) {
 Kernel conv_kernel(const Node& conv, const Target& target) {
   const op::Conv& op = *conv.as<op::Conv>();
   if (target.is_gpu()) return {is_depthwise(conv) ? &gpu::depthwise_conv : &gpu::conv};
+  if (conv.types[0].dtype == DType::f64) return {&cpu::conv};
   // With a few outputs for each channel, the channels are repeated first.
   const Dim outputs = conv.inputs[1].dim(-1), group_outputs = floor_div(outputs, op.groups);
   if (op.groups > 2 && conv.inputs[1].dim(-2) == 1 && group_outputs.bounds().high < sofie_runtime::widest_vector) {

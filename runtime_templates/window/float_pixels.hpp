@@ -1,4 +1,4 @@
-// How window/patches.hpp pads and copies an image of floats.
+// How window/patches.hpp pads and copies an image of floats or doubles.
 #pragma once
 
 #include "runtime_templates/simd/partial.hpp"
@@ -6,20 +6,22 @@
 
 namespace sofie_runtime {
 
+template <class T>
 struct FloatPixels {
-  using Element = float;
+  using Element = T;
+  using Number = T;
 
   /// If so, the image is copied even where it could be read in place.
   static constexpr bool changes_numbers() { return false; }
 
   template <class V>
-  SOFIE_INLINE static void fill(float* to, Index count) {
+  SOFIE_INLINE static void fill(T* to, Index count) {
     fill_floats(to, V(0.0F), count);
   }
 
   /// `count` pixels that are `stride` apart.
   template <class V>
-  SOFIE_INLINE static void copy(const Window& w, float* to, const float* from, Index count, Index stride) {
+  SOFIE_INLINE static void copy(const Window& w, T* to, const T* from, Index count, Index stride) {
     if constexpr (V::lanes > 4) {
       if (stride == 1 && count >= V::lanes) {
         if (w.channels == 2) return weave<2, V>(to, {from, w.channel_stride}, count);
@@ -49,7 +51,7 @@ struct FloatPixels {
   };
 
   template <int channels, int part, class V>
-  SOFIE_INLINE static void store_woven(float* to, const V (&planes)[channels]) {
+  SOFIE_INLINE static void store_woven(T* to, const V (&planes)[channels]) {
     V pixels = shuffled<Woven<V::lanes, channels, part, 1>>(planes[0], planes[1]);
     if constexpr (channels > 2) pixels = shuffled<Woven<V::lanes, channels, part, 2>>(pixels, planes[2]);
     if constexpr (channels > 3) pixels = shuffled<Woven<V::lanes, channels, part, 3>>(pixels, planes[3]);
@@ -59,7 +61,7 @@ struct FloatPixels {
 
   /// From the planes of a model's input. The last vector overlaps the one before it.
   template <int channels, class V>
-  SOFIE_INLINE static void weave(float* to, Rows<const float> from, Index count) {
+  SOFIE_INLINE static void weave(T* to, Rows<const T> from, Index count) {
     for (Index next = 0; next < count; next += V::lanes) {
       const Index first = lesser(next, count - V::lanes);
       V planes[channels];

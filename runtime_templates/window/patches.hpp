@@ -103,8 +103,8 @@ SOFIE_NOINLINE Patches<Element> make_patches(Worker& worker, const Window& w, Ra
     Index start = image * w.batch_stride + a.pixel(first, 0) * step_a - b.pad * step_b - c.pad * step_c;
     if (copies) {
       start = copied;
-      dispatch<patch_detail::PaddedCopy<Pixels>>(worker.isa, pixels, &w, copy + start, x + image * w.batch_stride,
-                                                 a.pixel(first, 0), a.reach(here));
+      dispatch<patch_detail::PaddedCopy<Pixels>, NumberOf<Pixels>>(
+          worker.isa, pixels, &w, copy + start, x + image * w.batch_stride, a.pixel(first, 0), a.reach(here));
       copied += a.reach(here) * step_a;
     }
     for (Index i = 0; i < here; ++i)

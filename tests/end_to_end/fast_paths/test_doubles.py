@@ -128,6 +128,17 @@ def test_attention(model, tmp_path):
         model.check(q, k, v, expected=[softmax(scores) @ v], rtol=RTOL)
 
 
+BYTES = integers(100, 128, 1500, 3, dtype=np.int8)
+
+
+@with_model(
+    "g (uint8[N,1500] x) => (double[] y) { s = MatMulInteger(x, w)  y = Cast<to = 11>(s) }", weights={"w": BYTES}
+)
+def test_integer_sums_become_doubles_without_passing_through_floats(model):
+    x = integers(200, 256, 4, 1500)
+    model.check(x, expected=[x @ BYTES], rtol=0)
+
+
 FILTERS, SHIFTS = doubles(10, 3, 3, 2), doubles(10)
 
 
@@ -135,7 +146,8 @@ FILTERS, SHIFTS = doubles(10, 3, 3, 2), doubles(10)
     "g (double[N,3,H,7] x) => (double[] y) { c = Conv<pads = [1, 0, 1, 1]>(x, w, b)  y = Relu(c) }",
     weights={"w": FILTERS, "b": SHIFTS},
 )
-def test_convolution(model):
+def test_convolution(model, tmp_path):
+    assert_uses(model, tmp_path, "conv(")
     for images, height in (0, 4), (1, 1), (2, 9):
         x = doubles(images, 3, height, 7)
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (0, 1)]), (3, 2), (2, 3))
