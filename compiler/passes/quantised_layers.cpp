@@ -117,7 +117,8 @@ std::optional<Value> divided_layer(Value y, Value divisor, Context& context) {
 }
 
 Rewrite requantise_sums(Node& node, Context& context) {
-  const auto rounded = node.types.size() == 1 ? match(node.result(), Fn::round_even) : std::nullopt;
+  const bool gives_floats = node.types.size() == 1 && node.types[0].dtype == DType::f32;
+  const auto rounded = gives_floats ? match(node.result(), Fn::round_even) : std::nullopt;
   const Value steps = rounded ? (*rounded)[0].value : Value();
   const auto quotient = steps && context.is_private(steps) ? match(steps, Fn::divide) : std::nullopt;
   const std::optional<Value> scale =
