@@ -45,7 +45,8 @@ SOFIE_INLINE V shifted_exp(const V& x) {
 template <class V>
 SOFIE_INLINE V half_of_expm1(const V& x) {
   const Exponential<V> e = split_exp<1023 - 1>(x);
-  const V scale = power_of_two(e.exponent), whole = pinned(scale - 0.5), lost = pinned(scale - whole) - 0.5;
+  const V scale = power_of_two(e.exponent), whole = pinned(scale - 0.5);
+  const V lost = select(bits_less(V(0x1p52), scale), V(-0.5), V(0.0));
   return pinned(fma(scale, e.r, whole)) + fma(scale, e.rest, lost);
 }
 

@@ -49,5 +49,5 @@ TEST_CASE("every machine gives the same bits", "[math]") {
   for (const DoubleFunction& f : double_functions()) doubles = fingerprint(f.run(targets().back(), samples), doubles);
   for (std::size_t i = 1; i < samples.size(); ++i)
     doubles = mix(doubles, powers(targets().back(), {samples[i]}, samples[i - 1])[0]);
-  CHECK(doubles == 0xd4f706b761a709e3U);
+  CHECK(doubles == 0xe56ac557e3364499U);
 }
