@@ -3,6 +3,7 @@
 // The weights are signed. Beside what product/tile_sums.hpp asks for, each says how a word of the left side is staged.
 #pragma once
 
+#include "runtime_templates/product/strips.hpp"
 #include "runtime_templates/simd/words.hpp"
 
 namespace sofie_runtime {
@@ -27,13 +28,14 @@ struct ByteDots {
     return 8 * width + width < V::registers ? 8 : 6;
   }
 
+  template <class V, int width>
+  using Right = Strip<V, width>;
+  /// Within a vector of packed weights.
+  static constexpr Index place_of_byte(Index /*lanes*/, Index lane, Index term) { return 4 * lane + term; }
+
   template <class V>
   SOFIE_INLINE static V left(const Element* step) {
     return V::from_bits(word_at(step));
-  }
-  template <class V>
-  SOFIE_INLINE static V right(const V& packed) {
-    return packed;
   }
   template <class V>
   SOFIE_INLINE static V add(const V& left, const V& right, const V& sum) {
@@ -70,15 +72,29 @@ struct PairedBytes {
   template <class V>
   struct Halves {
     V even, odd;
+
+    SOFIE_INLINE friend Halves pinned(const Halves& x) { return x; }
   };
+
+  template <class V, int width>
+  struct Right : Strip<V, width> {
+    using Strip<V, width>::Strip;
+
+    SOFIE_INLINE Halves<V> at(Index k, int v) const {
+      const auto* const bytes = reinterpret_cast<const std::int8_t*>(this->row(k) + v * V::lanes);
+      Halves<V> weights;
+      widen_pairs(weights.even, bytes);
+      widen_pairs(weights.odd, bytes + 2 * V::lanes);
+      return weights;
+    }
+  };
+  static constexpr Index place_of_byte(Index lanes, Index lane, Index term) {
+    return 2 * (term % 2 * lanes + lane) + term / 2;
+  }
 
   template <class V>
   SOFIE_INLINE static Halves<V> left(const Element* step) {
     return {V::from_bits(word_at(step)), V::from_bits(word_at(step + 4))};
-  }
-  template <class V>
-  SOFIE_INLINE static Halves<V> right(const V& packed) {
-    return {even_signed_bytes(packed), odd_signed_bytes(packed)};
   }
   template <class V>
   SOFIE_INLINE static V add(const Halves<V>& left, const Halves<V>& right, const V& sum) {
@@ -116,6 +132,17 @@ struct PairedBytes {
   template <class V>
   SOFIE_INLINE static Halves<V> halves(const V& words) {
     return {bits_and(words, V::from_bits(0x00ff00ffU)), odd_unsigned_bytes(words)};
+  }
+};
+
+/// Runs `Kernel::run<Arithmetic, V>` with the faster of the two that the processor has.
+template <class Kernel>
+struct WithByteArithmetic {
+  template <class V, class... Args>
+  SOFIE_INLINE static void run(Args... args) {
+    if constexpr (ByteDots::may_exist<V>)
+      if (extensions_of<V>().byte_dots) return Kernel::template run<ByteDots, V>(args...);
+    Kernel::template run<PairedBytes, V>(args...);
   }
 };
 

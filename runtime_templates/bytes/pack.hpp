@@ -1,9 +1,10 @@
 // The right side of a product of bytes, in the panels of product/pack.hpp.
 //
-// Each word holds four signed weights of one column, and zeros after the last. What a column adds to all of its sums
-// follows, in the order of ColumnTerm. The first word of the header says whether any zero point is not 0.
+// A vector holds four signed weights of each of its columns, and zeros after the last. What a column adds to all of its
+// sums follows, in the order of ColumnTerm. The first word of the header says whether any zero point is not 0.
 #pragma once
 
+#include "runtime_templates/bytes/arithmetic.hpp"
 #include "runtime_templates/bytes/layouts.hpp"
 #include "runtime_templates/bytes/requantise.hpp"
 #include "runtime_templates/product/pack.hpp"
@@ -21,52 +22,55 @@ struct Matrix {
   std::uint32_t shift;  ///< What makes them signed: 128 or 0.
 };
 
-/// Fills one lane of a panel whose rows are `width` words long, and returns the column's zero point.
-inline std::uint32_t pack_column(const Matrix& b, Index column, float* to, Index width) {
-  const auto append = [&](std::uint32_t word) {
-    std::memcpy(to, &word, sizeof word);
-    to += width;
-  };
-  std::uint32_t sum = 0, paired_products = 0;
-  for (Index k = 0; k < b.depth; k += 4) {
-    std::uint32_t w[4] = {};
-    SOFIE_UNROLL
-    for (int i = 0; i < 4; ++i)
-      if (k + i < b.depth) w[i] = (b.bytes(k + i, column) ^ b.shift ^ 128U) - 128U;
-    sum += w[0] + w[1] + w[2] + w[3];
-    paired_products += w[0] * w[1] + w[2] * w[3];
-    append((w[0] & 0xffU) | (w[1] & 0xffU) << 8 | (w[2] & 0xffU) << 16 | w[3] << 24);
-  }
-  const std::uint32_t zero_point = static_cast<std::uint32_t>(b.zero_points[column]) - b.shift;
-  append(sum - zero_point * static_cast<std::uint32_t>(b.depth));
-  append(paired_products);
-  append(zero_point);
-  return zero_point;
-}
+/// What the processor's tiles read.
+struct Layout {
+  Index lanes, panel_width;
+  Index (*place_of_byte)(Index lanes, Index lane, Index term);
 
-inline void pack_panels(const Matrix& b, float* packed, Index lanes, Index widest) {
-  std::uint32_t zero_points = 0;
-  for (Index first = 0; first < b.columns; first += widest) {
-    const Index width = round_up(lesser(widest, b.columns - first), lanes);
-    float* const panel = packed + packed_header + first * packed_byte_rows(b.depth);
-    for (Index i = 0; i < width; ++i)
-      zero_points |= pack_column(b, first + i < b.columns ? first + i : first + width - lanes, panel + i, width);
-  }
-  *packed = zero_points != 0 ? 1 : 0;
-}
-
-struct Panels {
-  template <class V>
-  SOFIE_INLINE static void run(Index* lanes, Index* width) {
-    *lanes = V::lanes;
-    *width = panel_width<V>;
+  template <class Arithmetic, class V>
+  SOFIE_INLINE static void run(Layout* layout) {
+    *layout = {V::lanes, sofie_runtime::panel_width<V>, Arithmetic::place_of_byte};
   }
 };
 
+/// Fills lane i of a panel whose rows are `width` words long, and returns the column's zero point.
+inline std::uint32_t pack_column(const Matrix b, Index column, const Layout& layout, float* panel, Index width,
+                                 Index i) {
+  const Index lane = i % layout.lanes;
+  Index places[4];
+  for (int term = 0; term < 4; ++term) places[term] = 4 * (i - lane) + layout.place_of_byte(layout.lanes, lane, term);
+  std::uint32_t sum = 0, paired_products = 0;
+  for (Index k = 0; k < b.depth; k += 4, panel += width) {
+    std::uint32_t w[4];
+    SOFIE_UNROLL
+    for (int term = 0; term < 4; ++term) {
+      w[term] = k + term < b.depth ? (b.bytes(k + term, column) ^ b.shift ^ 128U) - 128U : 0;
+      reinterpret_cast<std::uint8_t*>(panel)[places[term]] = static_cast<std::uint8_t>(w[term]);
+    }
+    sum += w[0] + w[1] + w[2] + w[3];
+    paired_products += w[0] * w[1] + w[2] * w[3];
+  }
+  const std::uint32_t zero_point = static_cast<std::uint32_t>(b.zero_points[column]) - b.shift;
+  for (const std::uint32_t term :
+       {sum - zero_point * static_cast<std::uint32_t>(b.depth), paired_products, zero_point}) {
+    std::memcpy(panel + i, &term, sizeof term);
+    panel += width;
+  }
+  return zero_point;
+}
+
 SOFIE_NOINLINE inline void pack_matrix(const Worker& worker, const Matrix& b, float* packed) {
-  Index lanes = 0, width = 0;
-  dispatch<Panels>(worker.isa, &lanes, &width);
-  pack_panels(b, packed, lanes, width);
+  Layout layout{};
+  dispatch<WithByteArithmetic<Layout>>(worker.isa, &layout);
+  std::uint32_t zero_points = 0;
+  for (Index first = 0; first < b.columns; first += layout.panel_width) {
+    const Index width = round_up(lesser(layout.panel_width, b.columns - first), layout.lanes);
+    float* const panel = packed + packed_header + first * packed_byte_rows(b.depth);
+    for (Index i = 0; i < width; ++i)
+      zero_points |=
+          pack_column(b, first + (first + i < b.columns ? i : width - layout.lanes), layout, panel, width, i);
+  }
+  *packed = zero_points != 0 ? 1 : 0;
 }
 
 }  // namespace byte_pack_detail

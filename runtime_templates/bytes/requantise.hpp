@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime_templates/product/finish.hpp"
-#include "runtime_templates/simd/bytes.hpp"
 #include "runtime_templates/simd/words.hpp"
 
 namespace sofie_runtime {

@@ -14,20 +14,25 @@ inline constexpr std::uint32_t sign_bits = 0x80808080U;
 
 namespace stage_detail {
 
-inline const std::uint8_t* run_of(const ByteRows& a, Index row, Index run) {
-  return a.matrix.data + (a.row_offsets != nullptr ? a.row_offsets[row] : row * a.matrix.stride) +
-         (a.run_offsets != nullptr ? a.run_offsets[run] : 0);
+inline const std::uint8_t* start_of_run(const ByteRows& a, Index run) {
+  return a.matrix.data + (a.run_offsets != nullptr ? a.run_offsets[run] : 0);
+}
+inline Index offset_of_row(const ByteRows& a, Index row) {
+  return a.row_offsets != nullptr ? a.row_offsets[row] : row * a.matrix.stride;
 }
 
-/// In pieces of `size` bytes or less, the last of which overlaps the one before it.
+/// Copies in pieces of `size` bytes or less. The last of a run overlaps the one before it.
 template <int size = 16>
-SOFIE_INLINE void copy_short(std::uint8_t* to, const std::uint8_t* from, Index count) {
-  if (count >= size) {
-    for (Index i = 0; i < count - size; i += size) std::memcpy(to + i, from + i, size);
-    std::memcpy(to + count - size, from + count - size, size);
-  } else if constexpr (size > 1) {
-    copy_short<size / 2>(to, from, count);
-  }
+SOFIE_INLINE void join_runs(Rows<std::uint8_t> to, const ByteRows& a, Index rows) {
+  if constexpr (size > 1)
+    if (a.run_length < size) return join_runs<size / 2>(to, a, rows);
+  const Index last = a.run_length - size;
+  for (Index run = 0; run < a.runs; ++run, to.data += a.run_length)
+    for (Index next = 0; next < a.run_length; next += size) {
+      const Index i = lesser(next, last);
+      const std::uint8_t* const from = start_of_run(a, run) + i;
+      for (Index row = 0; row < rows; ++row) std::memcpy(to[row] + i, from + offset_of_row(a, row), size);
+    }
 }
 
 }  // namespace stage_detail
@@ -35,11 +40,9 @@ SOFIE_INLINE void copy_short(std::uint8_t* to, const std::uint8_t* from, Index c
 /// Lays the runs of each row end to end, and fills its last word with bytes of `filler`.
 SOFIE_NOINLINE inline ByteRows with_whole_words(std::uint8_t* to, const ByteRows a, Index rows, std::uint32_t filler) {
   const Index length = round_up(a.depth(), 4);
-  for (Index row = 0; row < rows; ++row) {
-    std::memcpy(to + (row + 1) * length - 4, &filler, 4);
-    for (Index run = 0; run < a.runs; ++run)
-      stage_detail::copy_short(to + row * length + run * a.run_length, stage_detail::run_of(a, row, run), a.run_length);
-  }
+  if (length > a.depth())
+    for (Index row = 1; row <= rows; ++row) std::memcpy(to + row * length - 4, &filler, 4);
+  stage_detail::join_runs({to, length}, a, rows);
   return {{to, length, 1}, length};
 }
 
@@ -60,7 +63,7 @@ struct RowStaging {
     for (Index row = 0; row < rows; ++row) {
       V own_terms = zero, sums = zero;
       for (Index run = 0; run < a.runs; ++run) {
-        const std::uint8_t* const from = stage_detail::run_of(a, row, run);
+        const std::uint8_t* const from = stage_detail::start_of_run(a, run) + stage_detail::offset_of_row(a, row);
         for_each_vector<V>(a.run_length >> 2, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
           const V words = bits_xor(load_words<V>(from + 4 * i, count),
                                    count == V::lanes ? flip : select(V::first_lanes(count), flip, zero));

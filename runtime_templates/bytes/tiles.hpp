@@ -83,8 +83,11 @@ struct Band {
 /// Goes through the band for one panel of `width` vectors.
 template <class Arithmetic, int width>
 struct Panel {
+  template <class V>
+  using Right = typename Arithmetic::template Right<V, width>;
+
   template <int height, class V>
-  SOFIE_INLINE static void tile(float* to, const Band& band, const Strip<V, width>& b, Index row,
+  SOFIE_INLINE static void tile(float* to, const Band& band, const Right<V>& b, Index row,
                                 tile_detail::ReadAhead<V>& ahead) {
     const Index count = band.rows - row;
     V sums[height][width];
@@ -102,7 +105,7 @@ struct Panel {
     constexpr int tall = Arithmetic::template tallest<V>(width);
     constexpr Index columns = width * V::lanes;
     const Index steps = band->a.depth();
-    const Strip<V, width> b(job->packed, packed_byte_rows(4 * steps), job->shape.first_column + column);
+    const Right<V> b(job->packed, packed_byte_rows(4 * steps), job->shape.first_column + column);
     auto ahead = tile_detail::TileSums<Arithmetic, tall, width>::template what_comes_next<V>(band->a, b.row(0), column,
                                                                                              {0, band->rows});
     alignas(V) float sums[(tile_rows + tall) * columns];
@@ -129,12 +132,16 @@ struct Kernel {
   }
 
   template <class Arithmetic, class V>
-  SOFIE_INLINE static void multiply(Job& job, const QuantisedRows& left) {
+  SOFIE_INLINE static void run(Job* given, const QuantisedRows* a) {
+    Job& job = *given;
+    const QuantisedRows& left = *a;
     const std::uint32_t flips = left.is_signed != Arithmetic::takes_signed ? sign_bits : 0;
     job.zero_point = static_cast<std::uint32_t>(left.zero_point + (flips == 0 ? 0 : left.is_signed ? 128 : -128));
     job.has_own_terms = Arithmetic::has_own_terms;
-    const bool is_ragged = left.rows.run_length % 4 != 0, needs_sums = has_zero_points(job.packed);
+    const bool needs_sums = has_zero_points(job.packed);
     const bool is_staged = Arithmetic::has_own_terms || flips != 0 || needs_sums;
+    const Index run_length = left.rows.run_length;
+    const bool is_ragged = run_length % 4 != 0 || (is_staged && left.rows.runs > 1 && run_length < 4 * V::lanes);
 
     // A band of rows stays in the second-level cache while the panels pass by.
     constexpr Index band_bytes = 192 * 1024, most_rows = 8 * tile_rows;
@@ -163,13 +170,6 @@ struct Kernel {
         multiply_panel<Arithmetic, V>(job, band, column);
     }
   }
-
-  template <class V>
-  SOFIE_INLINE static void run(Job* job, const QuantisedRows* a) {
-    if constexpr (ByteDots::may_exist<V>)
-      if (extensions_of<V>().byte_dots) return multiply<ByteDots, V>(*job, *a);
-    multiply<PairedBytes, V>(*job, *a);
-  }
 };
 
 }  // namespace byte_detail
@@ -181,7 +181,7 @@ void multiply_bytes(Worker& worker, const ProductShape& shape, const Rows<Y>& y,
   // The two kinds of byte differ only in the limits of their clamp.
   using Stored = std::conditional_t<sizeof(Y) == 1, std::uint8_t, Y>;
   byte_detail::Job job{worker, shape, packed, {y.data, y.stride}, how, byte_detail::store_block<Stored>};
-  dispatch<byte_detail::Kernel>(worker.isa, &job, &a);
+  dispatch<WithByteArithmetic<byte_detail::Kernel>>(worker.isa, &job, &a);
 }
 
 }  // namespace sofie_runtime

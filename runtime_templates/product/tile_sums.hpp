@@ -31,7 +31,7 @@ struct LeftOf {
 
 using Left = LeftOf<float>;
 
-/// The arithmetic of a tile: what it makes of either side, and how it adds their product to a sum. With this one, each
+/// The arithmetic of a tile: what it makes of the left side, and how it adds a product to a sum. With this one, each
 /// result is one chain of fused multiply-adds, in order of depth.
 template <class T>
 struct FusedProductsOf {
@@ -40,10 +40,6 @@ struct FusedProductsOf {
   template <class V>
   SOFIE_INLINE static V left(const Element* step) {
     return V(*step);
-  }
-  template <class V>
-  SOFIE_INLINE static V right(const V& packed) {
-    return packed;
   }
   template <class V>
   SOFIE_INLINE static V add(const V& left, const V& right, const V& sum) {
@@ -138,13 +134,13 @@ struct TileSums {
   }
 
   /// The shorter side waits in registers while the longer one passes by.
-  template <class V>
+  template <class V, class Right>
   SOFIE_INLINE static void add_terms(V (&sums)[height][width], const Element* const (&rows)[height], Index k,
-                                     const Strip<V, width>& b) {
+                                     const Right& b) {
     if constexpr (width <= height) {
-      decltype(Arithmetic::right(b.at(0, 0))) held[width];
+      decltype(b.at(0, 0)) held[width];
       SOFIE_UNROLL
-      for (int v = 0; v < width; ++v) held[v] = Arithmetic::right(b.at(0, v));
+      for (int v = 0; v < width; ++v) held[v] = b.at(0, v);
       SOFIE_UNROLL
       for (int r = 0; r < height; ++r) {
         const auto passing = Arithmetic::template left<V>(rows[r] + k);
@@ -157,16 +153,17 @@ struct TileSums {
       for (int r = 0; r < height; ++r) held[r] = Arithmetic::template left<V>(rows[r] + k);
       SOFIE_UNROLL
       for (int v = 0; v < width; ++v) {
-        const auto passing = Arithmetic::right(pinned(b.at(0, v)));
+        const auto passing = pinned(b.at(0, v));
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r) sums[r][v] = Arithmetic::add(held[r], passing, sums[r][v]);
       }
     }
   }
 
-  template <class V>
-  SOFIE_INLINE static void accumulate(V (&sums)[height][width], const Left& a, Strip<V, width> b, Index first,
-                                      Index count, ReadAhead<V>& ahead) {
+  /// `b` is a Strip.
+  template <class V, class Right>
+  SOFIE_INLINE static void accumulate(V (&sums)[height][width], const Left& a, Right b, Index first, Index count,
+                                      ReadAhead<V>& ahead) {
     const Element* rows[height];
     find_rows(rows, a, first, count);
     const Index step = a.matrix.step;

@@ -1,6 +1,7 @@
 // A vector's lanes as 32-bit words, each of which holds one integer, two of 16 bits or four bytes. All sums wrap.
 #pragma once
 
+#include "runtime_templates/simd/bytes.hpp"
 #include "runtime_templates/simd/extensions.hpp"
 #include "runtime_templates/simd/partial.hpp"
 
@@ -12,6 +13,13 @@ namespace sofie_runtime::sse2 {
 inline Raw raw_pair_products(Raw a, Raw b) {
   __asm__("pmaddwd {%1, %0|%0, %1}" : "+x"(a) : "x"(b));
   return a;
+}
+inline Raw raw_widen_pairs(const std::int8_t* p) {
+  Raw pairs;
+  __asm__("movq {%1, %0|%0, %1}\n\tpunpcklbw %0, %0\n\tpsraw {$8, %0|%0, 8}"
+          : "=x"(pairs)
+          : "m"(*reinterpret_cast<const EightBytes*>(p)));
+  return pairs;
 }
 
 #include "runtime_templates/simd/words_body.inc"
@@ -31,6 +39,11 @@ SOFIE_TARGET inline Vec byte_dots(const Vec& unsigned_bytes, const Vec& signed_b
   __asm__("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(total) : "x"(unsigned_bytes.raw), "x"(signed_bytes.raw));
   return Vec(total);
 }
+SOFIE_TARGET inline Raw raw_widen_pairs(const std::int8_t* p) {
+  Raw pairs;
+  __asm__("vpmovsxbw {%1, %0|%0, %1}" : "=x"(pairs) : "m"(*reinterpret_cast<const SixteenBytes*>(p)));
+  return pairs;
+}
 
 #include "runtime_templates/simd/words_body.inc"
 #undef SOFIE_TARGET
@@ -48,6 +61,12 @@ SOFIE_TARGET inline Vec byte_dots(const Vec& unsigned_bytes, const Vec& signed_b
   Raw total = sum.raw;
   __asm__("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(total) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
   return Vec(total);
+}
+SOFIE_TARGET inline Raw raw_widen_pairs(const std::int8_t* p) {
+  using Bytes = char __attribute__((vector_size(32), may_alias));
+  Raw pairs;
+  __asm__("vpmovsxbw {%1, %0|%0, %1}" : "=v"(pairs) : "m"(*reinterpret_cast<const Bytes*>(p)));
+  return pairs;
 }
 
 #include "runtime_templates/simd/words_body.inc"
@@ -77,6 +96,13 @@ inline Vec byte_dots(const Vec& a, const Vec& b, const Vec& sum) {
       : "w"(a.raw), "w"(b.raw));
   return Vec(total);
 }
+inline Raw raw_widen_pairs(const std::int8_t* p) {
+  double bytes = 0;
+  __builtin_memcpy(&bytes, p, sizeof bytes);
+  Raw pairs;
+  __asm__("sxtl %0.8h, %1.8b" : "=w"(pairs) : "w"(bytes));
+  return pairs;
+}
 
 #include "runtime_templates/simd/words_body.inc"
 #undef SOFIE_TARGET
@@ -92,9 +118,6 @@ inline std::uint32_t low_half(Scalar x) { return static_cast<std::uint32_t>(stat
 inline std::uint32_t high_half(Scalar x) { return bits_shift_right(x, 16).bits(); }
 inline Scalar of_halves(std::uint32_t low, std::uint32_t high) {
   return Scalar::from_bits((low & 0xffffU) | high << 16);
-}
-inline std::uint32_t signed_byte(Scalar x, int byte) {
-  return bits_shift_right(bits_shift_left(x, 24 - 8 * byte), 24).bits();
 }
 
 template <int distance>
@@ -115,11 +138,8 @@ inline Scalar pair_products(Scalar a, Scalar b) {
   using namespace words_detail;
   return Scalar::from_bits(low_half(a) * low_half(b) + high_half(a) * high_half(b));
 }
-inline Scalar even_signed_bytes(Scalar x) {
-  return words_detail::of_halves(words_detail::signed_byte(x, 0), words_detail::signed_byte(x, 2));
-}
-inline Scalar odd_signed_bytes(Scalar x) {
-  return words_detail::of_halves(words_detail::signed_byte(x, 1), words_detail::signed_byte(x, 3));
+inline void widen_pairs(Scalar& to, const std::int8_t* p) {
+  to = words_detail::of_halves(static_cast<std::uint32_t>(p[0]), static_cast<std::uint32_t>(p[1]));
 }
 inline Scalar odd_unsigned_bytes(Scalar x) { return Scalar::from_bits(x.bits() >> 8 & 0x00ff00ffU); }
 
