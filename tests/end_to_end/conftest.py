@@ -53,6 +53,7 @@ CUDA_PATHS = {
 NEON_MODULES = {
     "fast_paths",
     "attention",
+    "byte_products",
     "classical",
     "convolution",
     "doubles",
