@@ -45,7 +45,9 @@ Tensor neutral_element(Reduction reduction, DType type) {
   return extreme;
 }
 
-Tensor compute(const op::Reduce& op, const Call& call) { return reduced(call.inputs[0], op.reduction, op.axis); }
+Tensor compute(const op::Reduce& op, const Call& call) {
+  return reduced(converted(call.inputs[0], call.node.types[0].dtype), op.reduction, op.axis);
+}
 
 Tensor reduced(const Tensor& x, Reduction reduction, int axis) {
   const auto [outer, extent, inner] = Around(x.shape(), axis);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/ir/graph.hpp"
+#include "runtime_templates/bytes/layouts.hpp"
 
 namespace sofie {
 
@@ -33,5 +34,13 @@ struct ByteInputs {
     return inputs;
   }
 };
+
+/// Whether a convolution suits runtime_templates/bytes/depthwise.hpp: each channel has a few outputs of its own, and
+/// together they fill a vector.
+inline bool suits_byte_depthwise(const Window& window, std::int64_t groups, Value weights) {
+  const std::int64_t outputs = weights.dim(-1).constant().value_or(0);
+  return weights.dim(-2) == 1 && outputs >= 8 && outputs < 4 * groups &&
+         tap_count(window) <= sofie_runtime::most_depthwise_taps;
+}
 
 }  // namespace sofie

@@ -159,7 +159,7 @@ struct Map {
   bool operator==(const Map&) const = default;
 };
 
-/// Removes `axis`.
+/// Removes `axis`. After the last pass for a CPU, a sum of 8-bit integers may be int32 or int64.
 struct Reduce {
   static constexpr std::string_view name = "reduce";
   Reduction reduction;

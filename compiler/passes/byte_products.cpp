@@ -37,7 +37,8 @@ bool has_byte_kernel(const Node& product) {
   constexpr double least_columns = 4, least_rows = 4;
   const Value weights = product.inputs[1];
   if (const auto* conv = product.as<op::Conv>())
-    return conv->groups == 1 || estimate(weights.dim(-1)) >= least_columns * static_cast<double>(conv->groups);
+    return conv->groups == 1 || suits_byte_depthwise(conv->window, conv->groups, weights) ||
+           estimate(weights.dim(-1)) >= least_columns * static_cast<double>(conv->groups);
   return !is_live(weights) || weights.rank() == 2 || estimate(product.inputs[0].dim(-2)) >= least_rows;
 }
 

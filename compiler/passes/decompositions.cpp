@@ -25,13 +25,13 @@ Rewrite convolve_by_im2col(Node& node, Context& context) {
   return reshape(swap_axes(multiply(left, right), 0, 1), node.types[0].shape);
 }
 
-/// Floats hold every 8- and 16-bit integer, and have the vector kernel.
+/// Floats hold every 16-bit integer, and have the vector kernel.
 Rewrite pool_as_floats(Node& node, Context& context) {
   const auto* pool = node.as<op::Pool>();
   const DType type = node.types[0].dtype;
-  if (!pool || pool->reduction != Reduction::maximum || size_of(type) > 2 || context.target.has_plain_loops())
+  if (!pool || pool->reduction != Reduction::maximum || size_of(type) != 2 || context.target.has_plain_loops())
     return no_match();
-  const double lowest = is_unsigned(type) ? 0 : type == DType::i8 ? -128 : -32768;
+  const double lowest = is_unsigned(type) ? 0 : -32768;
   return cast(at_least(sofie::pool(cast(node.inputs[0], DType::f32), pool->window, pool->reduction), lowest), type);
 }
 

@@ -66,7 +66,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   if (!target.has_plain_loops() && !target.as_written) pass.one_by_one(rules::quantised_layers());
   simplify(pass);
   if (!target.has_plain_loops()) {
-    pass({rules::layouts(), rules::byte_functions()});
+    pass({rules::layouts(), rules::byte_functions(), rules::byte_reductions()});
     if (has_byte_kernels) pass({rules::byte_products()});
     pass({rules::whole_floats(), rules::fusion_around_erf()});
     pass({rules::integer_products(), rules::attention()});
@@ -79,7 +79,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   pass({rules::layouts(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
   if (!target.has_plain_loops()) pass({rules::attention_masks(), rules::row_programs()});
-  if (!target.has_plain_loops() && !target.is_gpu()) pass({rules::quick_quantisers()});
+  if (!target.has_plain_loops() && !target.is_gpu()) pass({rules::quick_quantisers(), rules::widening_sums()});
   if (stack_branches(graph, target)) verify(graph);
   return {pass.reasons.begin(), pass.reasons.end()};
 }

@@ -31,6 +31,10 @@ Rules fusion_before_finishes();
 Rules byte_functions();
 /// Comes last, since it hides the rounding from other rules.
 Rules quick_quantisers();
+// byte_reductions.cpp
+Rules byte_reductions();
+/// Comes last too, since other rules expect a reduction to keep its type.
+Rules widening_sums();
 // row_programs.cpp
 Rules normalizations();
 Rules row_programs();

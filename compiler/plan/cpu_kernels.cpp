@@ -83,6 +83,7 @@ struct CpuChoice {
 
   Kernel operator()(const op::Reduce& op) const {
     const std::string_view how = reducer(*step.node, op.reduction);
+    if (const DType terms = program.dtype(step.inputs[0]); terms != type()) return {&cpu::sum_bytes, {type(), terms}};
     if (reduces_along_vectors(step, program)) return typed({&cpu::reduce_along, {how}});
     if (has_vectors(type()) && lane_stride(step.inputs[0]) == 1 && lane_stride(step.outputs[0]) == 1)
       return typed({&cpu::reduce_across, {how}});

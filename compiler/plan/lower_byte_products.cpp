@@ -1,6 +1,7 @@
 // Products and convolutions of bytes. A step has its node's inputs, with the weights packed, and with one number for
 // each column where the node may have one for all.
 #include "compiler/ir/byte_product.hpp"
+#include "compiler/plan/choices.hpp"
 #include "compiler/plan/lowering.hpp"
 #include "runtime_templates/bytes/layouts.hpp"
 
@@ -56,7 +57,19 @@ void Lowering::lower(const op::ByteMatMul& op) {
   multiply(in.list(), {&cpu::byte_dense, {node_->types[0].dtype, program_.dtype(in.x)}});
 }
 
+void Lowering::lower_depthwise(const op::ByteConv& op) {
+  const ByteInputs<View> in = byte_inputs(op.finish);
+  const Shape shape{tap_count(op.window), in.weights.shape.back()};
+  const View weights = allocate({DType::f32, {product(shape)}});
+  Step pack{action::Pack{}, node_, {reshaped(in.weights, shape), *in.weight_zero_points}, {weights}};
+  pack.kernel = {&cpu::pack_depthwise_bytes, {program_.dtype(in.weights)}};
+  add(std::move(pack));
+  slide(with_channel_for_each_output(in.x), byte_depthwise_kernel(*node_), {dense(weights)}, op.finish,
+        {in.x_zero_point, in.whole_bias, in.scale});
+}
+
 void Lowering::lower(const op::ByteConv& op) {
+  if (suits_byte_depthwise(op.window, op.groups, node_->inputs[1])) return lower_depthwise(op);
   ByteInputs<View> in = byte_inputs(op.finish);
   const Dim columns = floor_div(in.weights.shape.back(), op.groups);
   const Dim depth = tap_count(op.window) * in.weights.shape.end()[-2];

@@ -133,16 +133,19 @@ void Lowering::lower(const op::Conv& op) {
     pack.kernel = {&cpu::pack_winograd, kernel.arguments};
     add(std::move(pack));
   }
-  View image = input(0);
   const bool is_per_channel = kernel.is(cpu::depthwise_conv) || kernel.is(cpu::overlapping_depthwise_conv);
-  if (is_per_channel && outputs != op.groups) {
-    Shape shape = image.shape;
-    shape.back() = outputs;
-    image = reshaped(
-        copied(image.with_axis(image.rank(), floor_div(outputs, op.groups), 0), row_major(image.rank() + 1)), shape);
-  }
-  slide(is_per_channel || kernel.is(cpu::winograd_conv) ? with_contiguous_rows(image) : image, kernel, {dense(weights)},
-        op.finish);
+  const View image = is_per_channel                  ? with_channel_for_each_output(input(0))
+                     : kernel.is(cpu::winograd_conv) ? with_contiguous_rows(input(0))
+                                                     : input(0);
+  slide(image, kernel, {dense(weights)}, op.finish);
+}
+
+View Lowering::with_channel_for_each_output(const View& image) {
+  Shape shape = image.shape;
+  shape.back() = node_->types[0].shape.back();
+  if (shape == image.shape) return with_contiguous_rows(image);
+  const View repeated = image.with_axis(image.rank(), floor_div(shape.back(), image.shape.back()), 0);
+  return reshaped(copied(repeated, row_major(repeated.rank())), shape);
 }
 
 void Lowering::lower(const op::Pool& /*op*/) {

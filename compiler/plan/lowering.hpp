@@ -88,6 +88,8 @@ class Lowering {
   void lower(const op::Unfold& op);
   void lower(const op::Fold& op);
   Kernel allowed_conv_kernel();
+  /// For a depthwise convolution.
+  View with_channel_for_each_output(const View& image);
   View packed(const View& matrices);
   View right_side(const View& matrices, const Kernel& kernel);
   void slide(const View& image, Kernel kernel = {}, std::vector<View> others = {}, const op::Finish& finish = {},
@@ -100,6 +102,7 @@ class Lowering {
 
   void lower(const op::ByteMatMul& op);
   void lower(const op::ByteConv& op);
+  void lower_depthwise(const op::ByteConv& op);
   ByteInputs<View> byte_inputs(const op::Finish& finish);
   View packed_bytes(View matrices, View zero_points);
 

@@ -93,11 +93,20 @@ Kernel pool_kernel(const Node& pool, const Target& target) {
   const std::string_view how = reducer(pool, op.reduction);
   const DType type = pool.types[0].dtype;
   if (target.is_gpu()) return {&gpu::pool, {how, type}};
-  if (target.has_plain_loops() || type != DType::f32) return {&cpu::plain_pool, {how, type}};
+  const bool has_bytes = is_byte(type) && op.reduction == Reduction::maximum;
+  if (target.has_plain_loops() || (type != DType::f32 && !has_bytes)) return {&cpu::plain_pool, {how, type}};
+  const TemplateArgument kind = has_bytes ? TemplateArgument(type) : how;
   std::optional<std::vector<TemplateArgument>> arguments = overlap_of(op.window, pool.types[0].shape.back());
-  if (!arguments) return {&cpu::pool, {how}};
-  arguments->emplace_back(how);
-  return {&cpu::overlapping_pool, *arguments};
+  if (!arguments) return {has_bytes ? &cpu::byte_pool : &cpu::pool, {kind}};
+  arguments->push_back(kind);
+  return {has_bytes ? &cpu::overlapping_byte_pool : &cpu::overlapping_pool, *arguments};
+}
+
+Kernel byte_depthwise_kernel(const Node& conv) {
+  const auto overlap = overlap_of(conv.as<op::ByteConv>()->window, conv.types[0].shape.back());
+  Kernel kernel = overlap ? Kernel{&cpu::overlapping_byte_depthwise_conv, *overlap} : Kernel{&cpu::byte_depthwise_conv};
+  kernel.arguments.insert(kernel.arguments.end(), {conv.types[0].dtype, conv.inputs[0].dtype()});
+  return kernel;
 }
 
 Kernel conv_kernel(const Node& conv, const Target& target) {

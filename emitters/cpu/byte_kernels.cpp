@@ -37,10 +37,15 @@ void KernelWriter::write(const op::ByteMatMul& op) {
 void KernelWriter::write(const op::ByteConv& op) {
   const auto in = ByteInputs<View>::of(op.finish, step_.inputs);
   const View& y = step_.outputs[0];
-  const Dim depth = tap_count(op.window) * step_.node->inputs[1].dim(-2);
-  call({worker(), geometry(op.window, in.x), lines(op.window), dim(op.groups),
-        product_shape(step_, 0, depth, floor_div(y.shape[2], op.groups)), pixels(y), pointer(in.x),
-        pointer(in.x_zero_point), pointer(in.weights), requantisation(op.finish, step_, 1)});
+  Strings arguments{worker(), geometry(op.window, in.x), lines(op.window)};
+  if (uses(cpu::byte_conv)) {
+    const Dim depth = tap_count(op.window) * step_.node->inputs[1].dim(-2);
+    arguments.insert(arguments.end(),
+                     {dim(op.groups), product_shape(step_, 0, depth, floor_div(y.shape[2], op.groups))});
+  }
+  arguments.insert(arguments.end(), {pixels(y), pointer(in.x), pointer(in.x_zero_point), pointer(in.weights),
+                                     requantisation(op.finish, step_, 1)});
+  call(arguments);
 }
 
 }  // namespace sofie

@@ -87,6 +87,7 @@ void KernelWriter::write(const op::Reduce& /*op*/) {
     if (uses(cpu::reduce_along)) return {worker(), dim(y.shape[0]), dim(y.shape[1]), dim(x.shape[2]), grid(y), grid(x)};
     const std::string axis = braced(routine_.dims({x.shape[2], x.strides[2]}));
     if (uses(cpu::reduce_across)) return {worker(), dim(y.shape[0]), dim(y.shape[1]), axis, rows(y), rows(x)};
+    if (uses(cpu::sum_bytes)) return {worker(), dim(y.shape[0]), dim(y.shape[1]), axis, grid(y), grid(x)};
     return {dim(y.shape[0]), dim(y.shape[1]), axis, grid(y), grid(x)};
   });
 }

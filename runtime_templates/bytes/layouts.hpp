@@ -5,6 +5,9 @@
 
 namespace sofie_runtime {
 
+/// 255 * 255 times as many is below 2^24.
+inline constexpr Index most_depthwise_taps = 256;
+
 /// The rows that follow the weights in each panel of bytes/pack.hpp.
 enum class ColumnTerm { centred_sum, paired_products, zero_point, count };
 

@@ -77,6 +77,7 @@ SOFIE_PORTABLE inline Scalar bits_shift_right(Scalar a, int n) {
 }
 SOFIE_PORTABLE inline bool bits_less(Scalar a, Scalar b) { return a.signed_bits() < b.signed_bits(); }
 SOFIE_PORTABLE inline Scalar bits_lesser(Scalar a, Scalar b) { return pinned(bits_less(a, b) ? a : b); }
+SOFIE_PORTABLE inline Scalar bits_greater(Scalar a, Scalar b) { return pinned(bits_less(a, b) ? b : a); }
 SOFIE_PORTABLE inline Scalar bits_counted(Scalar count, bool mask) {
   return Scalar::from_bits(count.bits() + (mask ? 1 : 0));
 }

@@ -119,6 +119,10 @@ SOFIE_TARGET inline Vec bits_lesser(const Vec& a, const Vec& b) {
   const auto x = reinterpret_cast<Signed>(a.raw), y = reinterpret_cast<Signed>(b.raw);
   return Vec(reinterpret_cast<Raw>(x < y ? x : y));
 }
+SOFIE_TARGET inline Vec bits_greater(const Vec& a, const Vec& b) {
+  const auto x = reinterpret_cast<Signed>(a.raw), y = reinterpret_cast<Signed>(b.raw);
+  return Vec(reinterpret_cast<Raw>(x > y ? x : y));
+}
 /// Adds one to the integers of the lanes that are set.
 SOFIE_TARGET inline Vec bits_counted(const Vec& count, const Mask& mask) {
   // AVX-512 has masks of single bits, and the others have -1 in each lane that is set.

@@ -15,6 +15,10 @@ namespace channelwise_detail {
 
 struct AllLanes {
   template <class V>
+  static constexpr Index size() {
+    return V::lanes;
+  }
+  template <class V>
   SOFIE_INLINE static V load(const float* p) {
     return V::load(p);
   }
@@ -27,6 +31,10 @@ struct AllLanes {
 struct SomeLanes {
   Index count;
 
+  template <class V>
+  SOFIE_INLINE Index size() const {
+    return count;
+  }
   template <class V>
   SOFIE_INLINE V load(const float* p) const {
     return V::lanes == widest_vector ? V::load(p, count) : load_some<V>(p, count);
@@ -50,11 +58,39 @@ struct AreFinite {
   }
 };
 
-struct Weighted {
+/// Stores a tile's results, which are finished already.
+template <class Lanes>
+struct FloatResults {
+  Lanes lanes;
+
+  template <class V>
+  SOFIE_INLINE void store(float* to, const V& result, Index /*row*/) const {
+    lanes.store(to, result);
+  }
+};
+
+// A kernel follows a rule. Each sum begins as `start`, and `add` joins each `pixel` and its `weight` to it. Then
+// `finish_tile` gives what stores the sums. It is told the total of the weights if the rule `sums_weights`.
+
+struct OfFloats {
+  using Result = float;
+  static constexpr bool sums_weights = false;
+
+  template <class V, class Lanes>
+  SOFIE_INLINE static V pixel(const float* p, Lanes lanes) {
+    return lanes.template load<V>(p);
+  }
+};
+
+struct Weighted : OfFloats {
   static constexpr float filler = 0;
   Rows<const float> weights;
   Finish finish;
 
+  template <class V>
+  SOFIE_INLINE static V start() {
+    return 0.0F;
+  }
   /// Zero times an infinite weight is NaN.
   bool ignores_fillers(const Worker& worker, const Window& window) const {
     bool are_finite = false;
@@ -70,7 +106,8 @@ struct Weighted {
     return fma(x, weight, sum);
   }
   template <class V, int height, class Lanes>
-  SOFIE_INLINE void finish_tile(V (&sums)[height], const Index (&rows)[height], Index channel, Lanes lanes) const {
+  SOFIE_INLINE FloatResults<Lanes> finish_tile(V (&sums)[height], const V& /*weights*/, const Index (&rows)[height],
+                                               Index channel, Lanes lanes) const {
     const auto for_each_sum = [&](const auto& f) SOFIE_INLINE_LAMBDA {
       SOFIE_UNROLL
       for (int r = 0; r < height; ++r) sums[r] = f(sums[r], rows[r]);
@@ -85,13 +122,18 @@ struct Weighted {
       for_each_sum([&](const V& sum, Index) SOFIE_INLINE_LAMBDA { return at_least(sum, V(finish.low)); });
     if (finish.has_high())
       for_each_sum([&](const V& sum, Index) SOFIE_INLINE_LAMBDA { return at_most(sum, V(finish.high)); });
+    return {lanes};
   }
 };
 
 template <class R>
-struct Pooled {
+struct Pooled : OfFloats {
   static constexpr float filler = R::template identity<float>;
 
+  template <class V>
+  SOFIE_INLINE static V start() {
+    return hidden_constant(filler);
+  }
   static bool ignores_fillers(const Worker& /*worker*/, const Window& /*window*/) { return true; }
   template <class V, class Lanes>
   SOFIE_INLINE V weight(Index /*tap*/, Index /*channel*/, Lanes /*lanes*/) const {
@@ -101,42 +143,48 @@ struct Pooled {
   SOFIE_INLINE static V add(const V& sum, const V& x, const V& /*weight*/) {
     return R::combine(sum, x);
   }
-  template <class Sums, class Places, class Lanes>
-  SOFIE_INLINE void finish_tile(Sums& /*sums*/, const Places& /*rows*/, Index /*channel*/, Lanes /*lanes*/) const {}
+  template <class Sums, class V, class Places, class Lanes>
+  SOFIE_INLINE FloatResults<Lanes> finish_tile(Sums& /*sums*/, const V& /*weights*/, const Places& /*rows*/,
+                                               Index /*channel*/, Lanes lanes) const {
+    return {lanes};
+  }
 };
 
 /// Neighbouring positions for which the same taps are padding.
+template <class Element>
 struct Stretch {
-  const Rows<const float>* taps;  ///< Each has a row of channels per position.
+  const Rows<const Element>* taps;  ///< Each has a row of channels per position.
   Index tap_count, channels, first_row, positions;
 };
 
 /// Takes `height` positions at once, which share each weight. The last tile overlaps the one before it.
 template <int height>
 struct Kernel {
-  template <class V, class Rule>
-  SOFIE_INLINE static void run(const Stretch* of_call, Rows<float> y, const Rule* given) {
-    const Stretch stretch = *of_call;
+  template <class V, class Element, class Result, class Rule>
+  SOFIE_INLINE static void run(const Stretch<Element>* of_call, Rows<Result> y, const Rule* given) {
+    const Stretch<Element> stretch = *of_call;
     const Rule rule = *given;
     for (Index first = 0; first < stretch.positions; first += height) {
       const Index top = lesser(first, greater(0, stretch.positions - height));
       for_each_vector<V>(stretch.channels, [&](Index channel, Index count) SOFIE_INLINE_LAMBDA {
-        V sums[height];
+        const SomeLanes lanes{count};
+        V sums[height], total_weight = 0.0F;
         SOFIE_UNROLL
-        for (int r = 0; r < height; ++r) sums[r] = hidden_constant(Rule::filler);
+        for (int r = 0; r < height; ++r) sums[r] = Rule::template start<V>();
         for (Index tap = 0; tap < stretch.tap_count; ++tap) {
-          const V weight = rule.template weight<V>(tap, channel, SomeLanes{count});
-          const Rows<const float> x{stretch.taps[tap][top] + channel, stretch.taps[tap].stride};
+          const V weight = rule.template weight<V>(tap, channel, lanes);
+          if constexpr (Rule::sums_weights) total_weight = total_weight + weight;
+          const Rows<const Element> x{stretch.taps[tap][top] + channel, stretch.taps[tap].stride};
           SOFIE_UNROLL
-          for (int r = 0; r < height; ++r) sums[r] = Rule::add(sums[r], load_some<V>(x[r], count), weight);
+          for (int r = 0; r < height; ++r) sums[r] = Rule::add(sums[r], Rule::template pixel<V>(x[r], lanes), weight);
         }
         Index rows[height];
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r) rows[r] = stretch.first_row + top + r;
-        rule.finish_tile(sums, rows, channel, SomeLanes{count});
+        const auto results = rule.finish_tile(sums, total_weight, rows, channel, lanes);
         SOFIE_UNROLL
         for (int r = 0; r < height; ++r)
-          if (top + r >= first) store_some(y[rows[r]] + channel, sums[r], count);
+          if (top + r >= first) results.store(y[rows[r]] + channel, sums[r], rows[r]);
       });
     }
   }
@@ -148,23 +196,26 @@ inline Range interior(const Axis& axis) {
   return {first, floor_div(axis.extent + axis.pad - axis.reach(1), axis.stride) + 1};
 }
 
-inline void locate_taps(const Window& window, const Index (&at)[3], const float* image, Index step,
-                        const float* fillers, Rows<const float>* taps) {
+template <class T>
+void locate_taps(const Window& window, const Index (&at)[3], const T* image, Index step, const T* fillers,
+                 Rows<const T>* taps) {
   for (Index tap = 0; tap < window.taps(); ++tap) taps[tap] = {fillers, 0};
   window.for_each_tap(at[0], at[1], at[2], [&](Index tap, Index pixel) { taps[tap] = {image + pixel, step}; });
 }
 
-inline const float* row_of(Worker& worker, Index channels, float value) {
-  float* const row = worker.numbers.take<float>(channels);
+template <class T>
+const T* row_of(Worker& worker, Index channels, T value) {
+  T* const row = worker.numbers.take<T>(channels);
   for (Index c = 0; c < channels; ++c) row[c] = value;
   return row;
 }
 
-template <class Rule>
-void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x, const Rule& rule) {
+template <class Rule, class Element>
+void slide(Worker& worker, const Window& window, Range lines, Rows<typename Rule::Result> y, const Element* x,
+           const Rule& rule) {
   constexpr int height = 6;
-  const float* const fillers = row_of(worker, window.channels, hidden_constant(Rule::filler));
-  auto* const taps = worker.indices.take<Rows<const float>>(window.taps());
+  const Element* const fillers = row_of(worker, window.channels, hidden_constant(rule.filler));
+  auto* const taps = worker.indices.take<Rows<const Element>>(window.taps());
   const int inner = window.axes[2].positions > 1 ? 2 : window.axes[1].positions > 1 ? 1 : 0;
   const Axis& along = window.axes[inner];
   const Range inside = interior(along);
@@ -175,7 +226,7 @@ void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, con
   for (Index row = 0; row < rows;) {
     const Index whole =
         at[inner] >= inside.first ? lesser(lesser(inside.last, along.positions) - at[inner], rows - row) : 0;
-    const Stretch stretch{taps, window.taps(), window.channels, row, greater(whole, 1)};
+    const Stretch<Element> stretch{taps, window.taps(), window.channels, row, greater(whole, 1)};
     locate_taps(window, at, x + image * window.batch_stride, along.stride * along.image_stride, fillers, taps);
     if (stretch.positions >= height) {
       dispatch<Kernel<height>>(worker.isa, &stretch, y, &rule);
@@ -196,7 +247,7 @@ void slide(Worker& worker, const Window& window, Range lines, Rows<float> y, con
 /// The weights have a row of channels per tap.
 SOFIE_NOINLINE inline void depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<float> y,
                                           const float* x, Rows<const float> weights, const Finish& finish = {}) {
-  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Weighted{weights, finish});
+  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Weighted{{}, weights, finish});
 }
 
 template <class R>

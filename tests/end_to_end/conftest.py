@@ -54,6 +54,7 @@ NEON_MODULES = {
     "fast_paths",
     "attention",
     "byte_products",
+    "bytes",
     "classical",
     "convolution",
     "doubles",

@@ -7,7 +7,18 @@ from tests.random_graphs.draft import MOST_ELEMENTS, Draft
 from tests.random_graphs.exact import ExactDraft
 from tests.random_graphs.graph import Extent, Graph, Tensor
 from tests.random_graphs.halves import HalfDraft, HalfGraph
-from tests.random_graphs.moves import branches, control, elementwise, indexing, products, rows, shapes, steps, windows  # noqa: F401
+from tests.random_graphs.moves import (  # noqa: F401
+    branches,
+    control,
+    elementwise,
+    indexing,
+    products,
+    quantised,
+    rows,
+    shapes,
+    steps,
+    windows,
+)
 from tests.random_graphs.moves.registry import MOVES, Move, make_moves
 
 SHORT = (1, 1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 23, 25, 33)

@@ -86,8 +86,9 @@ Quantization Quantization::of(const Node& n, int i, DType type) {
 }
 
 Quantization Quantization::covering(Value x) {
-  const Value low = at_most(reduce(flatten(x), Reduction::minimum, {0}), 0);
-  const Value high = at_least(reduce(flatten(x), Reduction::maximum, {0}), 0);
+  const Value zero = scalar(x.graph(), x.dtype(), 0);
+  const Value low = minimum(zero, reduce(flatten(x), Reduction::minimum, {0}));
+  const Value high = maximum(zero, reduce(flatten(x), Reduction::maximum, {0}));
   const Value scale = where(equal(high, low), 1, (high - low) / 255);
   return {scale, round_and_shift(-low / scale, std::nullopt, ElementType::uint8)};
 }
