@@ -2,7 +2,7 @@
 //
 // Tiles lie at fixed places in the image, so no bit depends on the range of lines. With dilation, a tile's pixels lie
 // that far apart. The transforms would spread an infinity or a NaN, and raise flags on it or overflow sooner than the
-// plain sums. So a tile that meets a huge number is summed directly, as is a tile whose products are.
+// plain sums. So a tile that meets a huge number is summed directly, as is a column whose products are.
 #pragma once
 
 #include "runtime_templates/product/tiles.hpp"

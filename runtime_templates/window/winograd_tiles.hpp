@@ -64,25 +64,23 @@ SOFIE_INLINE void for_each_wanted(const Job& job, const Tile& tile, Index m, Ind
   }
 }
 
-/// Some columns of a tile, as plain sums. `weights` starts at the first of those columns.
-SOFIE_NOINLINE inline void sum_directly(const Job& job, const Tile& tile, Rows<const float> weights, Range columns) {
+/// Some columns of a tile, as plain sums, with a row for each result. `weights` starts at the first of those columns.
+SOFIE_NOINLINE inline void sum_directly(const Job& job, const Tile& tile, Rows<const float> weights, Index columns,
+                                        Rows<float> sums) {
   const Window& window = job.window;
   const Tiling& tiling = job.tiling;
-  for_each_wanted(job, tile, tiling.m, tiling.inner < 0 ? 1 : tiling.m, [&](Index i, Index j) {
+  const Index inner_m = tiling.inner < 0 ? 1 : tiling.m;
+  std::memset(sums.data, 0, static_cast<std::size_t>(tiling.m * inner_m * sums.stride) * sizeof(float));
+  for_each_wanted(job, tile, tiling.m, inner_m, [&](Index i, Index j) {
     Index at[3] = {tile.first[0], tile.first[1], tile.first[2]};
     at[tiling.outer] += i * job.outer.dilation;
     if (tiling.inner >= 0) at[tiling.inner] += j * job.inner.dilation;
-    const Index row = tile.row + i * job.outer_rows + j * job.inner_rows;
-    for (Index column = columns.first; column < columns.last; ++column) {
-      float sum = 0;
+    for (Index column = 0; column < columns; ++column)
       window.for_each_tap(at[0], at[1], at[2], [&](Index tap, Index pixel) {
         for (Index c = 0; c < window.channels; ++c)
-          sum += mul(job.x[tile.image * window.batch_stride + pixel + c],
-                     weights[tap * window.channels + c][column - columns.first]);
+          sums[i * inner_m + j][column] +=
+              mul(job.x[tile.image * window.batch_stride + pixel + c], weights[tap * window.channels + c][column]);
       });
-      job.y[row][column] =
-          job.finish.after_bias(Scalar(sum) + job.finish.bias_at<Scalar>(column, 1), row, column, 1).raw;
-    }
   });
 }
 
@@ -146,12 +144,14 @@ struct FromPoints {
   };
 
   template <int count, class V>
-  SOFIE_INLINE static void store(V (&sums)[count], const Finish& finish, const V& bias, const Places& places, int first,
-                                 Index channel, Index lanes) {
+  SOFIE_INLINE static void store(V (&sums)[count], const float* plain, const Finish& finish, const V& bias,
+                                 const Places& places, int first, Index channel, Index lanes) {
     const auto for_each_sum = [&](const auto& f) SOFIE_INLINE_LAMBDA {
       SOFIE_UNROLL
       for (int k = 0; k < count; ++k) f(sums[k], first + k);
     };
+    if (plain != nullptr)
+      for_each_sum([&](V& sum, int k) SOFIE_INLINE_LAMBDA { sum = sum + V::load(plain + k * V::lanes); });
     for_each_sum([&](V& sum, int) SOFIE_INLINE_LAMBDA { sum = sum + bias; });
     if (finish.addend.data != nullptr)
       for_each_sum([&](V& sum, int k)
@@ -170,7 +170,7 @@ struct FromPoints {
     const Finish finish = job->finish.from(0, columns.first);
     const Rows<float> y{job->y.data + columns.first, job->y.stride};
     const Index width = columns.last - columns.first;
-    float spare[winograd_panel];
+    float spare[winograd_panel], plain_sums[m * inner_m * V::lanes];
     for (Index t = 0; t < count; ++t) {
       Places places;
       for (int k = 0; k < m * inner_m; ++k) places.results[k] = spare, places.addends[k] = job->zeros;
@@ -191,21 +191,28 @@ struct FromPoints {
           check = bits_or(check, carried(half[j][0] + half[j][m - 1], huge_product));
         }
         const Index lanes = lesser(V::lanes, width - channel);
+        // Each column decides for itself, so that no bit depends on which others share its vector. The transforms
+        // give it zeros then, to which its plain sums are added.
+        const float* plain = nullptr;
         if (tiles[t].is_direct || has_carried(check)) {
-          const Index column = columns.first + channel;
-          sum_directly(*job, tiles[t], {weights + channel, width}, {column, column + lanes});
-          continue;
+          sum_directly(*job, tiles[t], {weights + channel, width}, lanes, {plain_sums, V::lanes});
+          const auto is_plain = bits_less(tiles[t].is_direct ? V(-1.0F) : check, V(0.0F));
+          for (int j = 0; j < inner_n; ++j)
+            for (V& sum : half[j]) sum = select(is_plain, V(0.0F), sum);
+          for (float* sum = plain_sums; sum != plain_sums + m * inner_m * V::lanes; sum += V::lanes)
+            select(is_plain, V::load(sum), V(-0.0F)).store(sum);
+          plain = plain_sums;
         }
         const V bias = finish.bias_at<V>(channel, lanes);
         if constexpr (inner_n == 1) {
-          store(half[0], finish, bias, places, 0, channel, lanes);
+          store(half[0], plain, finish, bias, places, 0, channel, lanes);
         } else {
           for (int i = 0; i < m; ++i) {
             V in[inner_n], out[inner_m];
             SOFIE_UNROLL
             for (int j = 0; j < inner_n; ++j) in[j] = pinned(half[j][i]);
             Winograd<inner_n>::output(in, out);
-            store(out, finish, bias, places, i * inner_m, channel, lanes);
+            store(out, plain, finish, bias, places, i * inner_m, channel, lanes);
           }
         }
       }

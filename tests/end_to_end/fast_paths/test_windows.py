@@ -62,6 +62,21 @@ def test_winograd_on_a_small_image_with_a_residual(model, tmp_path):
     model.check(normal(1, 128, 6, 5))
 
 
+ORDINARY = scaled(w=(16, 16, 3, 3))["w"]
+
+
+@with_model(
+    "g (float[1,16,H,W] x) => (float[] y, float[] z) { y = Conv(x, w)  z = Conv(x, steep) }",
+    weights={"w": ORDINARY, "steep": np.where(np.arange(16).reshape(16, 1, 1, 1) == 3, ORDINARY * 2.0**58, ORDINARY)},
+)
+def test_winograd_sums_a_huge_column_directly_and_leaves_its_neighbours(model, tmp_path):
+    assert_uses(model, tmp_path, "winograd_conv<")
+    x = normal(1, 16, 14, 14) * 2.0**61
+    model.check(x)
+    for path, [y, z] in model.run(x).items():
+        assert np.array_equal(np.delete(y, 3, axis=1), np.delete(z, 3, axis=1)), path
+
+
 @with_variants("float[N,16,D,8,5] x", "Conv<pads = [1, 1, 1, 1, 1, 1]>(x, w)", w=(19, 16, 3, 3, 3))
 def test_winograd_in_a_volume(model, tmp_path):
     assert_uses(model, tmp_path, "winograd_conv<4, 3, 0, 1>")
