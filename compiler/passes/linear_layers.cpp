@@ -67,21 +67,33 @@ struct Affine {
   Value x, scale, shift;
 };
 
-/// Whether x may hold a sum with a large weight. An activation's clamp, whose limits are small, speaks against that.
-bool may_hold_large_addend(Value x) {
-  const auto is_small = [](double limit) { return std::abs(limit) <= large_addend; };
-  for (const Fn fn : {Fn::at_least, Fn::at_most, Fn::maximum, Fn::minimum})
-    if (const auto clamp = match(x, fn)) return (*clamp)[1].value || !is_small((*clamp)[1].number);
-  const Quantity sum = Quantity(x).underlying();
-  const auto* product = sum.node().as<op::MatMul>();
-  const auto* convolution = sum.node().as<op::Conv>();
-  const op::Finish finish = product ? product->finish : convolution ? convolution->finish : op::Finish{};
-  return !is_small(finish.low) && !is_small(finish.high) && fixed_addend(sum);
+/// Whether x may be large through a sum with a weight, which has since been clamped, scaled or moved about.
+bool may_hold_large_addend(Quantity x) {
+  Ranges ranges;
+  std::set<Quantity> seen;
+  for (std::vector<Quantity> pending{x}; !pending.empty();) {
+    const Quantity next = pending.back();
+    pending.pop_back();
+    if (!next.is_live() || !seen.insert(next).second || ranges.of(next).magnitude() <= large_addend) continue;
+    const Node& node = next.node();
+    // What comes out of a branch or a loop is not followed.
+    if (fixed_addend(next) || !node.blocks.empty()) return true;
+    if (node.is<op::MatMul>() || node.is<op::Conv>() || node.is<op::Normalize>() || node.is<op::Attention>() ||
+        node.is<op::Softmax>())
+      continue;
+    const std::vector<Quantity> earlier =
+        next.term() ? next.args() : std::vector<Quantity>(node.inputs.begin(), node.inputs.end());
+    pending.insert(pending.end(), earlier.begin(), earlier.end());
+  }
+  return false;
 }
 
-/// Whether adding `row` to x may end a sum that rounds, such as (y + 1.5 * 2^23) - 1.5 * 2^23, in a weight file.
-bool may_undo_large_addend(Value x, Value row) {
-  return row.node().stage == Stage::weights_loaded && may_hold_large_addend(x);
+/// Whether `sum`, which adds `row` to x, may end one that rounds, such as (y + 1.5 * 2^23) - 1.5 * 2^23. A weight file
+/// hides the sizes, so only the name of the operator tells a batch normalisation from that.
+bool may_undo_large_addend(const Node& sum, Value x, Value row) {
+  const auto normalises = [&](int origin) { return sum.graph->sources[origin].op_type == "BatchNormalization"; };
+  return row.node().stage == Stage::weights_loaded && std::ranges::none_of(sum.origins, normalises) &&
+         may_hold_large_addend(x);
 }
 
 /// Takes the function that gave `affine.x` into the scale and the shift, if it is one with a vector of weights.
@@ -96,7 +108,8 @@ bool extend(Affine& affine, Context& context) {
       if (may_overflow_or_vanish(*row, context)) return false;
       affine.scale = affine.scale ? affine.scale * *row : *row;
     } else {
-      if (context.rounding.to_moving_past(*row) || may_undo_large_addend(found->first, *row)) return false;
+      if (context.rounding.to_moving_past(*row) || may_undo_large_addend(affine.x.node(), found->first, *row))
+        return false;
       const Value term = affine.scale ? *row * affine.scale : *row;
       affine.shift = affine.shift ? apply(fn, {affine.shift, term}) : fn == Fn::add ? term : -term;
     }

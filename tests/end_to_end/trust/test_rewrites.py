@@ -181,6 +181,31 @@ def test_sums_that_round_and_are_clipped_before_a_layer(model):
     model.check(integers(-20, 20, 100, 4))
 
 
+@with_models(
+    {
+        name: Model(
+            f"""g (float[N,4] x) => (float[] y) {{
+                raised = Gemm(x, w, large)  {between}  r = Sub(c, again)  y = MatMul(r, u) }}""",
+            weights={
+                "w": np.float32(integers(-9, 9, 4, 4) / 8),
+                "u": normal(4, 3),
+                "large": np.full(4, 1.5 * 2**23, np.float32),
+                "again": np.full(4, 1.5 * 2**23 * scale, np.float32),
+                "scale": np.full(4, scale, np.float32),
+            },
+            flags=["--weights", "safetensors"],
+        )
+        for name, between, scale in [
+            ("relu", "c = Relu(raised)", 1),
+            ("leaky", "c = LeakyRelu(raised)", 1),
+            ("scaled", "a = Relu(raised)  c = Mul(a, scale)", 0.25),
+        ]
+    }
+)
+def test_sums_that_round_and_pass_an_activation_before_a_layer(model):
+    model.check(integers(-20, 20, 100, 4))
+
+
 def test_a_batch_normalisation_after_an_activation_folds_with_a_weight_file(tmp_path):
     source = """g (float[N,16] x) => (float[] y) {
         p = Gemm(x, w, b)  h = Relu(p)  n = BatchNormalization(h, v, u, mean, v)  y = MatMul(n, last) }"""
