@@ -86,10 +86,16 @@ Tensor compute(const op::Attention& op, const Call& call) {
   const Tensor scores = mapped(op.scores, operands, operands[0].shape());
   const Tensor weights = compute(op::Softmax{false}, {with_columns(in[1]), {scores}, call.value_of});
   std::vector<double> kept = weights.doubles();
+  const std::vector<double> logits = scores.doubles();
+  const auto keys = static_cast<std::size_t>(scores.shape().back());
+  for (std::size_t first = 0; op.drops_blind && first < kept.size(); first += keys)
+    if (std::ranges::all_of(std::span(logits).subspan(first, keys), [](double x) { return x == -INFINITY; }))
+      std::ranges::fill(std::span(kept).subspan(first, keys), 0);
   for (double& weight : kept)
     if (op.drops_nans && std::isnan(weight)) weight = 0;
-  return compute(op::MatMul{},
-                 {call.node, {Tensor::from_doubles(weights.dtype(), weights.shape(), kept), in[2]}, call.value_of});
+  operands[0] = Tensor::from_doubles(weights.dtype(), weights.shape(), kept);
+  if (!op.weights.terms.empty()) operands[0] = mapped(op.weights, operands, weights.shape());
+  return compute(op::MatMul{}, {call.node, {operands[0], in[2]}, call.value_of});
 }
 
 Tensor compute(const op::Conv& op, const Call& call) {

@@ -224,12 +224,14 @@ struct RowProgram {
   bool operator==(const RowProgram&) const = default;
 };
 
-/// (q [..., m, d], k [..., d, n], v [..., n, e], others [..., m, n]...) -> softmax(scores(q k, others...)) v, of
-/// floats or doubles.
+/// (q [..., m, d], k [..., d, n], v [..., n, e], others [..., m, n]...) ->
+/// weights(softmax(scores(q k, others...)), others...) v, of floats or doubles.
 struct Attention {
   static constexpr std::string_view name = "attention";
   Expr scores;
-  bool drops_nans;     ///< A query whose weights are NaN gives zeros.
+  Expr weights;        ///< If it has any terms, `divides_first` must hold.
+  bool drops_nans;     ///< Where the softmax would give NaN, it gives 0.
+  bool drops_blind;    ///< The softmax of nothing but minus infinity is 0.
   bool divides_first;  ///< The weights are divided by their total, as in a softmax, rather than the result.
   bool operator==(const Attention&) const = default;
 };

@@ -92,7 +92,10 @@ std::string to_string(const Op& op) {
           [](const op::Softmax& o) { return o.logarithm ? Fields{"log"} : Fields{}; },
           [](const op::Normalize& o) { return Fields{fmt::to_string(o.epsilon)}; },
           [](const op::RowProgram& o) { return passes_of(o); },
-          [](const op::Attention& o) { return Fields{to_string(o.scores)}; },
+          [](const op::Attention& o) {
+            return o.weights.terms.empty() ? Fields{to_string(o.scores)}
+                                           : Fields{to_string(o.scores), "then " + to_string(o.weights)};
+          },
           [](const op::Kernel& o) {
             return Fields{o.function.name, to_string(o.items), to_string(o.arguments)};
           },

@@ -49,6 +49,9 @@ void verify_attention(const Node& node) {
   scores.back() = node.inputs[1].dim(-1);
   for (std::size_t i = 3; i < node.inputs.size(); ++i)
     expect(node.inputs[i].shape() == scores, node, "a mask has the shape of the scores");
+  const op::Attention& attention = *node.as<op::Attention>();
+  expect(attention.weights.terms.empty() || attention.divides_first, node,
+         "a function of the weights gets them divided");
 }
 
 void verify_finish(const Node& node, const op::Finish& finish) {

@@ -1,10 +1,11 @@
-// Recognises attention: a product, any maps of its result, a softmax and a second product.
+// Recognises attention: a product, a softmax and a second product, with any maps between them.
 //
 // Exporters merge, split and swap axes between these as they go. All operands are brought to one of those shapes.
 #include <algorithm>
 
 #include "compiler/passes/patterns.hpp"
 #include "compiler/passes/rules.hpp"
+#include "compiler/passes/softmax_guards.hpp"
 #include "compiler/passes/views.hpp"
 
 namespace sofie::rules {
@@ -44,15 +45,9 @@ bool keeps_last_axis(Value x) {
   return !x.node().is_view() || (made_by<op::Reshape>(x) && (x.dim(-1) == source(x).dim(-1) || respells(x)));
 }
 
-/// Of where(is_nan(x), 0, x), which PyTorch puts after the softmax.
-Value without_nans(Value weights) {
-  const auto sides = match(weights, Fn::select);
-  if (!sides || !(*sides)[0].value || (*sides)[1].value || (*sides)[1].number != 0) return {};
-  const Value is_nan = (*sides)[0].value, x = (*sides)[2].value;
-  const auto* test = made_by<op::Map>(is_nan);
-  const bool tests_x =
-      test && test->expr.terms.size() == 2 && test->expr.root().fn == Fn::is_nan && source(is_nan) == x;
-  return tests_x ? x : Value();
+/// Scores and weights keep their type, but for being rounded to 16 bits on the way.
+bool carries_scores(Value x, Value input) {
+  return input.dtype() == x.dtype() || (is_float(input.dtype()) && (is_half(input.dtype()) || is_half(x.dtype())));
 }
 
 /// From a product to x, through maps and views. Empty if there is no such way.
@@ -61,7 +56,7 @@ Values way_from_product(Value x, const std::function<bool(Value)>& may_pass, int
   if (is_product_of_heads(x)) return {x};
   if (reach == 0 || !(made_by<op::Map>(x) || rearranges(x) || is_decided_by_run(x))) return {};
   for (const Value input : x.node().inputs) {
-    if (input.dtype() != x.dtype()) continue;
+    if (!carries_scores(x, input)) continue;
     Values way = way_from_product(input, may_pass, reach - 1);
     if (way.empty()) continue;
     way.push_back(x);
@@ -70,22 +65,35 @@ Values way_from_product(Value x, const std::function<bool(Value)>& may_pass, int
   return {};
 }
 
+/// The input of a map or view that comes from a softmax in the same way, or nothing.
+Value towards_softmax(Value x, int reach = 8) {
+  if (reach == 0 || !(made_by<op::Map>(x) || (rearranges(x) && keeps_last_axis(x)))) return {};
+  for (const Value input : x.node().inputs)
+    if (carries_scores(x, input) && (is_softmax(input) || towards_softmax(input, reach - 1))) return input;
+  return {};
+}
+
 /// What lies between a softmax and the product that takes its result.
 struct Weights {
   explicit Weights(Value x) : origin(x), is_shared(x.uses() > 1) {
-    for (;;) {
-      const Value dirty = without_nans(origin);
-      if (!dirty && !(rearranges(origin) && keeps_last_axis(origin))) return;
-      if (!dirty) views.insert(views.begin(), origin);
-      drops_nans = drops_nans || dirty;
-      origin = dirty ? dirty : source(origin);
-      is_shared = is_shared || origin.uses() > (dirty ? 2 : 1);
+    while (const Value earlier = towards_softmax(origin)) {
+      const bool guards_nans = without_nan_guard(origin) == earlier,
+                 guards_blind = without_blind_guard(origin) == earlier;
+      const bool is_map = !origin.node().is_view() && !guards_nans && !guards_blind;
+      // The kernel guards the softmax itself.
+      if (is_map && drops_nans) return;
+      if (is_map || origin.node().is_view()) way.insert(way.begin(), origin);
+      has_maps = has_maps || is_map;
+      drops_nans = drops_nans || guards_nans;
+      drops_blind = drops_blind || guards_blind;
+      origin = earlier;
+      is_shared = is_shared || origin.uses() > (guards_nans ? 2 : 1);
     }
   }
 
   Value origin;
-  Values views;
-  bool is_shared, drops_nans = false;
+  Values way;  ///< The maps and views after it, without the guards.
+  bool is_shared, has_maps = false, drops_nans = false, drops_blind = false;
 };
 
 /// Does to x what the view does to its source, or undoes that. x has their axes, with 1 where it repeats, and may have
@@ -175,13 +183,17 @@ Rewrite recognise_attention(Node& node, Context& context) {
     return no_match();
   const DType lanes = node.types[0].dtype;
   const Weights weights(node.inputs[0]);
-  if (made_by<op::Map>(weights.origin) && std::ranges::any_of(weights.origin.node().inputs, is_softmax))
-    return declined("the weights are changed after the softmax, in " + place_of(weights.origin.node()));
   if (!is_softmax(weights.origin)) return no_match();
-  Values way = way_from_product(source(weights.origin), [&](Value x) { return context.is_private(x); });
-  if (way.empty() && way_from_product(source(weights.origin), [](Value) { return true; }).empty()) return no_match();
+  const Value logits = source(weights.origin);
+  Values way = way_from_product(
+      logits, [&](Value x) { return x == logits && weights.drops_blind ? x.uses() == 2 : context.is_private(x); });
+  if (way.empty() && way_from_product(logits, [](Value) { return true; }).empty()) return no_match();
   if (way.empty() || weights.is_shared) return declined("the scores or the weights are used elsewhere too");
-  way.insert(way.end(), weights.views.begin(), weights.views.end());
+  // Attention's powers are not those of a softmax, to the last bit.
+  if (const Objection objection = weights.has_maps ? context.rounding.to_changing(weights.origin) : std::nullopt)
+    return declined(*objection);
+  const std::size_t first_weights = way.size();
+  way.insert(way.end(), weights.way.begin(), weights.way.end());
 
   // Queries fill the kernel's lanes. A few that are no rows of the product, as in pooling, are better off apart.
   const Frame frame(way);
@@ -196,27 +208,34 @@ Rewrite recognise_attention(Node& node, Context& context) {
   Values inputs{frame.matrices(q, -2), frame.matrices(k, -1), frame.matrices(v, -1)};
 
   Values masks;
-  Expr scores;
-  int score = scores.add_operand(0, lanes);
-  for (std::size_t i = 1; i < way.size(); ++i) {
-    const auto* map = made_by<op::Map>(way[i]);
-    if (!map) continue;
-    std::vector<int> operands;
-    for (const Value x : way[i].node().inputs)
-      operands.push_back(x == way[i - 1] ? score
-                                         : scores.add_operand(1 + place_in(masks, frame.brought(x, i)), x.dtype()));
-    score = scores.add_all(map->expr, operands);
-  }
+  const auto maps_of = [&](std::size_t first, std::size_t last) {
+    Expr expr;
+    int result = expr.add_operand(0, lanes);
+    for (std::size_t i = first; i < last; ++i) {
+      const auto* map = made_by<op::Map>(way[i]);
+      if (!map) continue;
+      const Value earlier = i < first_weights ? way[i - 1] : towards_softmax(way[i]);
+      std::vector<int> operands;
+      for (const Value x : way[i].node().inputs)
+        operands.push_back(x == earlier ? result
+                                        : expr.add_operand(1 + place_in(masks, frame.brought(x, i)), x.dtype()));
+      result = expr.add_all(map->expr, operands);
+    }
+    return expr.rooted_at(result);
+  };
+  const Expr scores = maps_of(1, first_weights), reweighing = maps_of(first_weights, way.size());
   inputs.insert(inputs.end(), masks.begin(), masks.end());
   if (std::ranges::count(inputs, Value()) > 0) return declined("a reshape mixes the queries with the heads or keys");
-  if (!is_vectorisable(scores, lanes)) return declined("the scores pass through another number type");
+  if (!is_vectorisable(scores, lanes) || !is_vectorisable(reweighing, lanes))
+    return declined("the scores or the weights pass through another number type");
   inputs[1] = swap_axes(inputs[1], -2, -1);
   for (std::size_t i = 3; i < inputs.size(); ++i) inputs[i] = broadcast_to(inputs[i], frame.shape());
 
-  const bool divides_first = context.rounding.to_changing(node.result()).has_value();
+  const bool divides_first = weights.has_maps || context.rounding.to_changing(node.result()).has_value();
   Type type{lanes, frame.shape()};
   type.shape.back() = node.types[0].shape.back();
-  const op::Attention attention{scores.rooted_at(score), weights.drops_nans, divides_first};
+  const op::Attention attention{scores, weights.has_maps ? reweighing : Expr{}, weights.drops_nans, weights.drops_blind,
+                                divides_first};
   return frame.restored(node.graph->add(attention, inputs, type));
 }
 

@@ -3,6 +3,7 @@
 #include "compiler/ir/verify.hpp"
 #include "compiler/passes/families.hpp"
 #include "compiler/passes/loop_edits.hpp"
+#include "compiler/passes/masks.hpp"
 #include "compiler/passes/rules.hpp"
 #include "compiler/passes/schedule.hpp"
 
@@ -52,7 +53,7 @@ void simplify(Passes& pass) {
   pass({rules::long_softmax()});
   pass({rules::layouts(), rules::windows(), rules::loops()});
   pass.repeat(simplify_loops, {rules::layouts(), rules::loops()});
-  pass({rules::layouts(), rules::shared_products(), rules::one_hot()});
+  pass({rules::layouts(), rules::shared_products(), rules::one_hot(), rules::full_scatters()});
 }
 
 }  // namespace
@@ -78,6 +79,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   if (has_byte_kernels) pass({rules::layouts(), rules::byte_finishes()});
   pass({rules::layouts(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
+  if (work_out_reduced_masks(graph, target)) schedule(graph);
   if (!target.has_plain_loops()) pass({rules::attention_masks(), rules::row_programs()});
   if (!target.has_plain_loops() && !target.is_gpu()) pass({rules::quick_quantisers(), rules::widening_sums()});
   if (stack_branches(graph, target)) verify(graph);

@@ -33,8 +33,9 @@ Values sensitive_inputs(const Node& node) {
   const auto is_smooth = [](const Expr::Term& term) {
     return term.fn <= Fn::constant || term.fn == Fn::add || term.fn == Fn::subtract || term.fn == Fn::select;
   };
-  return std::ranges::all_of(attention->scores.terms, is_smooth) ? Values{}
-                                                                 : Values(node.inputs.begin() + 3, node.inputs.end());
+  const bool is_robust = std::ranges::all_of(attention->scores.terms, is_smooth) &&
+                         std::ranges::all_of(attention->weights.terms, is_smooth);
+  return is_robust ? Values{} : Values(node.inputs.begin() + 3, node.inputs.end());
 }
 
 /// Whether the weights of some output add up to 0, as those of a difference or a Laplacian do.

@@ -18,6 +18,7 @@ Rules shared_products();
 Rules one_hot();
 Rules linear_layers();
 Rules indices();
+Rules full_scatters();
 Rules finishes();
 Rules decompositions();
 Rules attention();

@@ -1,5 +1,7 @@
 #include "compiler/plan/choices.hpp"
 
+#include <cmath>
+
 #include "compiler/plan/plan.hpp"
 
 namespace sofie {
@@ -8,6 +10,28 @@ Kernel on_vectors_of(DType type, Kernel kernel) {
   if (type != DType::f32) kernel.arguments.emplace_back(type);
   return kernel;
 }
+
+namespace {
+
+/// Whether the term is finite whatever the operands are.
+bool is_always_finite(const Expr& expr, const Expr::Term& term) {
+  const auto arg = [&](int i) -> const Expr::Term& { return expr.terms[term.args[i]]; };
+  if (term.fn == Fn::constant) return std::isfinite(term.value().double_at(0));
+  if (term.fn == Fn::select) return is_always_finite(expr, arg(1)) && is_always_finite(expr, arg(2));
+  return term.fn == Fn::cast && arg(0).type == DType::boolean;
+}
+
+/// Whether the term is 0 if operand 0 is.
+bool keeps_zero(const Expr& expr, const Expr::Term& term) {
+  const auto holds = [&](int i) { return keeps_zero(expr, expr.terms[term.args[i]]); };
+  const auto is_finite = [&](int i) { return is_always_finite(expr, expr.terms[term.args[i]]); };
+  if (term.fn == Fn::operand || term.fn == Fn::constant) return term.payload == 0;
+  if (term.fn == Fn::select) return holds(1) && holds(2);
+  if (term.fn == Fn::multiply) return (is_finite(0) && holds(1)) || (is_finite(1) && holds(0));
+  return term.fn == Fn::cast && holds(0);
+}
+
+}  // namespace
 
 std::string_view reducer(Reduction reduction) {
   constexpr std::string_view names[] = {"Sum", "Product", "Maximum", "Minimum", "Replace"};
@@ -23,7 +47,9 @@ bool reduces_along_vectors(const Step& step, const Program& program) {
   return has_vectors(program.dtype(step.outputs[0])) && step.inputs[0].strides.back() == 1;
 }
 
-bool may_hide_keys(const Expr& scores) {
+bool may_hide_keys(const op::Attention& attention) {
+  const Expr &scores = attention.scores, &weights = attention.weights;
+  if (!weights.terms.empty() && !keeps_zero(weights, weights.root())) return false;
   std::vector<bool> has_product;
   for (const Expr::Term& term : scores.terms) {
     const auto has = [&](int i) { return i < std::ssize(term.args) && has_product[term.args[i]]; };

@@ -31,8 +31,8 @@ std::string_view reducer(const Node& node, Reduction reduction);
 /// Whether a reduction has the order of `fold_row`, rather than going element by element.
 bool reduces_along_vectors(const Step& step, const Program& program);
 /// Whether attention's scores have a mask, and never fall as the product grows. Then a bound on the product gives one
-/// on the scores.
-bool may_hide_keys(const Expr& scores);
+/// on the scores. A weight of 0 must stay 0 too.
+bool may_hide_keys(const op::Attention& attention);
 /// Whether a copy is worth doing in tiles. If so, the source's innermost axis is put just before the destination's.
 bool arrange_transposition(Step& step, const Program& program, const Target& target);
 

@@ -67,7 +67,7 @@ struct CpuChoice {
   Kernel operator()(const op::Scatter& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::ScatterElements& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::Attention& op) const {
-    return typed({&cpu::attention, {Functor::of_vectors, may_hide_keys(op.scores)}});
+    return typed({&cpu::attention, {Functor::of_vectors, may_hide_keys(op)}});
   }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&cpu::im2col, {type()}}; }
   Kernel operator()(const op::Fold& /*op*/) const { return {&cpu::col2im, {type()}}; }

@@ -14,8 +14,9 @@ int axes_to_merge(const Step& step) {
   using sofie_runtime::gpu::most_batch_axes, sofie_runtime::gpu::most_head_axes;
   if (step.computes<op::MatMul>()) return with_product_rows(step).outer - most_batch_axes;
   if (step.computes<op::Attention>()) return step.outer - (most_head_axes - 1);
+  if (step.computes<op::RowProgram>()) return step.outer - most_head_axes;
   if (step.computes<op::Reduce>()) return step.outer - 1;
-  return step.computes<op::Softmax>() || step.computes<op::RowProgram>() || step.computes<op::TopK>() ? step.outer : 0;
+  return step.computes<op::Softmax>() || step.computes<op::TopK>() ? step.outer : 0;
 }
 
 bool is_even(const View& view, int axes) {

@@ -48,9 +48,11 @@ struct GpuChoice {
   Kernel operator()(const op::Map& /*op*/) const { return over_elements({&gpu::map, {Functor::of_elements}}); }
   Kernel operator()(const op::TopK& /*op*/) const { return {&gpu::top_k, {type()}}; }
   Kernel operator()(const op::Softmax& op) const { return on_vectors_of(type(), {&gpu::softmax, {op.logarithm}}); }
-  Kernel operator()(const op::RowProgram& /*op*/) const { return {&gpu::row_program, {Functor::of_rows, type()}}; }
+  Kernel operator()(const op::RowProgram& /*op*/) const {
+    return {step.outer > 1 ? &gpu::batched_row_program : &gpu::row_program, {Functor::of_rows, type()}};
+  }
   Kernel operator()(const op::Attention& op) const {
-    return {&gpu::attention, {Functor::of_vectors, may_hide_keys(op.scores)}};
+    return {&gpu::attention, {Functor::of_vectors, may_hide_keys(op)}};
   }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&gpu::im2col, {type()}}; }
   Kernel operator()(const op::Fold& /*op*/) const { return {&gpu::col2im, {type()}}; }

@@ -138,6 +138,7 @@ inline constexpr KernelFunction
     top_k{"cuda/top_k.hpp", "top_k", 1},
     softmax{"cuda/softmax.hpp", "softmax", 1},
     row_program{"cuda/row_program.hpp", "row_program", 1},
+    batched_row_program{"cuda/batched_row_program.hpp", "batched_row_program"},
 
     dense{"cuda/dense.hpp", "dense"},
     plain_product{"cuda/reference.hpp", "Gemm_Ref"},

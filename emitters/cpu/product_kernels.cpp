@@ -49,14 +49,8 @@ void KernelWriter::write(const op::Attention& op) {
   call_for_each([&](const Step& step) {
     const View &q = step.inputs[0], &v = step.inputs[2];
     const std::string shape = braced(routine_.dims({q.shape[0], q.shape[1], v.shape[0], v.shape[1]}));
-    Strings arguments{worker(),
-                      shape,
-                      rows(step.outputs[0]),
-                      grid(q),
-                      grid(step.inputs[1]),
-                      grid(v),
-                      weighing(op),
-                      Functions::constants_of(op.scores)};
+    Strings arguments{worker(), shape,        rows(step.outputs[0]), grid(q), grid(step.inputs[1]),
+                      grid(v),  weighing(op), constants(op)};
     for (std::size_t i = 3; i < step.inputs.size(); ++i) {
       const View& x = step.inputs[i];
       const char* const kind = x.strides[0] == 0 ? "OfKeys" : x.strides[1] == 0 ? "OfQueries" : "OfPairs";

@@ -55,8 +55,17 @@ void LaunchWriter::write(const op::Softmax& /*op*/) {
 
 void LaunchWriter::write(const op::RowProgram& op) {
   const Shape& shape = step_.inputs[0].shape;
-  Strings arguments{dim(shape[0]), dim(shape[1]), Functions::constants_of(op), rows(step_.outputs[0])};
-  for (const View& x : step_.inputs) arguments.push_back(fmt::format("rt::Grid<const {}>{}", type(x), grid(x)));
+  const int axes = step_.outer - 1;
+  const View& y = step_.outputs[0];
+  Strings arguments{dim(shape[axes]), dim(shape.back()), Functions::constants_of(op)};
+  if (uses(gpu::batched_row_program)) {
+    arguments.insert(arguments.begin(), head_axes(axes));
+    arguments.push_back(heads(y.rank() > step_.outer ? y : y.with_axis(y.rank(), 1, 0), axes));
+    for (const View& x : step_.inputs) arguments.push_back(heads_of_operand(x, axes));
+  } else {
+    arguments.push_back(rows(y));
+    for (const View& x : step_.inputs) arguments.push_back(fmt::format("rt::Grid<const {}>{}", type(x), grid(x)));
+  }
   launch(arguments);
 }
 

@@ -66,6 +66,10 @@ class LaunchWriter : StepWriter {
   void write(const op::Fold& op);
   void write_chain();
   std::string batch();
+  /// The HeadAxes of the step's first axes, and a view's Heads along them. An operand's names its type.
+  std::string head_axes(int count);
+  std::string heads(const View& view, int axes);
+  std::string heads_of_operand(const View& view, int axes);
   /// Declares the epilogue that a map has become, and returns its name.
   std::string write_epilogue(const Step& map);
 

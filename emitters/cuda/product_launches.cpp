@@ -59,18 +59,28 @@ void LaunchWriter::write(const op::MatMul& op) {
                       arguments, ");");
 }
 
+std::string LaunchWriter::head_axes(int count) {
+  const Shape& shape = step_.outputs[0].shape;
+  return fmt::format("{{{}, {}}}", count, braced(routine_.dims({shape.begin(), shape.begin() + count})));
+}
+
+std::string LaunchWriter::heads(const View& view, int axes) {
+  const Dims steps(view.strides.begin(), view.strides.begin() + axes);
+  return braced({grid(first_of_batch(view, axes)), braced(routine_.dims(steps))});
+}
+
+std::string LaunchWriter::heads_of_operand(const View& view, int axes) {
+  return fmt::format("rt::gpu::Heads<const {}>{}", type(view), heads(view, axes));
+}
+
 void LaunchWriter::write(const op::Attention& op) {
-  const auto heads = [&](const View& view) {
-    const Dims steps(view.strides.begin(), view.strides.begin() + step_.outer);
-    return braced({grid(first_of_batch(view, step_.outer)), braced(routine_.dims(steps))});
-  };
-  const Shape &batch = step_.outputs[0].shape, &q = step_.inputs[0].shape, &v = step_.inputs[2].shape;
-  Strings arguments{fmt::format("{{{}, {}}}", step_.outer, braced(routine_.dims({batch.begin(), batch.end() - 2}))),
-                    braced(routine_.dims({q.end()[-2], q.back(), v.end()[-2], v.back()})), heads(step_.outputs[0])};
-  for (int i = 0; i < 3; ++i) arguments.push_back(heads(step_.inputs[i]));
-  arguments.insert(arguments.end(), {weighing(op), Functions::constants_of(op.scores)});
+  const Shape &q = step_.inputs[0].shape, &v = step_.inputs[2].shape;
+  Strings arguments{head_axes(step_.outer), braced(routine_.dims({q.end()[-2], q.back(), v.end()[-2], v.back()})),
+                    heads(step_.outputs[0], step_.outer)};
+  for (int i = 0; i < 3; ++i) arguments.push_back(heads(step_.inputs[i], step_.outer));
+  arguments.insert(arguments.end(), {weighing(op), constants(op)});
   for (std::size_t i = 3; i < step_.inputs.size(); ++i)
-    arguments.push_back(fmt::format("rt::gpu::Heads<const {}>{}", type(step_.inputs[i]), heads(step_.inputs[i])));
+    arguments.push_back(heads_of_operand(step_.inputs[i], step_.outer));
   launch(arguments);
 }
 

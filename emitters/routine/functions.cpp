@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "compiler/eval/operators.hpp"
 #include "emitters/text/text.hpp"
 
@@ -156,9 +158,12 @@ void Functions::define(const std::string& name, const Expr& expr, const std::vec
     for (const std::string& header : headers_for(term.fn, term.type)) runtime_.require(header);
 
   Strings parameters;
-  for (const DType type : operands)
-    parameters.push_back(
-        fmt::format("{} x{}", form == Functor::of_vectors ? "const V&" : cpp_type(type), parameters.size()));
+  for (const DType type : operands) {
+    const std::size_t number = parameters.size();
+    const auto reads = [&](const Term& term) { return term.fn == Fn::operand && term.payload == number; };
+    parameters.push_back(form == Functor::of_vectors ? "const V&" : cpp_type(type));
+    if (std::ranges::any_of(expr.terms, reads)) parameters.back() += fmt::format(" x{}", number);
+  }
   out_.open("struct {}", name);
   if (form == Functor::of_vectors && lane_type(expr) == DType::f64) out_.line("using Number = double;");
   int members = 0;

@@ -21,11 +21,15 @@ std::string StepWriter::functor(const Step& step, Functor form) {
   Functions& functions = writer_.unit().functions;
   if (form == Functor::of_items) return functions.calling(step.computes<op::Kernel>()->function);
   if (form == Functor::of_rows) return functions.of_row_program(*step.node, writer_.unit().options.target.is_gpu());
-  if (const auto* attention = step.computes<op::Attention>())
-    return functions.of(attention->scores, operand_types(attention->scores), form);
   std::vector<DType> types;
   for (const Value x : step.node->inputs) types.push_back(x.dtype());
-  return functions.of(step.computes<op::Map>()->expr, types, form);
+  const auto* attention = step.computes<op::Attention>();
+  if (!attention) return functions.of(step.computes<op::Map>()->expr, types, form);
+  // The product takes the place of the queries, keys and values.
+  types.erase(types.begin(), types.begin() + 2);
+  std::string scores = functions.of(attention->scores, types, form);
+  if (attention->weights.terms.empty()) return scores;
+  return fmt::format("rt::Reweighing<{}, {}>", scores, functions.of(attention->weights, types, form));
 }
 
 std::string StepWriter::template_arguments() {
@@ -94,7 +98,12 @@ std::string StepWriter::ranking(const op::TopK& op, const Step& step) {
 }
 
 std::string StepWriter::weighing(const op::Attention& op) {
-  return fmt::format("{{{}, {}}}", op.drops_nans, op.divides_first);
+  return fmt::format("{{{}, {}, {}}}", op.drops_nans, op.divides_first, op.drops_blind);
+}
+
+std::string StepWriter::constants(const op::Attention& op) {
+  const std::string of_scores = Functions::constants_of(op.scores);
+  return op.weights.terms.empty() ? of_scores : braced({of_scores, Functions::constants_of(op.weights)});
 }
 
 std::string StepWriter::bad_index_message() const {

@@ -35,6 +35,8 @@ class StepWriter {
   /// Of a step with one outer axis.
   std::string ranking(const op::TopK& op, const Step& step);
   static std::string weighing(const op::Attention& op);
+  /// The members of its functor.
+  static std::string constants(const op::Attention& op);
   std::string bad_index_message() const;
   void write_requirement(const op::Require& op);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runtime_templates/attention/powers.hpp"
+#include "runtime_templates/attention/reweighing.hpp"
 #include "runtime_templates/attention/scores.hpp"
 #include "runtime_templates/kernels/reductions.hpp"
 #include "runtime_templates/product/shape.hpp"
@@ -159,7 +160,28 @@ struct Band {
     }
   }
 
-  SOFIE_INLINE void weigh_values() {
+  /// With a peak of 0 their powers are 0, and with a total of 1 so are their weights.
+  SOFIE_INLINE void drop_blind() {
+    for (Index i = 0; i < planes * V::lanes; i += V::lanes) {
+      const auto is_blind = V::load(peaks + i) == -infinite<V>();
+      select(is_blind, V(0.0F), V::load(peaks + i)).store(peaks + i);
+      select(is_blind, V(1.0F), V(0.0F)).store(totals + i);
+    }
+  }
+
+  template <class F, class... X>
+  SOFIE_INLINE void reweigh([[maybe_unused]] Range keys, [[maybe_unused]] const F* f,
+                            [[maybe_unused]] const X*... x) const {
+    if constexpr (reweighs<F>)
+      for (Index plane = 0; plane < planes; ++plane) {
+        const Pairs pairs{queries_of(plane), keys};
+        V::template call<Reweigh>(&pairs, scores_at(plane, keys.first), head.room, &f->of_weights, x...);
+      }
+  }
+
+  template <class... Function>
+  SOFIE_INLINE void weigh_values(const Function&... function) {
+    if (head.weighing.drops_blind) drop_blind();
     const Index columns = head.shape.columns;
     const bool divides_first = head.weighing.divides_first;
     for (Index plane = 0; plane < planes; ++plane) fill_floats(head.sums[plane], V(0.0F), (columns + 7) * V::lanes);
@@ -167,6 +189,7 @@ struct Band {
     for_each_block([&](Range keys) SOFIE_INLINE_LAMBDA {
       divides_first ? divide_powers(keys) : take_powers(keys);
       if (head.weighing.drops_nans) drop_nans(keys);
+      reweigh(keys, function...);
       const Grid<const T> rows{&head.values(keys.first, 0), head.values.step, head.values.stride};
       multiply_planes<V>(
           planes,
@@ -174,7 +197,7 @@ struct Band {
     });
     for (Index plane = 0; plane < planes; ++plane) {
       const V total = V::load(totals + plane * V::lanes);
-      const V factor = select(is_nan(head.weighing.drops_nans ? total : V(0.0F)), V(0.0F),
+      const V factor = select(is_nan(head.weighing.drops_nans && !divides_first ? total : V(0.0F)), V(0.0F),
                               1.0F / pinned(divides_first || blocks == 0 ? V(1.0F) : total));
       // As after any product, -0 becomes +0.
       for (T *sum = head.sums[plane], *const end = sum + columns * V::lanes; sum != end; sum += V::lanes)
@@ -234,7 +257,7 @@ struct Kernel {
         head.blocks[block] = keys;
         if (keys.first < keys.last) band.score(keys, function...);
       }
-      band.weigh_values();
+      band.weigh_values(function...);
     }
   }
 };
@@ -256,7 +279,8 @@ SOFIE_NOINLINE void take_memory(Worker& worker, Head<T>& head, Index operands) {
 
 }  // namespace attention_detail
 
-/// k is [depth, keys]. `may_hide` promises that f never falls as the product grows.
+/// k is [depth, keys]. `may_hide` promises that f never falls as the product grows, and that a weight of 0
+/// stays 0.
 template <class F, bool may_hide, class T = float, class... X>
 SOFIE_NOINLINE void attention(Worker& worker, AttentionShape shape, Rows<T> y, Grid<const T> q, Grid<const T> k,
                               Grid<const T> v, Weighing weighing, F f, X... x) {

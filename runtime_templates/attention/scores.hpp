@@ -89,6 +89,18 @@ struct Score {
   }
 };
 
+/// Passes the weights of the pairs through a function.
+struct Reweigh {
+  template <class V, class G, class... X>
+  SOFIE_INLINE static void run(const Pairs* pairs, NumberOf<V>* plane, NumberOf<V>* room, const G* g, const X*... x) {
+    const auto use = [&](const auto& changed) SOFIE_INLINE_LAMBDA {
+      for (Index key = 0, keys = pairs->keys.last - pairs->keys.first; key < keys; ++key, plane += V::lanes)
+        changed(V::load(plane), key).store(plane);
+    };
+    with_scores<V>(std::index_sequence_for<X...>(), *pairs, room, use, *g, *x...);
+  }
+};
+
 /// Drops the keys at both ends whose scores are below the limits, even for a product as large as `bound`.
 struct Trim {
   template <class V, class F, class... X>

@@ -5,33 +5,13 @@
 #pragma once
 
 #include "runtime_templates/attention/powers.hpp"
+#include "runtime_templates/attention/reweighing.hpp"
 #include "runtime_templates/core/convert.hpp"
+#include "runtime_templates/cuda/heads.hpp"
 #include "runtime_templates/cuda/rows.hpp"
 #include "runtime_templates/cuda/tiles.hpp"
 
 namespace sofie_runtime::gpu {
-
-struct HeadAxes {
-  int rank;
-  Index extents[most_head_axes];
-};
-
-/// One matrix for each head.
-template <class T>
-struct Heads {
-  Grid<T> first;
-  Index steps[most_head_axes];
-
-  __device__ Index offset(const HeadAxes& axes, Index head) const {
-    Index sum = 0;
-    for (int axis = axes.rank - 1; axis >= 0; head /= axes.extents[axis--])
-      sum += head % axes.extents[axis] * steps[axis];
-    return sum;
-  }
-  __device__ Grid<T> at(const HeadAxes& axes, Index head) const {
-    return {first.data + offset(axes, head), first.stride, first.step};
-  }
-};
 
 namespace attention_detail {
 
@@ -128,8 +108,10 @@ __device__ Range visible_keys(const Attention& job, Index head, Index first_quer
   return is_bounded ? seen : all;
 }
 
-template <class T, class Score>
-__device__ void attend(const Attention& job, Index head, Index first_query, Range keys, const Score& score) {
+/// `reweigh(weight, key)` finishes a weight that has been divided first.
+template <class T, class Score, class Reweigh>
+__device__ void attend(const Attention& job, Index head, Index first_query, Range keys, const Score& score,
+                       const Reweigh& reweigh) {
   __shared__ Scores scores;
   const Place place{first_query, 0, {0, job.q.offset(job.axes, head), job.k.offset(job.axes, head)}};
   const Index all_keys = keys.last - keys.first, query = first_query + threadIdx.x / team_size;
@@ -141,6 +123,7 @@ __device__ void attend(const Attention& job, Index head, Index first_query, Rang
     const RowThreads<1> team{stretch_from(first).last - first};
     peak = maximum(peak, team.fold<Maximum>([&](Index key) { return Scalar(scores[key]); }));
   }
+  if (job.weighing.drops_blind && peak == Scalar(Maximum::identity<float>)) peak = 0.0F, total = 1.0F;
 
   // Each pass is for a tile of columns, after one for the total alone if that is needed first. A single stretch keeps
   // its weights from pass to pass.
@@ -159,13 +142,16 @@ __device__ void attend(const Attention& job, Index head, Index first_query, Rang
       __syncthreads();
       if (column < 0) continue;
       if (divides_first && (!is_kept || column == 0))
-        team.for_each([&](Index key) { scores[key] = softmax_share(Scalar(scores[key]), total, 1.0F / total).raw; });
-      if (is_dropped()) team.for_each([&](Index key) { scores[key] = 0; });
+        team.for_each([&](Index key) {
+          const float weight = is_dropped() ? 0.0F : softmax_share(Scalar(scores[key]), total, 1.0F / total).raw;
+          scores[key] = reweigh(weight, first + key);
+        });
+      if (!divides_first && is_dropped()) team.for_each([&](Index key) { scores[key] = 0; });
       add_values<T>(sums, scores, job.values, job.v.offset(job.axes, head) + first * job.values.depth_step, column,
                     static_cast<int>(team.length));
     }
     if (column < 0 || query >= job.queries.count) continue;
-    const Scalar factor = is_dropped() ? Scalar(0.0F) : divides_first || all_keys == 0 ? Scalar(1.0F) : 1.0F / total;
+    const Scalar factor = divides_first || all_keys == 0 ? Scalar(1.0F) : is_dropped() ? Scalar(0.0F) : 1.0F / total;
     SOFIE_UNROLL
     for (int j = 0; j < T::Across::mine; ++j)
       if (const Index own = column + T::Across::line(threadIdx.x % team_size, j); own < job.values.count)
@@ -183,15 +169,19 @@ __global__ void __launch_bounds__(T::threads)
     const auto score = [&](float product, [[maybe_unused]] Index key) {
       return f.template apply<Scalar>(product, convert<float>(own(query, key))...).raw;
     };
+    const auto reweigh = [&](float weight, [[maybe_unused]] Index key) {
+      return reweighed<Scalar>(f, weight, Scalar(convert<float>(own(query, key)))...).raw;
+    };
     Range keys{0, job.keys.count};
     if constexpr (may_hide) keys = visible_keys(job, head, first_query, score);
-    attend<T>(job, head, first_query, keys, score);
+    attend<T>(job, head, first_query, keys, score, reweigh);
   }(x.at(job.axes, head)...);
 }
 
 }  // namespace attention_detail
 
-/// k is [depth, keys]. `may_hide` promises that f never falls as the product grows.
+/// k is [depth, keys]. `may_hide` promises that f never falls as the product grows, and that a weight of 0
+/// stays 0.
 template <class F, bool may_hide, class... X>
 void attention(cudaStream_t stream, const HeadAxes& axes, AttentionShape shape, const Heads<float>& y,
                const Heads<const float>& q, const Heads<const float>& k, const Heads<const float>& v, Weighing weighing,
@@ -207,8 +197,7 @@ void attention(cudaStream_t stream, const HeadAxes& axes, AttentionShape shape, 
                       {v.first.data, shape.columns, v.first.step, v.first.stride},
                       as_int(shape.depth),
                       weighing};
-  Index blocks = ceil_div(shape.queries, block_queries);
-  for (int axis = 0; axis < axes.rank; ++axis) blocks *= axes.extents[axis];
+  const Index blocks = ceil_div(shape.queries, block_queries) * axes.count();
   const bool is_wide =
       shape.columns > 2 * Slim::Across::lines || (shape.keys > stretch_keys && shape.columns > Slim::Across::lines);
   launch(stream, blocks, Wide::threads,

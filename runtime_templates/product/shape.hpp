@@ -18,8 +18,9 @@ struct AttentionShape {
 
 /// How attention gets from its scores to its result.
 struct Weighing {
-  bool drops_nans;     ///< A query whose weights are NaN, as when all keys are masked, gives zeros.
-  bool divides_first;  ///< The weights are divided by their total, rather than the result.
+  bool drops_nans;           ///< A query whose weights are NaN, as when all keys are masked, gives zeros.
+  bool divides_first;        ///< The weights are divided by their total, rather than the result.
+  bool drops_blind = false;  ///< A query whose scores are all minus infinity has weights of 0, and raises no flag.
 };
 
 }  // namespace sofie_runtime

@@ -269,10 +269,15 @@ TEST_CASE_METHOD(Example, "a row program does not grow without bound") {
   CHECK(steps({y}).size() > 1);
 }
 
+TEST_CASE_METHOD(Example, "attention takes in a function of its weights") {
+  const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8});
+  CHECK(steps({matmul(tanh(softmax(matmul(q, k), -1)) * input({n}), v)}) == Names{"attention"});
+}
+
 TEST_CASE_METHOD(Example, "attention that stays apart says why") {
   const Value q = input({2, n, 8}), k = input({2, 8, n}), v = input({2, n, 8});
-  CHECK(steps({matmul(tanh(softmax(matmul(q, k), -1)), v)}).back() == "matmul");
-  CHECK_THAT(declined.at(0), ContainsSubstring("the weights are changed after the softmax"));
+  CHECK(steps({matmul(floor(softmax(matmul(q, k), -1) * 4), v)}).back() == "matmul");
+  CHECK_THAT(declined.at(0), ContainsSubstring("it reaches a rounding or a quantiser"));
 }
 
 TEST_CASE_METHOD(Example, "a mask whose length is checked only by the second product leaves attention whole") {

@@ -130,7 +130,8 @@ void attention_case(AttentionShape s, Layout layout, Weighing weighing) {
     attention<Masked, true>(context, s, {y.data() + i * size, s.columns + 1}, q[i], k[i], v[i], weighing, {},
                             OfPairs<float>{added});
 #endif
-  y.report("attention", {s.queries, s.depth, s.keys, s.columns, layout, weighing.drops_nans, weighing.divides_first});
+  y.report("attention", {s.queries, s.depth, s.keys, s.columns, layout, weighing.drops_nans, weighing.divides_first,
+                         weighing.drops_blind});
 }
 
 struct Slide {
@@ -228,6 +229,7 @@ void run_cases() {
     attention_case(shape, row_major, {false, false});
     attention_case(shape, transposed, {false, true});
     attention_case(shape, sparse, {true, false});
+    attention_case(shape, row_major, {false, shape.depth > 4, true});
   }
 
   for (const bool channels_first : {false, true}) {

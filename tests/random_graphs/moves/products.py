@@ -79,6 +79,15 @@ def product_of_activations(g: Draft) -> Tensor:
     return finished(g, g.op("Mul", y, 0.2))
 
 
+def mask_of_integers(g: Draft, queries: Tensor, keys: Tensor) -> Tensor:
+    """As from segment ids, or from the outer product of two padding masks."""
+    one, few = g.always(1), g.always(3)
+    a = g.input([queries.shape[0], one, queries.shape[1], one], below=few, wraps=True)
+    b = g.input([keys.shape[0], one, one, keys.shape[1]], below=few, wraps=True)
+    comparison = g.choice(["Equal", "Less", "GreaterOrEqual"])
+    return g.op(comparison, a, b) if g.chance(0.5) else g.op(comparison, g.op("Mul", a, b), 1)
+
+
 @move(4)
 def attention(g: Draft) -> Tensor:
     x = g.pick(lambda x: x.rank == 3 and has_columns(x) and all(map(min, x.shape)))
@@ -92,7 +101,7 @@ def attention(g: Draft) -> Tensor:
     if g.chance(0.25):
         k = g.op("Transpose", k, perm=[0, 2, 1, 3])
         is_causal = x is source and g.chance(0.5)
-        mixed = g.op("Attention", q, k, v, None if is_causal else g.choice([None, mask]), is_causal=int(is_causal))
+        mixed = g.op("Attention", q, k, v, g.choice([None, mask]), is_causal=int(is_causal))
     else:
         if g.chance(0.25):
             scores = g.op("Einsum", k, q, equation="bnhd,bhmd->bhmn")
@@ -106,7 +115,13 @@ def attention(g: Draft) -> Tensor:
             scores = (
                 g.op("Add", scores, mask) if g.chance(0.5) else g.op("Where", g.op("Less", mask, 1.0), scores, hidden)
             )
-        mixed = g.op("MatMul", g.op("Softmax", scores), v)
+        if g.chance(0.3):
+            scores = g.op("Where", mask_of_integers(g, x, source), scores, -1e9)
+        weights = g.op("Softmax", scores)
+        if g.chance(0.3):
+            kept = g.op("Less", mask, 0.5)
+            weights = g.op("Where", kept, weights, 0.0) if g.chance(0.5) else g.op("Mul", weights, mask)
+        mixed = g.op("MatMul", weights, v)
     return merge_axes(g, g.op("Transpose", mixed, perm=[0, 2, 1, 3]), 2)
 
 
