@@ -16,6 +16,7 @@
 #include "runtime_templates/window/conv.hpp"
 #include "runtime_templates/window/plain.hpp"
 #endif
+#include "runtime_templates/simd/doubles.hpp"
 
 namespace sofie_runtime {
 
