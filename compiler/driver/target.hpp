@@ -10,6 +10,8 @@ namespace sofie {
 
 enum class Device { cpu, cuda };
 enum class Kernels { tuned, reference, blas };
+/// How the factors of float products may be rounded. Only cuBLAS has tf32, and only the CPU's tuned kernels have bf16.
+enum class Precision { f32, tf32, bf16 };
 
 struct Target {
   Device device = Device::cpu;
@@ -18,7 +20,7 @@ struct Target {
   bool threads = false;
   bool reproducible = false;  ///< No algorithm may be used that another target would not share.
   bool as_written = false;    ///< No rewrite may change the order or the rounding of the arithmetic.
-  bool tf32 = false;          ///< For cuBLAS.
+  Precision precision = Precision::f32;
 
   /// Its kernels read weights as they are, and each step is one launch.
   bool is_gpu() const { return device == Device::cuda; }

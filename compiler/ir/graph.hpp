@@ -132,6 +132,12 @@ const O* made_by(Value value) {
   return value.node().as<O>();
 }
 
+/// Whether x is a conversion of its node's only input.
+inline bool is_cast(Value x) {
+  const auto* map = made_by<op::Map>(x);
+  return map && x.node().inputs.size() == 1 && map->expr.terms.size() == 2 && map->expr.root().fn == Fn::cast;
+}
+
 /// From the number of the ONNX node that is being imported, and of the symbols that it has defined so far. `pending`
 /// counts those of a node that is not in the block yet. A name reaches the header and orders the terms of sizes, so it
 /// holds no node id: those depend on the order in which the compiler that built sofie-gen evaluates arguments.

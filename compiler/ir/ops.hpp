@@ -57,6 +57,7 @@ struct Parameter {
   std::string key;
   Tensor value;
   std::optional<TableCheck> table{};
+  bool has_nibbles = false;  ///< The model gives its integers at most 4 bits.
   bool operator==(const Parameter&) const = default;
 };
 

@@ -22,7 +22,7 @@ bool can_be_stacked(const Node& node, const Target& target) {
     return std::ssize(node.inputs) + std::ranges::count_if(map->expr.terms, is_float_constant) <= most_operands;
   if (const auto* product = node.as<op::MatMul>())
     return target.has_tuned_products() && has_vectors(node.types[0].dtype) && node.inputs[0].rank() >= 2 &&
-           node.inputs[1].rank() == 2 && !is_live(node.inputs[1]) &&
+           !stays_narrow(node.inputs[1], target) && node.inputs[1].rank() == 2 && !is_live(node.inputs[1]) &&
            !(product->finish.has_bias && is_live(node.inputs[2]));
   return node.is<op::Softmax>() || node.is<op::RowProgram>();
 }

@@ -80,6 +80,9 @@ Rewrite fold_scale(Node& node, Context& context) {
       return no_match();
     if (mean && !are_of_one_operator(found->first.node(), node)) return no_match();
     if (!context.is_private(original)) return used_elsewhere();
+    // A convolution uses each weight so often that their size does not count.
+    if (made_by<op::MatMul>(original) && stays_narrow(product.weights, context.target))
+      return declined("the weights would no longer be narrow");
     if (const Objection objection = to_reordering(node, product, context)) return declined(*objection);
     if (const Objection objection = context.rounding.to_changing_weights(original.node())) return declined(*objection);
     if (const Objection objection = context.rounding.to_changing(original)) return declined(*objection);

@@ -72,7 +72,7 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
     pass({rules::whole_floats(), rules::fusion_around_erf()});
     pass({rules::integer_products(), rules::attention()});
   }
-  pass({rules::layouts(), rules::channel_groups()});
+  pass({rules::layouts(), rules::channel_groups(), rules::narrow_weights(), rules::narrow_tables()});
   pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
         rules::linear_layers(), rules::finishes()});
   // Only now, so that the rules which change rounding have seen the same maps on every target.

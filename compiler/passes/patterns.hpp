@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "compiler/ir/narrow_weights.hpp"
 #include "compiler/passes/rewriter.hpp"
 
 namespace sofie {
@@ -12,6 +13,11 @@ namespace sofie {
 inline Value source(Value view) { return view.node().inputs[0]; }
 inline bool is_live(Value value) { return value.node().stage == Stage::run; }
 inline bool is_product(Value x) { return made_by<op::MatMul>(x) || made_by<op::Conv>(x); }
+
+/// Whether a product's kernel will read these weights in fewer than 32 bits, unless a rule computes with them.
+inline bool stays_narrow(Value weights, const Target& target) {
+  return !target.is_gpu() && target.has_tuned_products() && narrow_form(weights);
+}
 
 /// The operands of a map that is just `fn` of floats or doubles, or a cast to floats.
 std::optional<std::vector<Operand>> match(Value value, Fn fn);

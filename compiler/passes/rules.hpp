@@ -16,6 +16,8 @@ Rules channel_groups();
 Rules transposed_convolutions();
 Rules shared_products();
 Rules one_hot();
+Rules narrow_weights();
+Rules narrow_tables();
 Rules linear_layers();
 Rules indices();
 Rules full_scatters();

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "compiler/plan/coded_products.hpp"
 #include "compiler/plan/columns.hpp"
 #include "compiler/plan/footprints.hpp"
 #include "compiler/plan/plan.hpp"
@@ -62,6 +63,9 @@ class RegionFormer {
       region.row_cost = region.row_cost + row_work(program_, step, region.rows);
       if (step.multiplies_matrices() || step.slides_window())
         block_bytes = std::max(block_bytes, 2 * shared_bytes(program_, step));
+      // Each block decodes them again.
+      if (is_coded_dense(step.kernel))
+        block_bytes = std::max(block_bytes, 2 * sizeof(float) * estimate(step.node->inputs[1].size()));
       if (step.slides_window()) block_bytes = std::max(block_bytes, least_window_block_bytes);
       if (step.kernel.is(cpu::winograd_conv) && takes_lines(step)) block_bytes = most_block_bytes;
       region.multiple = std::lcm(region.multiple, tile_lines(step));

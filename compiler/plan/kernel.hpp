@@ -95,6 +95,14 @@ inline constexpr KernelFunction
     byte_depthwise_conv{"bytes/depthwise.hpp", "byte_depthwise_conv"},
     overlapping_byte_depthwise_conv{"bytes/depthwise.hpp", "overlapping_byte_depthwise_conv"},
 
+    pack_coded{"coded/pack.hpp", "pack_coded", 0},
+    pack_scales{"coded/pack.hpp", "pack_scales", 0},
+    pack_bfloat{"coded/pairs.hpp", "pack_bfloat", 0},
+    coded_dense{"coded/dense.hpp", "coded_dense", 1},
+    bfloat_dense{"coded/bfloat_dense.hpp", "bfloat_dense", 1},
+    coded_conv{"coded/conv.hpp", "coded_conv"},
+    bfloat_conv{"coded/bfloat_conv.hpp", "bfloat_conv"},
+
     conv{"window/conv.hpp", "conv"},
     depthwise_conv{"window/channelwise.hpp", "depthwise_conv"},
     overlapping_depthwise_conv{"window/overlapping.hpp", "overlapping_depthwise_conv"},

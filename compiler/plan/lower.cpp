@@ -14,7 +14,7 @@ bool is_fixed(const View& view) {
          std::all_of(view.strides.begin(), view.strides.end(), is_constant);
 }
 
-/// What only `prepare` reads need not be kept.
+/// What only `prepare` reads need not be kept. What nothing reads, such as the floats of coded weights, is not made.
 void release_intermediate_weights(Program& program) {
   std::set<int> needed;
   for_each_step(program.run.steps, [&](const Step& step) {
@@ -23,6 +23,16 @@ void release_intermediate_weights(Program& program) {
   for (int i = 0; i < std::ssize(program.buffers); ++i)
     if (program.buffers[i].kind == Buffer::Kind::weight && !needed.contains(i))
       program.buffers[i].kind = Buffer::Kind::scratch;
+
+  Steps kept;
+  for (auto step = program.prepare.steps.rbegin(); step != program.prepare.steps.rend(); ++step) {
+    const auto is_needed = [&](const View& view) { return needed.contains(view.buffer); };
+    const bool may_fail = step->computes<op::Parameter>() || step->computes<op::CheckIndex>();
+    if (!may_fail && std::ranges::none_of(step->outputs, is_needed)) continue;
+    for (const View& view : step->inputs) needed.insert(view.buffer);
+    kept.push_back(std::move(*step));
+  }
+  program.prepare.steps.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
 }
 
 }  // namespace

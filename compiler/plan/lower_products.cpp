@@ -59,11 +59,13 @@ View Lowering::right_side(const View& matrices, const Kernel& kernel) {
 }
 
 void Lowering::lower(const op::MatMul& op) {
-  const View& a = input(0);
+  Kernel kernel = product_kernel(*node_, target_);
+  const std::optional<View> coded = coded_weights(kernel);
+  const View a = kernel.is(cpu::bfloat_dense) ? with_contiguous_rows(input(0)) : input(0);
   const Type& type = node_->types[0];
   const int outer = a.rank() - 1, batch_axes = input(1).rank() - 2;
-  const Kernel kernel = product_kernel(*node_, target_);
-  std::vector<View> inputs{a, shared_along(right_side(input(1), kernel), type.shape, batch_axes, outer)};
+  std::vector<View> inputs{a,
+                           shared_along(coded ? *coded : right_side(input(1), kernel), type.shape, batch_axes, outer)};
   if (op.finish.has_bias)
     inputs.push_back(shared_along(with_contiguous_rows(input(2)), type.shape, input(2).rank() - 1, outer));
   if (op.finish.has_addend) inputs.push_back(with_contiguous_rows(input(static_cast<int>(inputs.size()))));
@@ -121,7 +123,9 @@ Kernel Lowering::allowed_conv_kernel() {
 void Lowering::lower(const op::Conv& op) {
   const Dim group_channels = input(1).shape[input(1).rank() - 2], outputs = input(1).shape.back();
   const Dim depth = tap_count(op.window) * group_channels;
-  const Kernel kernel = allowed_conv_kernel();
+  Kernel kernel = allowed_conv_kernel();
+  if (const std::optional<View> coded = coded_weights(kernel))
+    return slide(kernel.is(cpu::bfloat_conv) ? dense(input(0)) : input(0), kernel, {dense(*coded)}, op.finish);
   View weights = reshaped(input(1), {depth, outputs});
   if (kernel.is(cpu::conv) || kernel.is(gpu::conv))
     weights = reshaped(weights, {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});

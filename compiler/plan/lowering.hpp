@@ -106,11 +106,17 @@ class Lowering {
   ByteInputs<View> byte_inputs(const op::Finish& finish);
   View packed_bytes(View matrices, View zero_points);
 
+  // coded_products.cpp
+
+  /// If the product is to read a coded matrix, makes that and replaces the kernel.
+  std::optional<View> coded_weights(Kernel& kernel);
+
   const Target& target_;
   RoundingGuard rounding_;
   Program program_;
   std::map<Value, View> views_;
-  std::map<int, std::vector<std::pair<View, View>>> packed_weights_;  // By the buffer of the source.
+  std::map<int, std::vector<std::pair<View, View>>> packed_weights_;       // By the buffer of the source.
+  std::map<std::pair<Value, const KernelFunction*>, View> coded_weights_;  // By what they are, and what packs them.
   Steps* steps_ = nullptr;
   Node* node_ = nullptr;
 };

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/plan/choices.hpp"
+#include "compiler/plan/coded_products.hpp"
 #include "compiler/plan/winograd.hpp"
 
 namespace sofie {
@@ -66,7 +67,7 @@ Kernel product_kernel(const Node& product, const Target& target) {
   if (target.has_tuned_products()) return {is_gpu ? &gpu::dense : is_tiny(product) ? &cpu::tiny_products : &cpu::dense};
   if (target.has_plain_loops())
     return is_gpu ? Kernel{&gpu::reference_product} : Kernel{&cpu::reference_product, {"ReferenceRoutines"sv}};
-  return is_gpu ? Kernel{&gpu::blas_product, {target.tf32 ? "gpu::Tf32Blas"sv : "gpu::Blas"sv}}
+  return is_gpu ? Kernel{&gpu::blas_product, {target.precision == Precision::tf32 ? "gpu::Tf32Blas"sv : "gpu::Blas"sv}}
                 : Kernel{&cpu::blas_product, {"BlasRoutines"sv}};
 }
 
@@ -79,13 +80,15 @@ void specialise_products(Steps& steps) {
   bool needs_all_tiles = false;
   for_each_step(steps, [&](Step& step) {
     needs_all_tiles = needs_all_tiles || (step.slides_window() && !step.computes<op::ByteConv>());
-    if (!step.kernel.is(cpu::dense)) return;
+    if (!step.kernel.is(cpu::dense) && !is_coded_dense(step.kernel)) return;
     products.push_back(&step);
     widths.insert(step.outputs[0].shape.back().constant().value_or(widest));
   });
   if (needs_all_tiles || widths.size() > most_widths || widths.lower_bound(widest) != widths.end()) widths.clear();
-  for (Step* step : products)
-    step->kernel = {is_narrow(*step) ? &cpu::narrow_dense : &cpu::dense, {widths.begin(), widths.end()}};
+  for (Step* step : products) {
+    if (step->kernel.is(cpu::dense) && is_narrow(*step)) step->kernel = {&cpu::narrow_dense};
+    step->kernel.arguments.insert(step->kernel.arguments.end(), widths.begin(), widths.end());
+  }
 }
 
 Kernel pool_kernel(const Node& pool, const Target& target) {

@@ -34,6 +34,8 @@ void KernelWriter::write_read_part(const action::ReadPart& read) {
 
 void KernelWriter::write_pack_part(const action::PackPart& part) {
   const View& b = step_.inputs[0];
+  if (uses(cpu::pack_scales))
+    return call({dim(part.depth), dim(part.columns), pointer(step_.outputs[0]), grid(b), grid(step_.inputs[1])});
   call({worker(), dim(part.depth), dim(part.columns), pointer(step_.outputs[0]),
         braced(routine_.dims({part.first_row, part.first_row + b.shape[0]})),
         braced(routine_.dims({part.first_column, part.first_column + b.shape[1]})), grid(b)});

@@ -1,9 +1,12 @@
 // Matrix products and sliding windows.
+#include "compiler/plan/coded_products.hpp"
 #include "emitters/cpu/kernel_writer.hpp"
 
 namespace sofie {
 
 void KernelWriter::write_pack() {
+  if (const Shape& whole = step_.inputs[0].shape; uses(cpu::pack_coded) || uses(cpu::pack_bfloat))
+    return write_pack_part({whole[0], whole[1], 0, 0});
   call_for_each([&](const Step& step) -> Strings {
     const View &b = step.inputs[0], &packed = step.outputs[0];
     if (uses(cpu::pack_winograd)) {
@@ -35,7 +38,7 @@ void KernelWriter::write(const op::MatMul& op) {
               strided(a, 3),
               strided(b.permuted({0, 2, 3}), 3),
               finish(op.finish, step, 0)};
-    if (uses(cpu::dense) || uses(cpu::narrow_dense))
+    if (uses(cpu::dense) || uses(cpu::narrow_dense) || is_coded_dense(step.kernel))
       return {worker(), shape, rows(y), grid(a), pointer(b), finish(op.finish, step, 0)};
 
     Strings arguments{shape, rows(y), grid(a), grid(b.permuted({1, 2}))};
@@ -65,7 +68,7 @@ void KernelWriter::write(const op::Conv& op) {
   const bool is_per_channel = uses(cpu::depthwise_conv) || uses(cpu::overlapping_depthwise_conv);
   Strings arguments{worker(), geometry(op.window, x), lines(op.window)};
   if (uses(cpu::conv) || uses(cpu::few_outputs_conv)) arguments.push_back(dim(op.groups));
-  if (uses(cpu::conv) || uses(cpu::winograd_conv)) arguments.push_back(dim(y.shape[2]));
+  if (uses(cpu::conv) || uses(cpu::winograd_conv) || is_coded_conv(step_.kernel)) arguments.push_back(dim(y.shape[2]));
   arguments.insert(arguments.end(), {pixels(y), pointer(x), is_per_channel ? pixels(weights) : pointer(weights),
                                      finish(op.finish, step_, 1)});
   call(arguments);

@@ -104,6 +104,8 @@ template <class Arithmetic, int height, int width>
 struct TileSums {
   using Element = typename Arithmetic::Element;
   using Left = LeftOf<Element>;
+  template <class V>
+  using Right = Strip<V, width>;
 
   template <class V>
   static constexpr bool reads_ahead = ReadAhead<V>::pays&& height >= 4;
@@ -134,9 +136,9 @@ struct TileSums {
   }
 
   /// The shorter side waits in registers while the longer one passes by.
-  template <class V, class Right>
+  template <class V, class Row>
   SOFIE_INLINE static void add_terms(V (&sums)[height][width], const Element* const (&rows)[height], Index k,
-                                     const Right& b) {
+                                     const Row& b) {
     if constexpr (width <= height) {
       decltype(b.at(0, 0)) held[width];
       SOFIE_UNROLL

@@ -117,6 +117,7 @@ def module_runners(request, tmp_path_factory):
     emulated = x86_processors(request.config.getoption("emulate"))
     for path, flags in (CUDA_PATHS if is_cuda else PATHS).items():
         chosen = [model for model in models if path != "blas" or model.blas]
+        chosen = [model for model in chosen if path == "tuned" or "bf16" not in model.flags]
         narrows = path == "tuned" and IS_X86
         jobs = [
             Job(files[m], Signature.declared(m.proto), flags + m.flags, not m.random, narrows=narrows and is_usual(m))

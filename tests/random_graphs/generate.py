@@ -12,6 +12,7 @@ from tests.random_graphs.moves import (  # noqa: F401
     control,
     elementwise,
     indexing,
+    narrow,
     products,
     quantised,
     rows,

@@ -56,6 +56,26 @@ void print_times(BuiltModel& built, const Bench& command, const Sample& sample, 
                {"throughput", throughput}});
 }
 
+/// The two take turns, so that a change in the machine's speed meets both.
+void print_gain(BuiltModel& rounded, const onnx::Model& model, Bench command, const Sample& sample) {
+  constexpr int turns = 5;
+  command.options.target.precision = Precision::f32;
+  BuiltModel exact = warmed_up(model, command, sample, false);
+  const auto median = [](std::vector<double> times) {
+    std::ranges::sort(times);
+    return times[times.size() / 2];
+  };
+  std::vector<double> before, after;
+  for (int turn = 0; turn < turns; ++turn) {
+    before.push_back(median(measure(exact, command.seconds / (2 * turns))));
+    after.push_back(median(measure(rounded, command.seconds / (2 * turns))));
+  }
+  fmt::print("\nside by side:\n");
+  print_table(
+      {{"f32", duration(median(before))},
+       {"bf16", fmt::format("{}, {:.2f} times as fast", duration(median(after)), median(before) / median(after))}});
+}
+
 }  // namespace
 
 void execute(const Bench& command) {
@@ -64,8 +84,10 @@ void execute(const Bench& command) {
     const std::unique_ptr<Graph> graph = onnx::import_model(model, command.options.import);
     const Sample sample = gather_samples(*graph, command.samples, 1).front();
     const Values& inputs = graph->main.arguments;
+    print_how_it_rounds(command.options.target);
     BuiltModel plain = warmed_up(model, command, sample, false);
     print_times(plain, command, sample, !inputs.empty() && inputs[0].rank() > 0 && inputs[0].dim(0).is_symbol());
+    if (command.options.target.precision == Precision::bf16) print_gain(plain, model, command, sample);
 
     // The timers slow a small model down, so the figures above come from a header without them.
     BuiltModel timed = warmed_up(model, command, sample, true);

@@ -14,6 +14,7 @@
 #include "compiler/ir/error.hpp"
 #include "compiler/onnx/file/tensor_bytes.hpp"
 #include "compiler/onnx/import/strings.hpp"
+#include "runtime_templates/simd/extensions.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/staged_file.hpp"
 
@@ -85,7 +86,17 @@ double seconds_for(const Work& work) {
 
 }  // namespace
 
+void print_how_it_rounds(const Target& target) {
+  using namespace sofie_runtime;
+  if (target.precision != Precision::bf16) return;
+  const bool has_pairs =
+      !target.leaves_out("avx512") && best_isa() == Isa::avx512 && detect_extensions(Isa::avx512).bfloat_dots;
+  fmt::print("bf16: {}\n", has_pairs ? "both factors are rounded, for AVX-512 BF16"
+                                     : "only the weights are rounded here; with AVX-512 BF16, both factors would be");
+}
+
 std::string path_name(const Options& options) {
+  if (options.target.precision == Precision::bf16) return "bf16";
   const std::string kernels = options.target.kernels == Kernels::reference ? "reference"
                               : options.target.kernels == Kernels::blas    ? "blas"
                                                                            : "tuned";

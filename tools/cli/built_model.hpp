@@ -17,8 +17,10 @@ struct Toolchain {
   std::string flags;     ///< They follow the defaults.
 };
 
-/// "tuned", "reference", "blas" or "cuda".
+/// "tuned", "bf16", "reference", "blas" or "cuda".
 std::string path_name(const Options& options);
+/// With --precision bf16, says which factors this processor rounds, since the figures of another may differ.
+void print_how_it_rounds(const Target& target);
 
 class BuiltModel {
  public:

@@ -37,7 +37,10 @@ class ModelOptions {
         ->excludes(blas);
     app.add_flag("--as-written", options_.target.as_written,
                  "No rewrite changes the order or the rounding of the arithmetic");
-    app.add_flag("--tf32", options_.target.tf32, "Let cuBLAS round factors to 11 bits, for its tensor cores");
+    app.add_option("--precision", precision_, "How the factors of float32 products may be rounded; sums stay float32")
+        ->check(CLI::IsMember({"f32", "tf32", "bf16"}))
+        ->option_text("f32|tf32|bf16");
+    app.add_flag("--tf32", tf32_, "Let cuBLAS round factors to 11 bits, for its tensor cores");
     app.add_flag("--threads", options_.target.threads, "Add set_threads and set_parallel_for");
     add_repeatable(app, "--isa", isas_, "avx2,avx512", "Kernels for these instruction sets only")
         ->delimiter(',')
@@ -73,7 +76,7 @@ class ModelOptions {
     if (target_ == "cuda" && options.target.threads) throw UsageError("--threads is for --target cpu");
     if (target_ == "cuda" && !isas_.empty()) throw UsageError("--isa is for --target cpu");
     options.target.isas.insert(isas_.begin(), isas_.end());
-    if (options.target.tf32 && (target_ != "cuda" || !blas_)) throw UsageError("--tf32 is for --target cuda --blas");
+    options.target.precision = precision();
     if (reference_) options.target.kernels = Kernels::reference;
     if (blas_) options.target.kernels = Kernels::blas;
     if (weights_ == "embed") options.weights = WeightStorage::embed;
@@ -87,10 +90,28 @@ class ModelOptions {
   }
 
  private:
+  Precision precision() const {
+    if (tf32_ && !precision_.empty() && precision_ != "tf32")
+      throw UsageError("--tf32 contradicts --precision " + precision_);
+    if (!tf32_ && (precision_.empty() || precision_ == "f32")) return Precision::f32;
+    const std::string option = tf32_ ? "--tf32" : "--precision " + precision_;
+    if (options_.target.reproducible)
+      throw UsageError(option + " cannot be used with --reproducible, since its results depend on the processor");
+    if (precision_ != "bf16") {
+      if (target_ != "cuda" || !blas_) throw UsageError(option + " is for --target cuda --blas");
+      return Precision::tf32;
+    }
+    if (target_ == "cuda") throw UsageError(option + " is for --target cpu");
+    if (blas_ || reference_)
+      throw UsageError(option + " needs the tuned kernels, so it cannot be used with " +
+                       (blas_ ? "--blas" : "--reference"));
+    return Precision::bf16;
+  }
+
   Options options_;
-  std::string model_, target_, weights_;
+  std::string model_, target_, weights_, precision_;
   std::vector<std::string> dims_, sizes_, shapes_, custom_, isas_;
-  bool reference_ = false, blas_ = false;
+  bool reference_ = false, blas_ = false, tf32_ = false;
 };
 
 class HeaderOptions {
@@ -178,7 +199,7 @@ class TrialOptions {
           ->check(CLI::IsMember({"evaluator", "tuned", "reference", "blas", "cuda"}));
       app.add_flag("--layers", command_.layers, "Compare every node's result, and name the first that differs");
       app.add_option("--rtol", command_.tolerance.relative,
-                     "Relative tolerance (default: 1e-3; 1e-2 for 16-bit floats)")
+                     "Relative tolerance (default: 1e-3; 1e-2 for 16-bit floats; 1e-1 with --precision bf16)")
           ->check(CLI::Range(0.0, 1.0).description(""));
       app.add_option("--atol", command_.tolerance.absolute, "Absolute tolerance (default: 1e-6)");
     } else {
@@ -193,6 +214,9 @@ class TrialOptions {
     Command command = command_;
     command.model = model_.model();
     command.options = model_.options();
+    if constexpr (std::is_same_v<Command, Verify>)
+      if (command.options.target.precision == Precision::bf16 && !command.tolerance.relative)
+        command.tolerance.relative = Tolerance::of_bfloat16_factors;
     if constexpr (std::is_same_v<Command, Bench>)
       if (command.workers > 1 && command.options.target.is_gpu()) throw UsageError("--workers is for --target cpu");
     command.samples.folder = folder_;

@@ -41,6 +41,26 @@ std::string type_text(const Tensor& tensor) {
   return to_string(Type{tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()}});
 }
 
+std::string cost_of_rounding(const Tensor& actual, const Tensor& expected) {
+  if (!is_float(actual.dtype()) || actual.shape() != expected.shape() || actual.size() == 0) return "";
+  const std::vector<double> values = actual.doubles(), wanted = expected.doubles();
+  double errors = 0, sizes = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    errors += std::pow(error_of(values[i], wanted[i]), 2);
+    sizes += std::isfinite(wanted[i]) ? wanted[i] * wanted[i] : 0;
+  }
+  const std::string rms = fmt::format("relative rms {:.1e}", errors == 0 ? 0 : std::sqrt(errors / sizes));
+  if (actual.shape().size() != 2 || actual.shape()[1] < 2) return rms;
+
+  const std::int64_t rows = actual.shape()[0], length = actual.shape()[1];
+  const auto top = [&](const std::vector<double>& all, std::int64_t row) {
+    return std::max_element(all.begin() + row * length, all.begin() + (row + 1) * length) - all.begin();
+  };
+  std::int64_t changed = 0;
+  for (std::int64_t row = 0; row < rows; ++row) changed += top(values, row) != top(wanted, row) ? 1 : 0;
+  return fmt::format("{}, another maximum in {} of {} rows", rms, changed, rows);
+}
+
 Difference compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape())
     return {std::numeric_limits<double>::infinity(), "expected " + type_text(expected)};

@@ -43,7 +43,8 @@ Runner oracle(const onnx::Model& model, const Verify& command, const std::string
   Options options = command.options;
   options.target.device = path == "cuda" ? Device::cuda : Device::cpu;
   options.target.kernels = path == "reference" ? Kernels::reference : path == "blas" ? Kernels::blas : Kernels::tuned;
-  options.target.threads = options.target.tf32 = false;
+  options.target.threads = false;
+  options.target.precision = Precision::f32;
   options.target.isas.clear();
   options.target.reproducible = options.target.reproducible && path != "blas";
   // A compiler and its flags are for one kind of device.
@@ -56,9 +57,15 @@ std::string oracle_name(const Verify& command) {
   return command.options.import.custom_operators.empty() ? "evaluator" : "reference";
 }
 
-Row describe(const std::string& name, const Tensor& actual, const Difference& difference) {
-  return {printable(name), type_text(actual), fmt::format("error {:.1e}", difference.largest_error),
-          difference.fault.empty() ? "ok" : "WRONG: " + difference.fault};
+/// Adds the tensor's row of the report, and returns whether it agrees.
+bool check_tensor(const std::string& name, const Tensor& actual, const Tensor& expected, const Verify& command,
+                  std::vector<Row>& rows) {
+  const Difference difference = compare(actual, expected, command.tolerance);
+  Row row{printable(name), type_text(actual), fmt::format("error {:.1e}", difference.largest_error)};
+  if (command.options.target.precision == Precision::bf16) row.push_back(cost_of_rounding(actual, expected));
+  row.push_back(difference.fault.empty() ? "ok" : "WRONG: " + difference.fault);
+  rows.push_back(std::move(row));
+  return difference.fault.empty();
 }
 
 /// Returns whether all agree.
@@ -78,12 +85,9 @@ bool check_outputs(const onnx::Model& model, const Verify& command, const std::v
       std::ranges::copy(other(sample.inputs), expected.begin());
     }
     std::vector<Row> rows;
-    for (std::size_t i = 0; i < actual.size(); ++i) {
-      if (!expected[i]) continue;
-      const Difference difference = compare(actual[i], *expected[i], command.tolerance);
-      rows.push_back(describe(model.graph.outputs[i].name, actual[i], difference));
-      agree = agree && difference.fault.empty();
-    }
+    for (std::size_t i = 0; i < actual.size(); ++i)
+      if (expected[i] && !check_tensor(model.graph.outputs[i].name, actual[i], *expected[i], command, rows))
+        agree = false;
     print_table(rows);
   }
   return agree;
@@ -125,9 +129,7 @@ std::optional<std::string> check_layers(onnx::Model model, const Verify& command
     std::vector<Row> rows;
     for (std::size_t i = 0; i < actual.size(); ++i) {
       const std::string& name = model.graph.outputs[i].name;
-      const Difference difference = compare(actual[i], expected[i], command.tolerance);
-      rows.push_back(describe(name, actual[i], difference));
-      if (!culprit && !difference.fault.empty()) culprit = makers.at(name);
+      if (!check_tensor(name, actual[i], expected[i], command, rows) && !culprit) culprit = makers.at(name);
     }
     print_table(rows);
   }
@@ -143,9 +145,15 @@ void execute(const Verify& command) {
     const std::unique_ptr<Graph> graph = onnx::import_model(model, command.options.import);
     print_warnings(command.model, graph->warnings);
     const std::vector<Sample> samples = gather_samples(*graph, command.samples, default_size);
+    print_how_it_rounds(command.options.target);
     const bool agree = check_outputs(model, command, samples);
     if (const auto culprit = command.layers ? check_layers(model, command, samples) : std::nullopt)
       throw invalid("{} and {} first part at {}", path_name(command.options), oracle_name(command), *culprit);
+    if (!agree && command.options.target.precision == Precision::bf16)
+      throw invalid("the outputs differ by more than the tolerance")
+          .hint(
+              "if the model is verified without --precision bf16, rounding is the cause; --layers shows where it "
+              "grows");
     if (!agree)
       throw invalid("the outputs differ")
           .hint(command.layers

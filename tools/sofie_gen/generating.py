@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     grad: bool
     profile: bool
     split: bool
+    precision: Literal["f32", "tf32", "bf16"]
     isa: Sequence[Literal["avx512", "avx2", "sse2", "neon"]]
     weights: Literal["auto", "embed", "safetensors", "dat"]
     dims: Mapping[str, int]
@@ -44,6 +45,8 @@ def command_words(options: Options) -> list[str]:
         if isinstance(options.get(option), str):
             raise TypeError(f"{option} is a list of words, not a string")
     words = [f"--{switch.replace('_', '-')}" for switch in SWITCHES if options.get(switch)]
+    if "precision" in options:
+        words.append(f"--precision={options['precision']}")
     if "weights" in options:
         words.append(f"--weights={options['weights']}")
     words += [f"--isa={isa}" for isa in options.get("isa", ())]

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/build.hpp"
+#include "compiler/onnx/file/tensor_bytes.hpp"
 #include "compiler/onnx/import/fingerprint.hpp"
 #include "runtime_templates/weights/sofie_name.hpp"
 
@@ -14,6 +15,11 @@ bool is_evenly_spaced(const Tensor& tensor) {
   for (std::size_t i = 2; i < numbers.size(); ++i)
     if (numbers[i] - numbers[i - 1] != numbers[1] - numbers[0]) return false;
   return true;
+}
+
+op::Parameter parameter_of(std::string key, const TensorData& tensor) {
+  const bool is_small_integer = tensor.values.dtype() == DType::i8 || tensor.values.dtype() == DType::u8;
+  return {std::move(key), tensor.values, {}, is_small_integer && bits_of(tensor.type) <= 4};
 }
 
 }  // namespace
@@ -37,7 +43,7 @@ bool TrainedNumbers::Entry::is_pinned() const {
 TrainedNumbers::TrainedNumbers(const Model& model, sofie::Graph& graph) : model_(model), graph_(graph) {
   for (const TensorData& tensor : model.graph.initializers) {
     spellings_.insert(sofie_runtime::sofie_name(tensor.name));
-    if (is_trained_initializer(tensor)) initializers_.emplace(&tensor, Entry{{tensor.name, tensor.values}});
+    if (is_trained_initializer(tensor)) initializers_.emplace(&tensor, Entry{parameter_of(tensor.name, tensor)});
   }
   for (const NodeData& node : model.graph.nodes) name_subgraphs(node.attributes);
   for (const Function& function : model.functions) {
@@ -53,7 +59,7 @@ void TrainedNumbers::name_subgraphs(const Attributes& attributes) {
     if (!subgraph) continue;
     for (const TensorData& tensor : (*subgraph)->initializers)
       if (is_trained_initializer(tensor))
-        initializers_.emplace(&tensor, Entry{{claim_key(tensor.name), tensor.values}});
+        initializers_.emplace(&tensor, Entry{parameter_of(claim_key(tensor.name), tensor)});
     for (const NodeData& node : (*subgraph)->nodes) name_subgraphs(node.attributes);
   }
 }

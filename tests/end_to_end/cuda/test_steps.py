@@ -82,7 +82,7 @@ def test_a_chain_of_layers_may_overwrite_its_input(model):
         model.check(normal(count, 9))
 
 
-@pytest.mark.parametrize(("flags", "expected"), [((), 1 + 2**-20), (("--tf32",), 1)])
+@pytest.mark.parametrize(("flags", "expected"), [((), 1 + 2**-20), (("--tf32",), 1), (("--precision", "tf32"), 1)])
 def test_factors_lose_bits_only_on_request(flags, expected, tmp_path):
     source = Model("g (float[N,N] x, float[N,N] w) => (float[N,N] y) { y = MatMul(x, w) }")
     job = Job(source.save(tmp_path / "m.onnx"), Signature.declared(source.proto), ("--target=cuda", "--blas", *flags))

@@ -157,3 +157,23 @@ def test_bench_gives_latency_throughput_and_steps():
         for found in (re.search(rf"([\d.]+) (\w?){unit}", report) for unit in ("s median", "runs/s", "rows/s"))
     )
     assert latency * runs == pytest.approx(1, rel=0.02) and rows / runs == pytest.approx(50, rel=0.02)
+
+
+def test_bf16_has_its_cost_and_its_gain_reported(tmp_path):
+    # Ones meet weights that lose their last 2^-9, so that the first column no longer is the largest.
+    weights = np.full((32, 16), 1 + 2**-9, np.float32)
+    weights[:, 1], weights[0, 1] = 1, 1 + 2**-7
+    Model("g (float[N,32] x) => (float[] y) { t = MatMul(x, w)  y = Relu(t) }", weights={"w": weights}).save(
+        tmp_path / "m.onnx"
+    )
+    np.save("x.npy", np.ones((3, 32), np.float32))
+    options = ["m.onnx", "--precision", "bf16", "--input", "x=x.npy", "--isa", "sse2,neon", QUICK]
+    done = sofie_gen("verify", *options, "--layers", "--rtol", "1e-3", status=1)
+    costs = re.findall(
+        r"(\w) +float\[3,16\] +error 6.2e-02 +relative rms 1.9e-03, another maximum in 3 of 3", done.stdout
+    )
+    assert costs == ["y", "t", "y"] and "only the weights are rounded" in done.stdout
+    assert "bf16 and evaluator first part at" in done.stderr and "MatMul" in done.stderr
+
+    report = sofie_gen("bench", *options, "--seconds", "0.02").stdout
+    assert re.search(r"side by side:\n +f32 +[\d.]+ \w?s\n +bf16 +[\d.]+ \w?s, [\d.]+ times as fast", report)

@@ -1,4 +1,4 @@
-// Weights of a few bits each, with one scale for each block of them. They are widened to float once, on loading.
+// Weights of a few bits each, with one scale for each block of them.
 #include <algorithm>
 #include <array>
 
@@ -127,11 +127,11 @@ Values import_gather_blocks(Node& n) {
 
 void add_microsoft_blocks(Registry& registry) {
   registry.add("com.microsoft.MatMulNBits", import_matmul_n_bits, Halves::widened,
-               "2, 4 or 8 bits, without g_idx. The weights are widened to float once, whatever accuracy_level says.");
+               "2, 4 or 8 bits, without g_idx. It computes in float, whatever accuracy_level says.");
   registry.add("com.microsoft.MatMulBnb4", import_matmul_code_book, Halves::widened,
                "The weights are widened to float once.");
   registry.add("com.microsoft.GatherBlockQuantized", import_gather_blocks, Halves::widened,
-               "The table is widened to float once. An index out of range throws, as in Gather.");
+               "An index out of range throws, as in Gather.");
 }
 
 }  // namespace sofie::onnx

@@ -1,0 +1,25 @@
+// Which products and convolutions read a coded matrix: see runtime_templates/coded/.
+#pragma once
+
+#include <optional>
+
+#include "compiler/driver/target.hpp"
+#include "compiler/ir/narrow_weights.hpp"
+#include "compiler/plan/program.hpp"
+#include "runtime_templates/coded/layout.hpp"
+
+namespace sofie {
+
+struct CodedProduct {
+  Kernel kernel, pack;
+  NarrowWeights source;  ///< Its codes are floats if they are to be rounded.
+  sofie_runtime::CodedLayout layout;
+};
+
+/// In place of that kernel, if the weights are narrow or may be made so, and that pays.
+std::optional<CodedProduct> coded_product(const Node& node, const Kernel& plain, const Target& target);
+
+inline bool is_coded_dense(const Kernel& kernel) { return kernel.is(cpu::coded_dense) || kernel.is(cpu::bfloat_dense); }
+inline bool is_coded_conv(const Kernel& kernel) { return kernel.is(cpu::coded_conv) || kernel.is(cpu::bfloat_conv); }
+
+}  // namespace sofie
