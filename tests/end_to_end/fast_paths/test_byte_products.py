@@ -94,7 +94,8 @@ def convolution(kind, zero, weights, flags=(), **window):
               <float s = {{0.05}}, {kind} z = {{{zero}}}, float t = {{0.07}}, {kind} u = {{33}}> {{
               x = DequantizeLinear(q, s, z)  filter = DequantizeLinear<axis = 0>(w, ws, wz)
               bias = DequantizeLinear<axis = 0>(b, bs)
-              sums = Conv<{attributes}>(x, filter, bias)  positive = Relu(sums)  y = QuantizeLinear(positive, t, u) }}""",
+              sums = Conv<{attributes}>(x, filter, bias)  positive = Relu(sums)
+              y = QuantizeLinear(positive, t, u) }}""",
         weights={
             "w": weights,
             "ws": scales,
