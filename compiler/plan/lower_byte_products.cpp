@@ -72,6 +72,12 @@ void Lowering::lower(const op::ByteConv& op) {
   if (suits_byte_depthwise(op.window, op.groups, node_->inputs[1])) return lower_depthwise(op);
   ByteInputs<View> in = byte_inputs(op.finish);
   const Dim columns = floor_div(in.weights.shape.back(), op.groups);
+  if (const int axis = in.weights.rank() - 2;
+      sofie_runtime::fills_pixels(in.weights.shape[axis].constant().value_or(0), op.groups)) {
+    const View filled = copied(in.weights.sliced(axis, 0, 4, 0), row_major(axis + 2));
+    copy_into(filled.sliced(axis, 0, in.weights.shape[axis]), in.weights, false);
+    in.weights = filled;
+  }
   const Dim depth = tap_count(op.window) * in.weights.shape.end()[-2];
   in.weights = dense(packed_bytes(reshaped(in.weights, {depth, op.groups, columns}).permuted({1, 0, 2}),
                                   reshaped(*in.weight_zero_points, {op.groups, columns})));

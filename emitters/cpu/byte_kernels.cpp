@@ -39,9 +39,8 @@ void KernelWriter::write(const op::ByteConv& op) {
   const View& y = step_.outputs[0];
   Strings arguments{worker(), geometry(op.window, in.x), lines(op.window)};
   if (uses(cpu::byte_conv)) {
-    const Dim depth = tap_count(op.window) * step_.node->inputs[1].dim(-2);
-    arguments.insert(arguments.end(),
-                     {dim(op.groups), product_shape(step_, 0, depth, floor_div(y.shape[2], op.groups))});
+    const Dims columns{step_.first_column, step_.first_column + floor_div(y.shape[2], op.groups)};
+    arguments.insert(arguments.end(), {dim(op.groups), braced(routine_.dims(columns))});
   }
   arguments.insert(arguments.end(), {pixels(y), pointer(in.x), pointer(in.x_zero_point), pointer(in.weights),
                                      requantisation(op.finish, step_, 1)});

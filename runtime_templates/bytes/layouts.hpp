@@ -16,6 +16,10 @@ constexpr Size packed_byte_rows(Size depth) {
   return ceil_div(depth, 4) + static_cast<Index>(ColumnTerm::count);
 }
 
+/// Pixels of two or three channels are filled up to a word, so that tiles can read patches in place. The weights have
+/// as many channels, and any values in the new ones.
+constexpr bool fills_pixels(Index channels, Index groups) { return groups == 1 && (channels == 2 || channels == 3); }
+
 /// In words.
 template <class Size>
 constexpr Size packed_bytes_size(Size depth, Size columns) {

@@ -46,9 +46,12 @@ SOFIE_NOINLINE inline ByteRows with_whole_words(std::uint8_t* to, const ByteRows
   return {{to, length, 1}, length};
 }
 
+/// A tile may start at the last row.
+inline constexpr Index spare_rows = 8;
+
 struct StagedRows {
   std::uint8_t* bytes;       ///< With room for two more vectors.
-  std::uint32_t* own_terms;  ///< Of each row, if the arithmetic has them.
+  std::uint32_t* own_terms;  ///< Of each row and of the spare ones, if the arithmetic has them.
   std::uint32_t* sums;       ///< Of each row's bytes. Null if they are not needed.
 };
 
@@ -57,7 +60,12 @@ template <class Arithmetic>
 struct RowStaging {
   template <class V>
   SOFIE_INLINE static void run(StagedRows staged, const ByteRows* source, Index rows, std::uint32_t flips) {
-    const ByteRows a = *source;
+    ByteRows a = *source;
+    if constexpr (Arithmetic::has_own_terms) {
+      std::memset(staged.own_terms + rows, 0, spare_rows * sizeof *staged.own_terms);
+    } else if (a.is_streamed && staged.sums == nullptr) {
+      a.run_length *= std::exchange(rows, 1);
+    }
     const V flip = V::from_bits(flips), zero = V::from_bits(0);
     std::uint8_t* to = staged.bytes;
     for (Index row = 0; row < rows; ++row) {

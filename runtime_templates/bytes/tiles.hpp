@@ -89,13 +89,11 @@ struct Panel {
   template <int height, class V>
   SOFIE_INLINE static void tile(float* to, const Band& band, const Right<V>& b, Index row,
                                 tile_detail::ReadAhead<V>& ahead) {
-    const Index count = band.rows - row;
     V sums[height][width];
     SOFIE_UNROLL
     for (int i = 0; i < height * width; ++i)
-      sums[i / width][i % width] =
-          V::from_bits(Arithmetic::has_own_terms ? band.staged.own_terms[row + lesser(i / width, count - 1)] : 0);
-    tile_detail::TileSums<Arithmetic, height, width>::accumulate(sums, band.a, b, row, count, ahead);
+      sums[i / width][i % width] = V::from_bits(Arithmetic::has_own_terms ? band.staged.own_terms[row + i / width] : 0);
+    tile_detail::TileSums<Arithmetic, height, width>::accumulate(sums, band.a, b, row, band.rows - row, ahead);
     SOFIE_UNROLL
     for (int i = 0; i < height * width; ++i) store_words(to + i * V::lanes, sums[i / width][i % width]);
   }
@@ -151,7 +149,7 @@ struct Kernel {
     const Index whole_bytes = is_ragged ? 4 * rows * steps : 0;
     const Index staged_bytes = is_staged ? rows * row_bytes + 8 * widest_vector : 0;
     auto* const memory = job.worker.staged.take<std::uint8_t>(staged_bytes + whole_bytes);
-    std::uint32_t own_terms[most_rows], sums[most_rows];
+    std::uint32_t own_terms[most_rows + spare_rows], sums[most_rows];
 
     for (Index first = 0; first < job.shape.rows; first += rows) {
       Band band{left.rows.from(first),

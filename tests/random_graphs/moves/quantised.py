@@ -1,9 +1,11 @@
-"""What lies between the products of a quantised model."""
+"""The layers of a quantised model, and what lies between them."""
 
 import numpy as np
 
-from tests.random_graphs.draft import Draft, need
-from tests.random_graphs.graph import Tensor
+from tests.harness.arrays import Array
+from tests.random_graphs.draft import MOST_ELEMENTS, Draft, need
+from tests.random_graphs.graph import Tensor, fixed
+from tests.random_graphs.moves.products import finished, has_columns
 from tests.random_graphs.moves.registry import move
 from tests.random_graphs.moves.windows import is_image, window
 
@@ -52,3 +54,38 @@ def quantised_steps(g: Draft) -> Tensor:
         within = within if g.chance(0.5) else any_range(g)
         y = rounded(g, between_quantisers(g, y), within)
     return g.op(g.choice(["ReduceSum", "ReduceMean"]), y, [g.axis(y)]) if g.chance(0.3) else y
+
+
+def dequantised_weights(g: Draft, shape: list[int], axis: int) -> tuple[Tensor, Array]:
+    """With their scales. They reach both ends of their type, and may have a scale and a zero point for each output."""
+    dtype, outputs = g.choice([np.uint8, np.int8, np.int8]), shape[axis] if g.chance(0.5) else 1
+    limits = np.iinfo(dtype)
+    middle = limits.min + 128
+    codes = g.constant((90 * g.weight(*shape).values[0] + middle).clip(limits.min, limits.max), dtype)
+    zeros = g.choices(g.choice([[middle], [middle], [limits.min, middle + 9, limits.max]]), k=outputs)
+    scales = np.squeeze(np.array(g.choices([0.00071, 0.0013, 2**-9], k=outputs), np.float32))
+    return g.op("DequantizeLinear", codes, g.constant(scales), g.constant(np.squeeze(zeros), dtype), axis=axis), scales
+
+
+@move(8)
+def quantised_layer(g: Draft) -> Tensor:
+    within, convolves = any_range(g), g.chance(0.5)
+    x = rounded(g, g.pick(is_image if convolves else has_columns), within)
+    if convolves:
+        attributes, channels = window(g, x), fixed(x.shape[1])
+        groups = g.choice([1, 1, channels, g.choice([d for d in range(1, channels + 1) if channels % d == 0])])
+        outputs = g.width() if groups == 1 else groups * g.choice([1, 1, 2, 5])
+        w, scales = dequantised_weights(g, [outputs, channels // groups, *attributes["kernel_shape"]], 0)
+    else:
+        outputs = g.width()
+        w, scales = dequantised_weights(g, [fixed(x.shape[-1]), outputs], 1)
+    need(x.size * outputs < 20 * MOST_ELEMENTS)
+    counts = g.constant(3000 * g.weight(outputs).values[0], np.int32)
+    whole_bias = g.op("DequantizeLinear", counts, g.constant(scales * np.float32(within[0])), axis=0)
+    bias = g.choice([None, g.weight(outputs), whole_bias, whole_bias])
+    if convolves:
+        y = g.op("Conv", x, w, bias, group=groups, **attributes)
+    else:
+        y = g.op("Add", g.op("MatMul", x, w), bias) if bias else g.op("MatMul", x, w)
+    y = finished(g, y) if g.chance(0.4) else y
+    return rounded(g, y, any_range(g)) if g.chance(0.7) else y
