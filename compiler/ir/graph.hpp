@@ -86,6 +86,7 @@ class Graph {
 
   /// The ids of the nodes that `narrowed` has made, until the first pass.
   std::set<int> implied_roundings;
+  bool keeps_halves_wide = false;  ///< Those were skipped, so its constants may have only the digits of 16 bits.
 
   /// Where new nodes go, and where they come from.
   Block* cursor = &main;

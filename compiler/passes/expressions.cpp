@@ -134,8 +134,13 @@ class Simplifier {
   std::optional<int> other_operand(int position, Fn fn, double value) const {
     const Term& term = at(position);
     const double rounding = term.type == DType::f64 ? 3e-16 : 1e-7;
+    // bfloat16 has the same roots of 2 and of a half.
+    const double stored =
+        original_->node().graph->keeps_halves_wide ? Tensor::scalar(DType::f16, value).double_at(0) : value;
     for (int side = fn == Fn::divide ? 1 : 0; term.fn == fn && side < 2; ++side)
-      if (std::abs(number(term.args[side]).value_or(0) - value) < rounding) return term.args[1 - side];
+      if (const double given = number(term.args[side]).value_or(0);
+          std::abs(given - value) < rounding || given == stored)
+        return term.args[1 - side];
     return std::nullopt;
   }
 

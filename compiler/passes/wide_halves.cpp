@@ -106,7 +106,10 @@ class Widening {
 }  // namespace
 
 void keep_halves_wide(Graph& graph, const Target& target) {
-  if (!graph.implied_roundings.empty() && !target.as_written) Widening{graph};
+  if (!graph.implied_roundings.empty() && !target.as_written) {
+    const Widening done(graph);
+    graph.keeps_halves_wide = true;
+  }
   graph.implied_roundings.clear();
 }
 

@@ -70,6 +70,16 @@ def test_both_types(model):
     model.check([3, 0.5, 1.5], [8192] * 3, expected=[[9, 0.25, 2.25]], rtol=0)
 
 
+@pytest.mark.parametrize("is_half", [False, True])
+def test_a_short_root_of_two_makes_a_gelu_in_a_float16_model_only(is_half, tmp_path):
+    source = Model(
+        """g (float[N] x) => (float[] y) <float root = {1.4140625}, float one = {1}, float half = {0.5}> {
+        d = Div(x, root)  e = Erf(d)  a = Add(e, one)  m = Mul(x, a)  y = Mul(m, half) }"""
+    ).proto
+    file = Model(in_float16(source) if is_half else source).save(tmp_path / "model.onnx")
+    assert ("gelu(" in call("refused", [SOFIE_GEN, file, "-o", tmp_path / "model.hxx", "--print-ir"])) == is_half
+
+
 NETWORKS = {
     "dense": Model(
         "g (float[N,128] x) => (float[] y) { a = Gemm<transB = 1>(x, w, b)  r = Relu(a)  y = MatMul(r, w) }",
