@@ -97,7 +97,7 @@ Kernel pool_kernel(const Node& pool, const Target& target) {
   const DType type = pool.types[0].dtype;
   if (target.is_gpu()) return {&gpu::pool, {how, type}};
   const bool has_bytes = is_byte(type) && op.reduction == Reduction::maximum;
-  if (target.has_plain_loops() || (type != DType::f32 && !has_bytes)) return {&cpu::plain_pool, {how, type}};
+  if (target.has_plain_loops() || (!has_vectors(type) && !has_bytes)) return {&cpu::plain_pool, {how, type}};
   const TemplateArgument kind = has_bytes ? TemplateArgument(type) : how;
   std::optional<std::vector<TemplateArgument>> arguments = overlap_of(op.window, pool.types[0].shape.back());
   if (!arguments) return {has_bytes ? &cpu::byte_pool : &cpu::pool, {kind}};
@@ -115,16 +115,16 @@ Kernel byte_depthwise_kernel(const Node& conv) {
 Kernel conv_kernel(const Node& conv, const Target& target) {
   const op::Conv& op = *conv.as<op::Conv>();
   if (target.is_gpu()) return {is_depthwise(conv) ? &gpu::depthwise_conv : &gpu::conv};
-  if (conv.types[0].dtype == DType::f64) return {&cpu::conv};
   // With a few outputs for each channel, the channels are repeated first.
   const Dim outputs = conv.inputs[1].dim(-1), group_outputs = floor_div(outputs, op.groups);
   if (op.groups > 2 && conv.inputs[1].dim(-2) == 1 && group_outputs.bounds().high < sofie_runtime::widest_vector) {
     const auto overlap = overlap_of(op.window, outputs);
     return overlap ? Kernel{&cpu::overlapping_depthwise_conv, *overlap} : Kernel{&cpu::depthwise_conv};
   }
-  if (has_few_outputs(conv, op)) return {&cpu::few_outputs_conv, {group_outputs.offset()}};
+  const bool has_floats = conv.types[0].dtype == DType::f32;
+  if (has_floats && has_few_outputs(conv, op)) return {&cpu::few_outputs_conv, {group_outputs.offset()}};
   if (is_depthwise(conv)) return {&cpu::depthwise_conv};
-  return (target.reproducible ? std::nullopt : winograd_kernel(conv)).value_or(Kernel{&cpu::conv});
+  return (target.reproducible || !has_floats ? std::nullopt : winograd_kernel(conv)).value_or(Kernel{&cpu::conv});
 }
 
 }  // namespace sofie

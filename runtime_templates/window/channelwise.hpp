@@ -19,11 +19,11 @@ struct AllLanes {
     return V::lanes;
   }
   template <class V>
-  SOFIE_INLINE static V load(const float* p) {
+  SOFIE_INLINE static V load(const NumberOf<V>* p) {
     return V::load(p);
   }
   template <class V>
-  SOFIE_INLINE static void store(float* p, const V& x) {
+  SOFIE_INLINE static void store(NumberOf<V>* p, const V& x) {
     x.store(p);
   }
 };
@@ -36,20 +36,20 @@ struct SomeLanes {
     return count;
   }
   template <class V>
-  SOFIE_INLINE V load(const float* p) const {
-    return V::lanes == widest_vector ? V::load(p, count) : load_some<V>(p, count);
+  SOFIE_INLINE V load(const NumberOf<V>* p) const {
+    return sizeof(V) == 64 ? V::load(p, count) : load_some<V>(p, count);
   }
   template <class V>
-  SOFIE_INLINE void store(float* p, const V& x) const {
-    V::lanes == widest_vector ? x.store(p, count) : store_some(p, x, count);
+  SOFIE_INLINE void store(NumberOf<V>* p, const V& x) const {
+    sizeof(V) == 64 ? x.store(p, count) : store_some(p, x, count);
   }
 };
 
 struct AreFinite {
   template <class V>
-  SOFIE_INLINE static void run(const float* x, Index length, bool* result) {
+  SOFIE_INLINE static void run(const NumberOf<V>* x, Index length, bool* result) {
     // Added to the exponent of an infinity or a NaN, this carries into the sign.
-    const V exponent = V::from_bits(0x7f800000U), carry = V::from_bits(0x00800000U);
+    const V exponent = V::from_bits(Format<V>::infinity), carry = V::from_bits(Format<V>::fraction + 1);
     V signs = 0.0F;
     for_each_vector<V>(length, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
       signs = bits_or(signs, bits_add(bits_and(load_some<V>(x + i, count), exponent), carry));
@@ -64,7 +64,7 @@ struct FloatResults {
   Lanes lanes;
 
   template <class V>
-  SOFIE_INLINE void store(float* to, const V& result, Index /*row*/) const {
+  SOFIE_INLINE void store(NumberOf<V>* to, const V& result, Index /*row*/) const {
     lanes.store(to, result);
   }
 };
@@ -72,20 +72,23 @@ struct FloatResults {
 // A kernel follows a rule. Each sum begins as `start`, and `add` joins each `pixel` and its `weight` to it. Then
 // `finish_tile` gives what stores the sums. It is told the total of the weights if the rule `sums_weights`.
 
-struct OfFloats {
-  using Result = float;
+template <class T>
+struct OfNumbers {
+  using Number = T;
+  using Result = T;
   static constexpr bool sums_weights = false;
 
   template <class V, class Lanes>
-  SOFIE_INLINE static V pixel(const float* p, Lanes lanes) {
+  SOFIE_INLINE static V pixel(const T* p, Lanes lanes) {
     return lanes.template load<V>(p);
   }
 };
 
-struct Weighted : OfFloats {
-  static constexpr float filler = 0;
-  Rows<const float> weights;
-  Finish finish;
+template <class T>
+struct Weighted : OfNumbers<T> {
+  static constexpr T filler = 0;
+  Rows<const T> weights;
+  FinishOf<T> finish;
 
   template <class V>
   SOFIE_INLINE static V start() {
@@ -94,7 +97,7 @@ struct Weighted : OfFloats {
   /// Zero times an infinite weight is NaN.
   bool ignores_fillers(const Worker& worker, const Window& window) const {
     bool are_finite = false;
-    dispatch<AreFinite>(worker.isa, weights.data, window.taps() * weights.stride, &are_finite);
+    dispatch<AreFinite, T>(worker.isa, weights.data, window.taps() * weights.stride, &are_finite);
     return are_finite;
   }
   template <class V, class Lanes>
@@ -126,9 +129,9 @@ struct Weighted : OfFloats {
   }
 };
 
-template <class R>
-struct Pooled : OfFloats {
-  static constexpr float filler = R::template identity<float>;
+template <class R, class T>
+struct Pooled : OfNumbers<T> {
+  static constexpr T filler = R::template identity<T>;
 
   template <class V>
   SOFIE_INLINE static V start() {
@@ -229,9 +232,9 @@ void slide(Worker& worker, const Window& window, Range lines, Rows<typename Rule
     const Stretch<Element> stretch{taps, window.taps(), window.channels, row, greater(whole, 1)};
     locate_taps(window, at, x + image * window.batch_stride, along.stride * along.image_stride, fillers, taps);
     if (stretch.positions >= height) {
-      dispatch<Kernel<height>>(worker.isa, &stretch, y, &rule);
+      dispatch<Kernel<height>, NumberOf<Rule>>(worker.isa, &stretch, y, &rule);
     } else {
-      dispatch<Kernel<1>>(worker.isa, &stretch, y, &rule);
+      dispatch<Kernel<1>, NumberOf<Rule>>(worker.isa, &stretch, y, &rule);
     }
     row += stretch.positions;
     at[inner] += stretch.positions;
@@ -245,14 +248,15 @@ void slide(Worker& worker, const Window& window, Range lines, Rows<typename Rule
 }  // namespace channelwise_detail
 
 /// The weights have a row of channels per tap.
-SOFIE_NOINLINE inline void depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<float> y,
-                                          const float* x, Rows<const float> weights, const Finish& finish = {}) {
-  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Weighted{{}, weights, finish});
+template <class T>
+SOFIE_NOINLINE void depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<T> y, const T* x,
+                                   Rows<const T> weights, const FinishOf<T>& finish = {}) {
+  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Weighted<T>{{}, weights, finish});
 }
 
-template <class R>
-SOFIE_NOINLINE void pool(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x) {
-  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Pooled<R>{});
+template <class R, class T>
+SOFIE_NOINLINE void pool(Worker& worker, const Window& window, Range lines, Rows<T> y, const T* x) {
+  channelwise_detail::slide(worker, window, lines, y, x, channelwise_detail::Pooled<R, T>{});
 }
 
 }  // namespace sofie_runtime

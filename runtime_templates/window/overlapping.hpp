@@ -164,7 +164,7 @@ struct Runner {
 
 template <int taps, int stride, class Element, class Rule>
 void run_kernel(Isa isa, const Patch<Element>* patch, Rows<typename Rule::Result> y, const Rule* rule) {
-  dispatch<Kernel<taps, stride>>(isa, patch, y, rule);
+  dispatch<Kernel<taps, stride>, NumberOf<Rule>>(isa, patch, y, rule);
 }
 
 template <int rank, int taps, int stride, class Element, class Rule>
@@ -181,16 +181,16 @@ void slide(Worker& worker, const Window& window, Range lines, Rows<typename Rule
 
 /// For a window of one or two axes, whose last has these taps and this stride. If that is not 1, it has no dilation.
 /// There are at least `least_overlapping_channels`. The addend is not y.
-template <int rank, int taps, int stride>
-SOFIE_NOINLINE void overlapping_depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<float> y,
-                                               const float* x, Rows<const float> weights, const Finish& finish = {}) {
+template <int rank, int taps, int stride, class T>
+SOFIE_NOINLINE void overlapping_depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<T> y, const T* x,
+                                               Rows<const T> weights, const FinishOf<T>& finish = {}) {
   overlapping_detail::slide<rank, taps, stride>(worker, window, lines, y, x,
-                                                channelwise_detail::Weighted{{}, weights, finish});
+                                                channelwise_detail::Weighted<T>{{}, weights, finish});
 }
 
-template <int rank, int taps, int stride, class R>
-SOFIE_NOINLINE void overlapping_pool(Worker& worker, const Window& window, Range lines, Rows<float> y, const float* x) {
-  overlapping_detail::slide<rank, taps, stride>(worker, window, lines, y, x, channelwise_detail::Pooled<R>{});
+template <int rank, int taps, int stride, class R, class T>
+SOFIE_NOINLINE void overlapping_pool(Worker& worker, const Window& window, Range lines, Rows<T> y, const T* x) {
+  overlapping_detail::slide<rank, taps, stride>(worker, window, lines, y, x, channelwise_detail::Pooled<R, T>{});
 }
 
 }  // namespace sofie_runtime

@@ -139,17 +139,23 @@ def test_integer_sums_become_doubles_without_passing_through_floats(model):
     model.check(x, expected=[x @ BYTES], rtol=0)
 
 
-FILTERS, SHIFTS = doubles(10, 3, 3, 2), doubles(10)
+FILTERS, SHIFTS, TAPS = doubles(10, 3, 3, 2), doubles(10), doubles(10, 1, 3, 2)
+
+
+def windows(x):
+    return np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (0, 1)]), (3, 2), (2, 3))
 
 
 @with_model(
-    "g (double[N,3,H,7] x) => (double[] y) { c = Conv<pads = [1, 0, 1, 1]>(x, w, b)  y = Relu(c) }",
-    weights={"w": FILTERS, "b": SHIFTS},
+    """g (double[N,3,H,9] x) => (double[] y, double[] z) {
+         c = Conv<pads = [1, 0, 1, 1]>(x, w, b)  r = Relu(c)  y = Conv<pads = [1, 0, 1, 1], group = 10>(r, taps)
+         z = MaxPool<kernel_shape = [1, 3], strides = [1, 3]>(y) }""",
+    weights={"w": FILTERS, "b": SHIFTS, "taps": TAPS},
 )
-def test_convolution(model, tmp_path):
-    assert_uses(model, tmp_path, "conv(")
+def test_windows(model, tmp_path):
+    assert_uses(model, tmp_path, "conv(", "overlapping_depthwise_conv<", "pool<rt::Maximum>")
     for images, height in (0, 4), (1, 1), (2, 9):
-        x = doubles(images, 3, height, 7)
-        windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (0, 1)]), (3, 2), (2, 3))
-        y = np.einsum("nchwij,ocij->nohw", windows, FILTERS) + SHIFTS[:, None, None]
-        model.check(x, expected=[np.maximum(y, 0)], rtol=RTOL)
+        x = doubles(images, 3, height, 9)
+        r = np.maximum(np.einsum("nchwij,ocij->nohw", windows(x), FILTERS) + SHIFTS[:, None, None], 0)
+        y = np.einsum("nchwij,cij->nchw", windows(r), TAPS[:, 0])
+        model.check(x, expected=[y, y.reshape(images, 10, height, 3, 3).max(-1)], rtol=RTOL)
