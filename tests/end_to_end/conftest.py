@@ -25,7 +25,8 @@ It skips the tests that are marked `compiled`, and the models that have `flags`.
 
 The tuned path also runs on each narrower instruction set of x86, and without the sets' extensions, unless the model has
 other `flags` than `ARITHMETIC_FLAGS`. In `NEON_MODULES`, and with `--neon` in all, it runs on AArch64 under qemu too.
-`--emulate NAME` adds an emulated x86 processor, and `--emulate all` every one.
+`--emulate NAME` adds an emulated x86 processor, and `--emulate all` every one. Optimised code runs much faster there:
+`--tuned-compiler 'clang++ -O2'`.
 
 `--cuda`, or the mark `cuda` on a module, takes the CUDA paths in emulation. They must give the CPU's bits too.
 """
@@ -81,6 +82,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--emulate", action="append", default=[], choices=[*X86_PROCESSORS, "all"], help="also run models there"
     )
+    parser.addoption("--tuned-compiler", default="g++ -O0", help="for the tuned path on x86, with its flags")
     parser.addoption("--cuda", action="store_true", help="run models as CUDA, in emulation")
     parser.addoption("--evaluator", action="store_true", help="run models through the evaluator and compile nothing")
     parser.addoption("--all-derivatives", action="store_true", help="compile the derivatives of every rule")
@@ -124,7 +126,8 @@ def module_runners(request, tmp_path_factory):
             for m in chosen
         ]
         command = str(EMULATOR) if "cuda" in flags else Compiler.command
-        compiler = Compiler(command, (*(["-O0"] if narrows else QUICK_FLAGS), *WARNINGS))
+        command, *options = request.config.getoption("tuned_compiler").split() if narrows else (command, *QUICK_FLAGS)
+        compiler = Compiler(command, (*options, *WARNINGS))
         built = compile_together(jobs, compiler, folder := tmp_path_factory.mktemp(path))
         others = on_other_instruction_sets(jobs, built, folder, with_neon, emulated)
         for model, runner, more in zip(chosen, built, others, strict=True):
