@@ -48,7 +48,8 @@ Rewrite widen_within_sum(Node& node, Context& /*context*/) {
 /// minimum(0, the least of a tensor), or the same for the maximum. Each becomes one result of a node that has both, and
 /// the rewriter merges those nodes.
 Rewrite find_both_extremes(Node& node, Context& context) {
-  if (!node.is<op::Map>() || !node.types[0].shape.empty() || !is_live(node.result()) || context.target.is_gpu())
+  if (!node.is<op::Map>() || node.types[0] != Type{DType::f32, {}} || !is_live(node.result()) ||
+      context.target.is_gpu())
     return no_match();
   for (const auto& [fn, reduction] : {std::pair(Fn::minimum, Reduction::minimum), {Fn::maximum, Reduction::maximum}}) {
     const auto operands = match(node.result(), fn);

@@ -92,6 +92,8 @@ inline constexpr KernelFunction
     byte_dense{"bytes/dense.hpp", "byte_dense", 1},
     byte_conv{"bytes/conv.hpp", "byte_conv"},
     pack_depthwise_bytes{"bytes/depthwise.hpp", "pack_depthwise_bytes", 0},
+    pack_short_depthwise{"bytes/short_depthwise.hpp", "pack_short_depthwise", 0},
+    short_depthwise_conv{"bytes/short_depthwise.hpp", "short_depthwise_conv"},
     byte_depthwise_conv{"bytes/depthwise.hpp", "byte_depthwise_conv"},
     overlapping_byte_depthwise_conv{"bytes/depthwise.hpp", "overlapping_byte_depthwise_conv"},
 

@@ -60,11 +60,14 @@ void Lowering::lower(const op::ByteMatMul& op) {
 void Lowering::lower_depthwise(const op::ByteConv& op) {
   const ByteInputs<View> in = byte_inputs(op.finish);
   const Shape shape{tap_count(op.window), in.weights.shape.back()};
-  const View weights = allocate({DType::f32, {product(shape)}});
+  const Kernel kernel = byte_depthwise_kernel(*node_);
+  const bool has_shorts = kernel.is(cpu::short_depthwise_conv);
+  const Dim words = has_shorts ? ceil_div(product(shape), 2) + sofie_runtime::widest_vector : product(shape);
+  const View weights = allocate({DType::f32, {words}});
   Step pack{action::Pack{}, node_, {reshaped(in.weights, shape), *in.weight_zero_points}, {weights}};
-  pack.kernel = {&cpu::pack_depthwise_bytes, {program_.dtype(in.weights)}};
+  pack.kernel = {has_shorts ? &cpu::pack_short_depthwise : &cpu::pack_depthwise_bytes, {program_.dtype(in.weights)}};
   add(std::move(pack));
-  slide(with_channel_for_each_output(in.x), byte_depthwise_kernel(*node_), {dense(weights)}, op.finish,
+  slide(with_channel_for_each_output(in.x), kernel, {dense(weights)}, op.finish,
         {in.x_zero_point, in.whole_bias, in.scale});
 }
 

@@ -7,6 +7,7 @@
 #include "compiler/plan/choices.hpp"
 #include "compiler/plan/coded_products.hpp"
 #include "compiler/plan/winograd.hpp"
+#include "runtime_templates/bytes/layouts.hpp"
 
 namespace sofie {
 
@@ -106,9 +107,13 @@ Kernel pool_kernel(const Node& pool, const Target& target) {
 }
 
 Kernel byte_depthwise_kernel(const Node& conv) {
-  const auto overlap = overlap_of(conv.as<op::ByteConv>()->window, conv.types[0].shape.back());
-  Kernel kernel = overlap ? Kernel{&cpu::overlapping_byte_depthwise_conv, *overlap} : Kernel{&cpu::byte_depthwise_conv};
-  kernel.arguments.insert(kernel.arguments.end(), {conv.types[0].dtype, conv.inputs[0].dtype()});
+  const auto& [type, shape] = conv.types[0];
+  Kernel kernel{&cpu::byte_depthwise_conv};
+  if (const auto overlap = overlap_of(conv.as<op::ByteConv>()->window, shape.back())) {
+    const bool suits_shorts = is_byte(type) && shape.back().offset() >= sofie_runtime::least_short_channels;
+    kernel = {suits_shorts ? &cpu::short_depthwise_conv : &cpu::overlapping_byte_depthwise_conv, *overlap};
+  }
+  kernel.arguments.insert(kernel.arguments.end(), {type, conv.inputs[0].dtype()});
   return kernel;
 }
 

@@ -1,13 +1,14 @@
 // The sources, the checks and the portable kernels.
 #include "emitters/cpu/kernel_writer.hpp"
 
+#include "compiler/ir/byte_product.hpp"
 #include "emitters/weights/weights.hpp"
 
 namespace sofie {
 
 void KernelWriter::write() {
   if (step_.does<action::Copy>()) return write_copy();
-  if (uses(cpu::pack_bytes) || uses(cpu::pack_depthwise_bytes)) return write_pack_bytes();
+  if (step_.does<action::Pack>() && is_byte_product(*step_.node)) return write_pack_bytes();
   if (step_.does<action::Pack>()) return write_pack();
   if (const auto* read = step_.does<action::ReadPart>()) return write_read_part(*read);
   if (const auto* part = step_.does<action::PackPart>()) return write_pack_part(*part);

@@ -1,6 +1,6 @@
 // The depthwise convolution of quantised numbers, by the kernels for floats.
 //
-// A byte's product takes one step there, where integers need two, and floats hold every sum of `most_depthwise_taps`
+// It takes the layers that short_depthwise.hpp does not. Floats hold every sum of `most_depthwise_taps`
 // products exactly. Pixels are multiplied as they are, padding is the zero point, and its share comes off at the end.
 #pragma once
 
@@ -78,7 +78,7 @@ SOFIE_NOINLINE void overlapping_byte_depthwise_conv(Worker& worker, const Window
                                                     const T* x, const std::int32_t* zero_point, const float* packed,
                                                     const Requantisation& how) {
   const byte_depthwise_detail::Weighted<Y, T> rule{static_cast<T>(*zero_point), {packed, window.channels}, how};
-  overlapping_detail::slide<rank, taps, stride>(worker, window, lines, y, x, rule);
+  overlapping_detail::slide<rank, overlapping_detail::Kernel<taps, stride>>(worker, window, lines, y, x, rule);
 }
 
 }  // namespace sofie_runtime

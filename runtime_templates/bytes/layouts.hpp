@@ -8,6 +8,9 @@ namespace sofie_runtime {
 /// 255 * 255 times as many is below 2^24.
 inline constexpr Index most_depthwise_taps = 256;
 
+/// Of bytes/short_depthwise.hpp: as many as AVX2 has shorts.
+inline constexpr Index least_short_channels = 16;
+
 /// The rows that follow the weights in each panel of bytes/pack.hpp.
 enum class ColumnTerm { centred_sum, paired_products, zero_point, count };
 

@@ -60,7 +60,8 @@ SOFIE_NOINLINE void byte_pool(Worker& worker, const Window& window, Range lines,
 /// For the windows of window/overlapping.hpp.
 template <int rank, int taps, int stride, class T>
 SOFIE_NOINLINE void overlapping_byte_pool(Worker& worker, const Window& window, Range lines, Rows<T> y, const T* x) {
-  overlapping_detail::slide<rank, taps, stride>(worker, window, lines, y, x, byte_pool_detail::Maxima<T>{});
+  overlapping_detail::slide<rank, overlapping_detail::Kernel<taps, stride>>(worker, window, lines, y, x,
+                                                                            byte_pool_detail::Maxima<T>{});
 }
 
 }  // namespace sofie_runtime

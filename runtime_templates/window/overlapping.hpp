@@ -162,19 +162,19 @@ struct Runner {
   void operator()(const Patch<Element>& patch) const { kernel(isa, &patch, y, &rule); }
 };
 
-template <int taps, int stride, class Element, class Rule>
+template <class OfPatch, class Element, class Rule>
 void run_kernel(Isa isa, const Patch<Element>* patch, Rows<typename Rule::Result> y, const Rule* rule) {
-  dispatch<Kernel<taps, stride>, NumberOf<Rule>>(isa, patch, y, rule);
+  dispatch<OfPatch, NumberOf<Rule>>(isa, patch, y, rule);
 }
 
-template <int rank, int taps, int stride, class Element, class Rule>
+template <int rank, class OfPatch, class Element, class Rule>
 void slide(Worker& worker, const Window& window, Range lines, Rows<typename Rule::Result> y, const Element* x,
            const Rule& rule) {
   // Lines of padding are much of the work only in a low image.
   const bool skips_padding =
       rank == 2 && window.axes[0].extent < 4 * window.axes[0].taps && rule.ignores_fillers(worker, window);
   for_each_patch(worker, window, rank, lines, x, hidden_constant(rule.filler), skips_padding,
-                 Runner<Element, Rule>{run_kernel<taps, stride, Element, Rule>, worker.isa, y, rule});
+                 Runner<Element, Rule>{run_kernel<OfPatch, Element, Rule>, worker.isa, y, rule});
 }
 
 }  // namespace overlapping_detail
@@ -184,13 +184,14 @@ void slide(Worker& worker, const Window& window, Range lines, Rows<typename Rule
 template <int rank, int taps, int stride, class T>
 SOFIE_NOINLINE void overlapping_depthwise_conv(Worker& worker, const Window& window, Range lines, Rows<T> y, const T* x,
                                                Rows<const T> weights, const FinishOf<T>& finish = {}) {
-  overlapping_detail::slide<rank, taps, stride>(worker, window, lines, y, x,
-                                                channelwise_detail::Weighted<T>{{}, weights, finish});
+  overlapping_detail::slide<rank, overlapping_detail::Kernel<taps, stride>>(
+      worker, window, lines, y, x, channelwise_detail::Weighted<T>{{}, weights, finish});
 }
 
 template <int rank, int taps, int stride, class R, class T>
 SOFIE_NOINLINE void overlapping_pool(Worker& worker, const Window& window, Range lines, Rows<T> y, const T* x) {
-  overlapping_detail::slide<rank, taps, stride>(worker, window, lines, y, x, channelwise_detail::Pooled<R, T>{});
+  overlapping_detail::slide<rank, overlapping_detail::Kernel<taps, stride>>(worker, window, lines, y, x,
+                                                                            channelwise_detail::Pooled<R, T>{});
 }
 
 }  // namespace sofie_runtime

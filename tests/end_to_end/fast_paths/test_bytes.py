@@ -120,10 +120,10 @@ def depthwise(kind, zero, channels, weights, **window):
     scales = np.linspace(0.001, 0.01, outputs, dtype=np.float32)
     extents = ",".join("HW"[: weights.ndim - 2])
     return Model(
-        f"""g ({kind}[N,{channels},{extents}] x) => ({kind}[] y, int32[] sums)
+        f"""g ({kind}[N,{channels},{extents}] x, {kind}[N,{channels},{extents}] other) => ({kind}[] y, int32[] sums)
               <float s = {{0.05}}, {kind} z = {{{zero}}}, float t = {{0.07}}, {kind} u = {{77}}> {{
               y = QLinearConv<{attributes}>(x, s, z, w, ws, wz, t, u, bias)
-              sums = ConvInteger<{attributes}>(x, w, z, wz) }}""",
+              sums = ConvInteger<{attributes}>(other, w, z, wz) }}""",
         weights={"w": weights, "ws": scales, "wz": weight_zeros, "bias": integers(-9000, 9000, outputs, dtype="i4")},
     )
 
@@ -131,17 +131,19 @@ def depthwise(kind, zero, channels, weights, **window):
 @with_models(
     {
         "overlapping": depthwise("uint8", 255, 21, any_bytes(np.int8, 21, 1, 5, 3), pads=[2, 1, 2, 1], strides=[1, 2]),
+        "signed": depthwise("int8", -128, 53, any_bytes(np.uint8, 53, 1, 2, 4), pads=[1, 2, 2, 1], strides=[2, 1]),
         "two outputs each": depthwise("int8", -128, 5, any_bytes(np.uint8, 10, 1, 256), pads=[200, 55]),
     }
 )
 def test_depthwise_layers_of_bytes(model, tmp_path):
     declared = model.proto.graph.input[0].type.tensor_type
     channels, rank = declared.shape.dim[1].dim_value, len(declared.shape.dim) - 2
-    assert_uses(model, tmp_path, "overlapping_byte_depthwise_conv<2, 3, 2" if rank == 2 else "byte_depthwise_conv<")
+    kernels = ["short_depthwise_conv<", "overlapping_byte_depthwise_conv<"] if rank == 2 else ["byte_depthwise_conv<"]
+    assert_uses(model, tmp_path, *kernels)
     for size in [(1, 1), (3, 4), (23, 31)] if rank == 2 else [(1,), (270,)]:
         x = any_bytes(np.uint8 if declared.elem_type == 2 else np.int8, 2, channels, *size)
         x[1] = 0 if x.dtype == np.uint8 else 127  # As far as can be from the zero point.
-        model.check(x, expected=exact_depthwise(model.proto, x), rtol=0)
+        model.check(x, x, expected=exact_depthwise(model.proto, x), rtol=0)
 
 
 def exact_depthwise(proto, x):
