@@ -1,6 +1,7 @@
 #include "compiler/plan/coded_products.hpp"
 
 #include "compiler/plan/lowering.hpp"
+#include "compiler/plan/winograd.hpp"
 
 namespace sofie {
 
@@ -18,9 +19,11 @@ bool gains_by_rounding(const Node& node, std::int64_t depth, std::int64_t column
 }
 
 /// A single row is bound by reading the weights that meet no zero, and those are more if they come in pairs.
-bool gains_by_pairs(const Node& node) {
+bool gains_by_pairs(const Node& node, std::int64_t run) {
   const Value x = node.inputs[0];
-  return x.dim(-1).offset() % 2 == 0 && (node.is<op::Conv>() || estimate(x.size()) > estimate(x.dim(-1)));
+  if (node.is<op::MatMul>()) return run % 2 == 0 && estimate(x.size()) > static_cast<double>(run);
+  // The padding of an odd number of channels moves the panels, so threads must not share such a layer by columns.
+  return run % 2 == 0 || (run > 1 && node.inputs[1].size().offset() < 64 * 1024);
 }
 
 }  // namespace
@@ -44,13 +47,23 @@ std::optional<CodedProduct> coded_product(const Node& node, const Kernel& plain,
   };
 
   if (target.precision == Precision::bf16 && !source.scales && gains_by_rounding(node, depth, columns)) {
-    if (!gains_by_pairs(node)) return with_format(narrow ? format_of(source) : "BFloat16Codes");
-    const Kernel pack{&cpu::pack_bfloat, {source.codes.dtype()}};
-    return CodedProduct{{is_conv ? &cpu::bfloat_conv : &cpu::bfloat_dense}, pack, source, layout};
+    const std::int64_t run = weights.dim(-2).offset();
+    if (!gains_by_pairs(node, run)) return with_format(narrow ? format_of(source) : "BFloat16Codes");
+    const Kernel pack{&cpu::pack_bfloat, {source.codes.dtype(), run % 2 != 0 ? run : 0}};
+    const std::int64_t padded = depth / run * sofie_runtime::round_up(run, 2);
+    return CodedProduct{{is_conv ? &cpu::bfloat_conv : &cpu::bfloat_dense}, pack, source, {16, padded, padded}};
   }
   // The padding of few columns would take more than the codes save.
   const bool saves = 4 * layout.size(columns) <= 3 * sofie_runtime::packed_size(depth, columns);
   return narrow && saves ? std::optional(with_format(format_of(source))) : std::nullopt;
+}
+
+Kernel with_rounded_points(Kernel winograd, const Node& conv, const Target& target) {
+  const sofie_runtime::WinogradFilter filter = winograd_filter(conv, winograd);
+  if (target.precision == Precision::bf16 && filter.tiling.m == 2 && filter.channels % 2 == 0 &&
+      gains_by_rounding(conv, filter.parts() * filter.channels, conv.inputs[1].dim(-1).offset()))
+    winograd.arguments.emplace_back(cpu::bfloat_points);
+  return winograd;
 }
 
 std::optional<View> Lowering::coded_weights(Kernel& kernel) {
@@ -64,7 +77,7 @@ std::optional<View> Lowering::coded_weights(Kernel& kernel) {
   const auto [known, is_new] = coded_weights_.try_emplace({weights, coded->pack.function});
   if (!is_new) return known->second;
 
-  const Dim depth = coded->layout.depth, columns = weights.dim(-1);
+  const Dim columns = weights.dim(-1), depth = floor_div(weights.size(), columns.offset());
   const View packed = known->second = allocate({DType::f32, {coded->layout.size(columns.offset())}});
   Step codes{action::Pack{}, node_, {reshaped(views_.at(source.codes), {depth, columns})}, {packed}};
   codes.kernel = coded->pack;

@@ -10,6 +10,11 @@
 
 namespace sofie {
 
+namespace cpu {
+/// A type of runtime_templates/coded/bfloat_points.hpp.
+inline constexpr std::string_view bfloat_points = "BFloatPoints";
+}  // namespace cpu
+
 struct CodedProduct {
   Kernel kernel, pack;
   NarrowWeights source;  ///< Its codes are floats if they are to be rounded.
@@ -18,6 +23,9 @@ struct CodedProduct {
 
 /// In place of that kernel, if the weights are narrow or may be made so, and that pays.
 std::optional<CodedProduct> coded_product(const Node& node, const Kernel& plain, const Target& target);
+
+/// Lets Winograd's method round the factors of its products, if that is allowed and its transforms are mild enough.
+Kernel with_rounded_points(Kernel winograd, const Node& conv, const Target& target);
 
 inline bool is_coded_dense(const Kernel& kernel) { return kernel.is(cpu::coded_dense) || kernel.is(cpu::bfloat_dense); }
 inline bool is_coded_conv(const Kernel& kernel) { return kernel.is(cpu::coded_conv) || kernel.is(cpu::bfloat_conv); }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/plan/choices.hpp"
+#include "compiler/plan/coded_products.hpp"
 #include "compiler/plan/lowering.hpp"
 #include "compiler/plan/winograd.hpp"
 
@@ -115,7 +116,7 @@ Kernel Lowering::allowed_conv_kernel() {
   Kernel fastest = conv_kernel(*node_, target_);
   if (!fastest.is(cpu::winograd_conv)) return fastest;
   const Objection objection = rounding_.to_inexact_method(*node_);
-  if (!objection) return fastest;
+  if (!objection) return with_rounded_points(fastest, *node_, target_);
   program_.declined.push_back(explanation(*node_, "use Winograd's method", *objection));
   return {&cpu::conv};
 }
@@ -125,7 +126,7 @@ void Lowering::lower(const op::Conv& op) {
   const Dim depth = tap_count(op.window) * group_channels;
   Kernel kernel = allowed_conv_kernel();
   if (const std::optional<View> coded = coded_weights(kernel))
-    return slide(kernel.is(cpu::bfloat_conv) ? dense(input(0)) : input(0), kernel, {dense(*coded)}, op.finish);
+    return slide(input(0), kernel, {dense(*coded)}, op.finish);
   View weights = reshaped(input(1), {depth, outputs});
   if (kernel.is(cpu::conv) || kernel.is(gpu::conv))
     weights = reshaped(weights, {depth, op.groups, floor_div(outputs, op.groups)}).permuted({1, 0, 2});

@@ -10,6 +10,8 @@ void KernelWriter::write_pack() {
   call_for_each([&](const Step& step) -> Strings {
     const View &b = step.inputs[0], &packed = step.outputs[0];
     if (uses(cpu::pack_winograd)) {
+      if (step.kernel.arguments.back() == TemplateArgument(cpu::bfloat_points))
+        routine_.unit().runtime.require("coded/bfloat_points.hpp");
       Dims taps;
       for (const WindowAxis& axis : step.node->as<op::Conv>()->window) taps.emplace_back(axis.taps);
       const Dim channels = floor_div(b.shape[0], product(taps));

@@ -21,15 +21,13 @@ SOFIE_NOINLINE void bfloat_dense(Worker& worker, const ProductShape& shape, cons
   for (Index first = 0; first < shape.rows; first += band) {
     const Index rows = lesser(band, shape.rows - first);
     const Finish rest = finish.from(first, 0);
-    dispatch_pairs<RoundToPairs>(pairs, Rows<const float>{&a(first, 0), a.stride}, rows, depth);
+    dispatch_pairs<RoundToPairs>(pairs, Rows<const float>{&a(first, 0), a.stride}, rows, shape.depth);
     if (rows == 1) {
       one_row_detail::RowProduct<float> row{depth, shape.columns, y[first], left.matrix, packed, rest, 0, nullptr};
       dispatch_pairs<one_row_detail::Kernel<PairProducts, widths...>>(&row, positions,
                                                                       worker.backwards = !worker.backwards);
     } else {
-      const Rows<float> results{y[first], y.stride};
-      const tile_detail::Operands<float> operands{shape.columns, results, left, packed, rest};
-      dispatch_pairs<tile_detail::Kernel<PairProducts, widths...>>(&operands, rows);
+      multiply_pair_tiles<widths...>(rows, shape.columns, {y[first], y.stride}, left, packed, rest);
     }
   }
 }

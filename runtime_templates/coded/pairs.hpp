@@ -66,31 +66,54 @@ struct PairProducts : FusedProducts {
   }
 };
 
-/// Makes `pairs` pairs of each row's floats. The rows of the result lie end to end, and may start where the floats do.
+/// Makes pairs of each row's floats, the last with a zero if need be. The rows of the result lie end to end, and may
+/// start where the floats do.
 struct RoundToPairs {
   template <class V>
-  SOFIE_INLINE static void run(float* to, Rows<const float> from, Index rows, Index pairs) {
-    for (Index row = 0; row < rows; ++row, to += pairs)
-      for_each_vector<V>(pairs, [&](Index i, Index count) SOFIE_INLINE_LAMBDA {
-        const float* const floats = from[row] + 2 * i;
-        const Index first = lesser(2 * count, V::lanes);
-        V rounded;
-        round_to_pairs(rounded, load_some<V>(floats, first), load_some<V>(floats + first, 2 * count - first));
-        store_some(to + i, rounded, count);
-      });
+  SOFIE_INLINE static void run(float* to, Rows<const float> from, Index rows, Index length) {
+    const Index whole = length / (2 * V::lanes), rest = length % (2 * V::lanes), first = lesser(rest, V::lanes);
+    for (Index row = 0; row < rows; ++row, to += ceil_div(rest, 2)) {
+      const float* floats = from[row];
+      V rounded;
+      for (Index i = 0; i < whole; ++i, floats += 2 * V::lanes, to += V::lanes) {
+        round_to_pairs(rounded, V::load(floats), V::load(floats + V::lanes));
+        rounded.store(to);
+      }
+      if (rest == 0) continue;
+      round_to_pairs(rounded, V::load(floats, first), V::load(floats + first, rest - first));
+      rounded.store(to, ceil_div(rest, 2));
+    }
   }
 };
 
-/// As `pack_coded`, for an even depth. Either layout has the same size for 64 columns.
-template <class T>
+/// Of rows that lie end to end.
+inline void round_in_place(float* floats, Index rows, Index length) {
+  const Index joined = length % 2 == 0 ? rows : 1;
+  dispatch_pairs<RoundToPairs>(floats, Rows<const float>{floats, length}, rows / greater(joined, 1), length * joined);
+}
+
+/// As `multiply_tiles`, where both sides hold pairs.
+template <Index... widths>
+void multiply_pair_tiles(Index rows, Index columns, const Rows<float>& y, const Left& a, const float* packed,
+                         const Finish& finish) {
+  const tile_detail::Operands<float> operands{columns, y, a, packed, finish};
+  dispatch_pairs<tile_detail::Kernel<PairProducts, widths...>>(&operands, rows);
+}
+
+/// As `pack_coded`. The depth is even, and then either layout has the same size for 64 columns. Or it is made of runs
+/// of `odd_run` rows, each of which gets one more of zeros.
+template <class T, Index odd_run>
 SOFIE_NOINLINE void pack_bfloat(const Worker& worker, Index depth, Index columns, float* packed, Range rows, Range part,
                                 Grid<const T> b) {
   if (!multiplies_pairs(worker)) return pack_coded<BFloat16Codes, 0>(worker, depth, columns, packed, rows, part, b);
+  const auto padded = [](Index k) { return odd_run > 0 ? k + k / greater(odd_run, 1) : k; };
   const auto store = [&](Index k, Index column, BFloat16 code) {
-    const Index within = column % coded_panel, first = column - within;
+    const Index within = column % coded_panel, first = column - within, place = padded(k);
     const Index width = round_up(lesser(coded_panel, columns - first), widest_vector);
-    float* const pair = packed + packed_header + first * (depth / 2) + k / 2 * width + within;
-    BFloat16Codes::store(reinterpret_cast<Byte*>(pair), k % 2, code);
+    auto* const pair =
+        reinterpret_cast<Byte*>(packed + packed_header + first * (padded(depth) / 2) + place / 2 * width + within);
+    BFloat16Codes::store(pair, place % 2, code);
+    if (padded(k + 1) > place + 1) BFloat16Codes::store(pair, 1, {});
   };
   for_each_code<BFloat16Codes>(columns, widest_vector, packed, rows, part, b, store);
 }

@@ -10,6 +10,19 @@
 
 namespace sofie_runtime {
 
+/// How the product for each point is taken.
+struct PointProducts {
+  Index factors;  ///< In one step in depth, which has the place of a float.
+  void (*pack)(const Worker&, Index depth, Index columns, float* packed, Grid<const float>);
+  void (*round)(float* plane, Index count);  ///< Makes steps of floats, unless they are that already.
+  void (*multiply)(const Worker&, Index rows, Index columns, const Rows<float>&, const Left&, const float*,
+                   const Finish&);
+};
+
+struct FloatPoints {
+  static PointProducts on(const Worker& /*worker*/) { return {1, pack<float>, nullptr, multiply_tiles<>}; }
+};
+
 namespace winograd_detail {
 
 /// Whether some lines of an image hold a huge number.
@@ -41,10 +54,11 @@ struct Lanes {
   }
 };
 
-/// The kernels that depend on the tiling. The rest is compiled once.
+/// The kernels that depend on the template arguments. The rest is compiled once.
 struct Transforms {
   void (*to_points)(Isa, const Job*, const Source*, Index, Planes);
   void (*from_points)(Isa, const Job*, const Tile*, Index, Planes, Range, const float*);
+  PointProducts products;
 };
 
 template <class Kernel, class... Args>
@@ -63,6 +77,7 @@ class Batch {
         parts_{filter_.parts(0), filter_.parts(1), filter_.parts(2)},
         depth_(filter_.parts()),
         outputs_(outputs),
+        step_count_(job.window.channels / transforms.products.factors),
         weights_(weights) {
     for (int i = 0; i < 3; ++i)
       if (!job.tiling.transforms(i) && parts_[i] == depth_ && depth_ > 1 && axis(i).stride == 1 &&
@@ -113,23 +128,27 @@ class Batch {
   SOFIE_NOINLINE void finish() {
     if (tile_count_ == 0) return;
     transforms_.to_points(worker_.isa, &job_, sources_, source_count_, inputs_);
+    const PointProducts& products = transforms_.products;
+    const Index depth = depth_ * step_count_, points = job_.tiling.points();
+    for (Index point = 0; point < points && products.round != nullptr; ++point)
+      products.round(inputs_.data + point * inputs_.plane_stride, source_count_ * filter_.channels);
     const float* weights = weights_;
     for (Index first = 0; first < outputs_; first += winograd_panel) {
-      const Index columns = lesser(winograd_panel, outputs_ - first), point_size = filter_.point_size(columns);
+      const Index columns = lesser(winograd_panel, outputs_ - first), point_size = packed_size(depth, columns);
       // The padding's products are stored too, or the transform would compute with whatever lay there.
       const Index padded = round_up(columns, lanes_);
       const float* matrix = weights + filter_.plain_size(columns);
-      for (Index point = 0, points = job_.tiling.points(); point < points; ++point, matrix += point_size) {
-        const Left left{{inputs_.data + point * inputs_.plane_stride, depth_ * filter_.channels, 1},
-                        depth_ * filter_.channels,
+      for (Index point = 0; point < points; ++point, matrix += point_size) {
+        const Left left{{inputs_.data + point * inputs_.plane_stride, depth, 1},
+                        depth,
                         1,
                         nullptr,
                         sliding_axis_ < 0 ? nullptr : starts_};
-        multiply_tiles(worker_, tile_count_, padded,
-                       {products_.data + point * products_.plane_stride, products_.stride}, left, matrix, {});
+        products.multiply(worker_, tile_count_, padded,
+                          {products_.data + point * products_.plane_stride, products_.stride}, left, matrix, {});
       }
       transforms_.from_points(worker_.isa, &job_, tiles_, tile_count_, products_, {first, first + columns}, weights);
-      weights = matrix;
+      weights += filter_.panel_size(columns);
     }
     tile_count_ = source_count_ = 0;
   }
@@ -169,7 +188,7 @@ class Batch {
             added.is_direct = true;
           }
         }
-    starts_[tile_count_++] = (source_count_ - depth_) * filter_.channels;
+    starts_[tile_count_++] = (source_count_ - depth_) * step_count_;
   }
 
   Source source_of(const Tile& tile, const Index (&part)[3]) const {
@@ -218,6 +237,7 @@ class Batch {
   Transforms transforms_;
   WinogradFilter filter_;
   Index parts_[3], depth_, outputs_;  ///< The depth is in parts.
+  Index step_count_;                  ///< Of one source's channels.
   const float* weights_;
   int sliding_axis_ = -1;
   Index lanes_ = 1, most_tiles_, most_sources_, tile_count_ = 0, source_count_ = 0;
@@ -279,8 +299,9 @@ inline void transform_part(const WinogradFilter& filter, Share share, Index poin
   }
 }
 
-SOFIE_NOINLINE inline void pack_filter(Worker& worker, const WinogradFilter& filter, Share share, Index outputs,
-                                       float* packed, const float* weights) {
+SOFIE_NOINLINE inline void pack_filter(Worker& worker, const WinogradFilter& filter, Share share,
+                                       const PointProducts& products, Index outputs, float* packed,
+                                       const float* weights) {
   const Index depth = filter.parts() * filter.channels;
   float* const matrix = worker.numbers.take<float>(depth * winograd_panel);
   for (Index first = 0; first < outputs; first += winograd_panel) {
@@ -289,11 +310,13 @@ SOFIE_NOINLINE inline void pack_filter(Worker& worker, const WinogradFilter& fil
     for (Index k = 0; k < filter.plain_depth(); ++k)
       std::memcpy(plain + k * columns, weights + k * outputs + first,
                   static_cast<std::size_t>(columns) * sizeof(float));
-    packed += filter.plain_size(columns);
-    for (Index point = 0; point < filter.tiling.points(); ++point, packed += filter.point_size(columns)) {
+    float* to = packed + filter.plain_size(columns);
+    packed += filter.panel_size(columns);
+    for (Index point = 0; point < filter.tiling.points();
+         ++point, to += packed_size(depth / products.factors, columns)) {
       for (Index part = 0; part < filter.parts(); ++part)
         transform_part(filter, share, point, part, columns, matrix + part * filter.channels * columns, plain);
-      pack(worker, depth, columns, packed, {matrix, columns, 1});
+      products.pack(worker, depth, columns, to, {matrix, columns, 1});
     }
   }
 }
@@ -301,22 +324,22 @@ SOFIE_NOINLINE inline void pack_filter(Worker& worker, const WinogradFilter& fil
 }  // namespace winograd_detail
 
 /// Takes the weights [taps..., channels, outputs], and fills `WinogradFilter::size` floats.
-template <int m, int r, int outer, int inner>
+template <int m, int r, int outer, int inner, class Points = FloatPoints>
 void pack_winograd(Worker& worker, const Index (&taps)[3], Index channels, Index outputs, float* packed,
                    const float* weights) {
   winograd_detail::pack_filter(worker, {{m, r, outer, inner}, {taps[0], taps[1], taps[2]}, channels},
-                               filter_share<m + r - 1>, outputs, packed, weights);
+                               filter_share<m + r - 1>, Points::on(worker), outputs, packed, weights);
 }
 
 /// The weights are from `pack_winograd`. There must be at least `least_winograd_channels`, side by side.
-template <int m, int r, int outer, int inner>
+template <int m, int r, int outer, int inner, class Points = FloatPoints>
 SOFIE_NOINLINE void winograd_conv(Worker& worker, const Window& window, Range lines, Index outputs, Rows<float> y,
                                   const float* x, const float* weights, const Finish& finish = {}) {
   using winograd_detail::run_kernel;
   constexpr int n = m + r - 1, inner_n = inner < 0 ? 1 : n, inner_m = inner < 0 ? 1 : m;
   winograd_detail::convolve(worker, window, {m, r, outer, inner}, lines, outputs, y, x, weights, finish,
                             {run_kernel<winograd_detail::ToPoints<n, inner_n>>,
-                             run_kernel<winograd_detail::FromPoints<n, m, inner_n, inner_m>>});
+                             run_kernel<winograd_detail::FromPoints<n, m, inner_n, inner_m>>, Points::on(worker)});
 }
 
 }  // namespace sofie_runtime

@@ -27,10 +27,17 @@ def layers(change=lambda weights: weights, flags=FLAGS):
 
 
 def convolutions(change=lambda weights: weights, flags=FLAGS):
-    """The first reads a padded copy, and the second its image in place."""
+    """The second has an odd number of channels."""
     text = f"""g (float[N,{CHANNELS},H,7] x) => (float[] y, float[] z) {{
-        y = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, w, bias)  z = Conv<strides = [2, 2]>(x, w) }}"""
-    return Model(text, weights={"w": change(normal(20, CHANNELS, 3, 3)), "bias": normal(20)}, flags=flags)
+        y = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, w, bias)  part = Slice(x, from, to, axis)
+        z = Conv<strides = [2, 2]>(part, v) }}"""
+    weights = {"w": change(normal(20, CHANNELS, 3, 3)), "v": change(normal(70, 5, 3, 3)), "bias": normal(20)}
+    return Model(text, weights=weights | {"from": [1], "to": [6], "axis": [1]}, flags=flags)
+
+
+def small_image():
+    text = "g (float[1,64,6,6] x) => (float[] y) { y = Conv<pads = [1, 1, 1, 1]>(x, w) }"
+    return Model(text, weights={"w": normal(80, 64, 3, 3) / 24}, flags=FLAGS)
 
 
 def check(model, twin, x, *others):
@@ -60,6 +67,15 @@ def test_convolutions(model, tmp_path):
     assert header_of(convolutions(), tmp_path).count(" rt::bfloat_conv(") == 2
     for images, height in ((1, 3), (2, 8)):
         check(model, convolutions(rounded, ()), normal(images, CHANNELS, height, 7))
+
+
+@with_models({"model": small_image()})
+def test_winograd_with_tiles_of_two(model, tmp_path):
+    assert " rt::winograd_conv<2, 3, 0, 1, rt::BFloatPoints>" in header_of(small_image(), tmp_path)
+    [expected] = model.onnx_runtime(x := normal(1, 64, 6, 6))
+    for path, [y] in model.run(x).items():
+        error = np.sqrt(np.mean((y - expected) ** 2) / np.mean(expected**2))
+        assert (1e-3 if path == "sapphire_rapids" else 0) < error < 6e-3, path
 
 
 @pytest.mark.parametrize(
