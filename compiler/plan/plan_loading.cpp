@@ -74,7 +74,9 @@ class Pipeline {
   std::optional<Link> link_from(int buffer, const std::vector<Step*>& users, std::int64_t line_stride) const {
     if (users.size() != 2) return std::nullopt;
     Step& step = *users[1];
-    const bool packs_one = step.does<action::Pack>() && step.kernel.function == nullptr && step.outer == 0;
+    const bool takes_parts =
+        step.kernel.function == nullptr || step.kernel.is(cpu::pack_coded) || step.kernel.is(cpu::pack_bfloat);
+    const bool packs_one = step.does<action::Pack>() && takes_parts && step.outer == 0;
     const auto input = std::ranges::find(step.inputs, buffer, &View::buffer);
     if (!packs_one && !step.does<action::Copy>() && !step.computes<op::Map>()) return std::nullopt;
     if (input == step.inputs.end() || !is_whole(*input)) return std::nullopt;

@@ -2,7 +2,7 @@
 // floats.
 #pragma once
 
-#include "runtime_templates/coded/formats.hpp"
+#include "runtime_templates/coded/decoding_tile.hpp"
 #include "runtime_templates/product/tiles.hpp"
 
 namespace sofie_runtime {
@@ -37,23 +37,40 @@ struct Decode {
 
 template <class Format, Index... widths>
 struct Kernel {
+  /// Fills `p.kept` with a chunk of columns, and returns how many rows it has done on the way. Storing the floats takes
+  /// as long as three rows, which the multiply-adds of a first tile can hide. They cannot hide decoding integers too.
   template <class V>
-  SOFIE_INLINE static void run(const tile_detail::Operands<float>* p, Index rows, const CodedLayout* layout,
-                               Memory* memory) {
-    using Tiles = tile_detail::Kernel<FusedProducts, lesser(widths, chunk<V>)..., widths % chunk<V>...>;
-    float* const decoded = memory->take<float>(packed_size(layout->depth, chunk<V>));
-    const Index band = tile_detail::band_rows<float>(rows, layout->depth);
-    for (Index first = 0; first < rows; first += band) {
-      Left a = p->a.from(first);
-      for (Index column = 0; column < p->columns; column += chunk<V>, a.is_streamed = false) {
-        const Index columns = lesser(chunk<V>, p->columns - column);
-        V::template call<Decode<Format>>(p->b, layout, column, columns, decoded);
-        const Rows<float> y{p->y[first] + column, p->y.stride};
-        const Finish finish = p->finish.from(first, column);
-        const tile_detail::Operands<float> part{columns, y, a, decoded, finish};
-        V::template call<Tiles>(&part, lesser(band, rows - first));
+  SOFIE_INLINE static Index decode(CodedOperands p, Index column, Index columns, Range rows) {
+    if constexpr (is_tuned<V> && !has_scales<Format>) {
+      constexpr int width = panel_vectors<V>, height = tile_detail::tallest<V>(width);
+      using Tile = tile_detail::Tile<DecodedProducts<Format, true>, height, width>;
+      if (columns == chunk<V> && rows.last - rows.first > height && p.a.run_offsets == nullptr) {
+        p.kept += packed_header;
+        for (Index start = 0; start < chunk<V>; start += panel_width<V>, p.kept += p.layout.depth * panel_width<V>)
+          V::template call<Tile>(&p, column + start, rows.first, rows.first + height);
+        return height;
       }
     }
+    V::template call<Decode<Format>>(p.b, &p.layout, column, columns, p.kept);
+    return 0;
+  }
+
+  template <class V>
+  SOFIE_INLINE static void run(CodedOperands* p, Index rows, Memory* memory) {
+    using Tiles = tile_detail::Kernel<FusedProducts, lesser(widths, chunk<V>)..., widths % chunk<V>...>;
+    p->kept = memory->take<float>(packed_size(p->layout.depth, chunk<V>));
+    const Index band = tile_detail::band_rows<float>(rows, p->layout.depth);
+    for (Index top = 0; top < rows; top += band)
+      for (Index column = 0, last = lesser(rows, top + band); column < p->columns; column += chunk<V>) {
+        const Index columns = lesser(chunk<V>, p->columns - column);
+        const Index first = top + decode<V>(*p, column, columns, {top, last});
+        Left a = p->a.from(first);
+        a.is_streamed = a.is_streamed && column == 0;
+        const Rows<float> y{p->y[first] + column, p->y.stride};
+        const Finish finish = p->finish.from(first, column);
+        const tile_detail::Operands<float> part{columns, y, a, p->kept, finish};
+        V::template call<Tiles>(&part, last - first);
+      }
   }
 };
 
@@ -63,8 +80,8 @@ struct Kernel {
 template <class Format, Index... widths>
 void multiply_coded_tiles(Worker& worker, const CodedLayout& layout, Index rows, Index columns, const Rows<float>& y,
                           const Left& a, const float* packed, const Finish& finish) {
-  const tile_detail::Operands<float> operands{columns, y, a, packed, finish};
-  dispatch<coded_tile_detail::Kernel<Format, widths...>>(worker.isa, &operands, rows, &layout, &worker.panel);
+  CodedOperands operands{{columns, y, a, packed, finish}, layout, nullptr};
+  dispatch<coded_tile_detail::Kernel<Format, widths...>>(worker.isa, &operands, rows, &worker.panel);
 }
 
 }  // namespace sofie_runtime

@@ -45,7 +45,7 @@ struct Tile {
     const LeftOf<T>& a = p->a;
     const FinishOf<T>& finish = p->finish;
     const Rows<T>& y = p->y;
-    const typename Sums::template Right<V> b(p->b, a.depth(), column);
+    const auto b = Sums::template right_side<V>(*p, column);
     ReadAhead<V> ahead = Sums::template what_comes_next<V>(a, b.row(0), column, {first, last});
     const Index tail = lesser(V::lanes, p->columns - column - (width - 1) * V::lanes);
     // In memory, since gcc would rather spill the weights than vectors that it could keep.

@@ -104,11 +104,14 @@ template <class Arithmetic, int height, int width>
 struct TileSums {
   using Element = typename Arithmetic::Element;
   using Left = LeftOf<Element>;
-  template <class V>
-  using Right = Strip<V, width>;
 
   template <class V>
   static constexpr bool reads_ahead = ReadAhead<V>::pays&& height >= 4;
+
+  template <class V, class Operands>
+  SOFIE_INLINE static Strip<V, width> right_side(const Operands& p, Index column) {
+    return {p.b, p.a.depth(), column};
+  }
 
   /// The first strip is the one that would wait for the left side, and the first tile of each panel for the weights.
   template <class V>

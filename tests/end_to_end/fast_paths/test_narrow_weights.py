@@ -4,10 +4,11 @@ import re
 
 import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 
 from tests.end_to_end.support import Model, integers, normal, with_models
-from tests.harness.arrays import same_bits
+from tests.harness.arrays import Tolerance, compare, same_bits
 from tests.harness.commands import generate
 
 pytestmark = pytest.mark.compiled
@@ -106,20 +107,15 @@ def weight_bytes(header):
     return sum(sizes[name] * int(count) for name, count in taken)
 
 
-def assert_twins(model, *inputs):
-    for path, outputs in model.run(*inputs).items():
-        assert same_bits(outputs[0::2], outputs[1::2]), path
-
-
-@with_models({name: products(flags) for name, flags in STORAGE.items()})
+@with_models({"embedded": products(())})
 def test_products_have_the_bits_of_floats(model):
-    for rows in (1, 3, 7, 0):
-        # Zeros are skipped in a single row.
-        for x in (normal(rows, DEPTH), np.maximum(normal(rows, DEPTH), 0)):
-            r = normal(rows, COLUMNS)
-            expected = [x.astype(float) @ matrix.astype(float) + normal(COLUMNS) + r for _, _, matrix in CASES]
-            model.check(x, r, expected=np.repeat(expected, 2, axis=0).tolist() if rows else [r] * 2 * len(CASES))
-            assert_twins(model, x, r)
+    # Zeros are skipped in a single row. Up to six rows decode in registers.
+    for x in (np.maximum(normal(1, DEPTH), 0), *(normal(rows, DEPTH) for rows in (1, 2, 3, 5, 8, 0))):
+        r = normal(len(x), COLUMNS)
+        expected = [x.astype(float) @ matrix.astype(float) + normal(COLUMNS) + r for _, _, matrix in CASES]
+        for path, outputs in model.run(x, r).items():
+            compare(outputs[0::2], [y.astype(np.float32) for y in expected], Tolerance())
+            assert same_bits(outputs[0::2], outputs[1::2]), path
 
 
 @pytest.mark.parametrize("flags", STORAGE.values(), ids=list(STORAGE))
@@ -179,7 +175,8 @@ def test_convolutions_have_the_bits_of_floats(model, tmp_path):
     header = header_of(convolutions(), tmp_path)
     assert "rt::coded_conv<rt::Float16Codes, 0>" in header and "rt::coded_conv<rt::ByteCodes, 0>" in header
     model.check(normal(2, CHANNELS, 5, 4))
-    assert_twins(model, normal(2, CHANNELS, 5, 4))
+    for path, outputs in model.run(normal(2, CHANNELS, 5, 4)).items():
+        assert same_bits(outputs[0::2], outputs[1::2]), path
 
 
 @with_models({"model": tables()})
@@ -187,3 +184,22 @@ def test_tables_are_gathered_before_they_are_widened(model, tmp_path):
     assert weight_bytes(header_of(tables(), tmp_path)) < 2100 * 64 * 3.8
     model.check([[0, 2099], [-1, 1], [7, 7]], rtol=0)
     model.assert_throws([[0, 2100]], words="out of range")
+
+
+def large_layers():
+    """They are read from the file piece by piece, along either axis, and multiplied a range of columns at a time."""
+    q, s = integers(-8, 8, 1100, 512, dtype=np.int8).astype(ml_dtypes.int4), scales(1100, 16)
+    text = """g (float[N,512] x) => (float[] y, float[] z) {
+        w = DequantizeLinear<axis = 1, block_size = 32>(q, s)  y = Gemm<transB = 1>(x, w)
+        v = Cast<to = 1>(h)  z = MatMul(x, v) }"""
+    weights = {"q": q, "s": s, "h": normal(512, 600, dtype=np.float16)}
+    return Model(text, weights=weights, flags=(*STORAGE["file"], "--threads"))
+
+
+@with_models({"model": large_layers()})
+def test_large_layers_from_a_file(model, tmp_path):
+    header = header_of(large_layers(), tmp_path)
+    assert header.count(" rt::pack_coded<rt::NibbleCodes") > 1 and header.count(" rt::pack_coded<rt::Float16Codes") > 1
+    q, s, h = (onnx.numpy_helper.to_array(tensor).astype(float) for tensor in model.proto.graph.initializer)
+    for x in (normal(1, 512), normal(7, 512)):
+        model.check(x, expected=[x @ (q * np.repeat(s, 32, axis=1)).T, x @ h])
