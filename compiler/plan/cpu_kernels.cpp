@@ -7,7 +7,7 @@ namespace sofie {
 namespace {
 
 /// Whether rows of that length are better off with kernels/long_map.hpp, whose twin vectors serve only the
-/// exponentials. More than a few of those overlap by themselves, and would take long to compile.
+/// exponentials and the quantisers. More than a few exponentials overlap by themselves, and would take long to compile.
 bool gains_by_interleaving(const Expr& expr, const Dim& length) {
   int chains = 0;
   for (const Expr::Term& term : expr.terms) {
@@ -17,7 +17,7 @@ bool gains_by_interleaving(const Expr& expr, const Dim& length) {
       return false;
     }
   }
-  return chains > 0 && chains <= 2 && length.bounds().high >= 32;
+  return (chains > 0 || clamped_to_byte(expr)) && chains <= 2 && length.bounds().high >= 32;
 }
 
 struct CpuChoice {

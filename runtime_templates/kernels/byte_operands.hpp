@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime_templates/simd/bytes.hpp"
+#include "runtime_templates/simd/twin.hpp"
 
 namespace sofie_runtime {
 
@@ -28,6 +29,14 @@ SOFIE_INLINE void store_converted(ClampedByte* p, const V& x, Index count) {
   auto* const bytes = reinterpret_cast<std::uint8_t*>(p);
   if (count == V::lanes) return store_low_bytes(bytes, truncated_to_bits(x));
   store_low_bytes(bytes, truncated_to_bits(x), count);
+}
+
+/// For kernels/long_map.hpp, which takes four vectors at a time with AVX2.
+template <class V>
+SOFIE_INLINE void store_all(ClampedByte* p, const Twin<Twin<V>>& x) {
+  const V whole[4] = {truncated_to_bits(x.low.low), truncated_to_bits(x.low.high), truncated_to_bits(x.high.low),
+                      truncated_to_bits(x.high.high)};
+  store_low_bytes(p, whole);
 }
 
 }  // namespace sofie_runtime

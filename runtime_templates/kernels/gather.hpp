@@ -38,8 +38,15 @@ SOFIE_NOINLINE void gather_rows(const Worker& worker, Index rows, Index columns,
 template <class T>
 SOFIE_NOINLINE void gather_each(Index rows, Index columns, Grid<T> y, Grid<const T> x, Index jump,
                                 Grid<const Index> indices) {
-  for (Index row = 0; row < rows; ++row)
-    for (Index column = 0; column < columns; ++column) y(row, column) = (&x(row, column))[indices(row, column) * jump];
+  const bool copies_rows = indices.step == 0 && x.step == 1 && y.step == 1 && columns >= 8;
+  for (Index row = 0; row < rows; ++row) {
+    if (copies_rows) {
+      std::memcpy(static_cast<void*>(&y(row, 0)), &x(row, 0) + indices(row, 0) * jump,
+                  static_cast<std::size_t>(columns) * sizeof(T));
+    } else {
+      for (Index i = 0; i < columns; ++i) y(row, i) = (&x(row, i))[indices(row, i) * jump];
+    }
+  }
 }
 
 }  // namespace sofie_runtime

@@ -3,7 +3,7 @@
 
 #include "runtime_templates/session/worker.hpp"
 #include "runtime_templates/simd/byte_tables.hpp"
-#include "runtime_templates/simd/extensions.hpp"
+#include "runtime_templates/simd/words.hpp"
 
 namespace sofie_runtime {
 
@@ -21,19 +21,17 @@ SOFIE_NOINLINE inline void one_by_one(Job job) {
     for (Index i = 0; i < job.columns; ++i) job.y(row, i) = job.entries[job.x(row, i)];
 }
 
-/// The last vector overlaps the one before it. It is read first, since y may be x.
+/// The last vector of a row overlaps the one before it. It is read first, since y may be x.
 template <class V, class Table>
 SOFIE_INLINE void by_vectors(const Job& job, const Table& table) {
   constexpr Index width = 4 * V::lanes;
-  const auto load = [](const std::uint8_t& first)
-                        SOFIE_INLINE_LAMBDA { return V::load(reinterpret_cast<const float*>(&first)); };
-  const Index last = job.columns - width;
+  const Index last = greater(job.columns - width, 0), last_words = lesser(job.columns, width) / 4;
   for (Index row = 0; row < job.rows; ++row) {
     const std::uint8_t* const x = &job.x(row, 0);
     std::uint8_t* const y = &job.y(row, 0);
-    const V end = load(x[last]);
-    for (Index i = 0; i < last; i += width) table(load(x[i])).store(reinterpret_cast<float*>(y + i));
-    table(end).store(reinterpret_cast<float*>(y + last));
+    const V end = load_words<V>(x + last, last_words);
+    for (Index i = 0; i < last; i += width) store_words(y + i, table(load_words<V>(x + i)));
+    store_words(y + last, table(end), last_words);
   }
 }
 
@@ -41,7 +39,8 @@ struct Kernel {
   template <class V>
   SOFIE_INLINE static void run(const Job* given) {
     const Job job = *given;
-    if (job.columns < 4 * V::lanes || job.x.step != 1) return one_by_one(job);
+    const bool has_words = job.columns >= 4 * V::lanes || (job.columns >= 16 && job.columns % 4 == 0);
+    if (!has_words || job.x.step != 1) return one_by_one(job);
     if constexpr (V::lanes == 16)
       if (extensions_of<V>().byte_shuffles) return by_vectors<V>(job, TableInHalves<V>(job.entries));
     if constexpr (V::lanes >= 8) return by_vectors<V>(job, TableInPieces<V>(job.entries));

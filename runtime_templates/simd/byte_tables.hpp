@@ -1,7 +1,7 @@
 // Looks up each byte of a vector in a table of 256. A vector of n lanes holds 4 n bytes here.
 #pragma once
 
-#include "runtime_templates/simd/bytes.hpp"
+#include "runtime_templates/simd/words.hpp"
 
 namespace sofie_runtime {
 
@@ -49,7 +49,7 @@ template <class V>
 class TableInHalves {
  public:
   SOFIE_INLINE explicit TableInHalves(const std::uint8_t* entries) {
-    for (int i = 0; i < 4; ++i) quarters_[i] = V::load(reinterpret_cast<const float*>(entries) + i * V::lanes);
+    for (int i = 0; i < 4; ++i) quarters_[i] = load_words<V>(entries + 64 * i);
   }
 
   SOFIE_INLINE V operator()(const V& x) const { return permute_bytes(quarters_, x); }

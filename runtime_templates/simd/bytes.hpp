@@ -93,10 +93,18 @@ SOFIE_TARGET inline void widen_bytes(Vec& to, const T* p) {
 SOFIE_TARGET inline void store_low_bytes(void* p, const Vec& x) {
   Bits gathered;
   __asm__("vpshufb {%2, %1, %0|%0, %1, %2}" : "=x"(gathered) : "x"(x.raw), "x"(Bits{} + 0x0c080400U));
-  // Two stores take less of the vector units than joining the halves.
   const std::uint32_t low = gathered[0], high = gathered[4];
   __builtin_memcpy(p, &low, sizeof low);
   __builtin_memcpy(static_cast<char*>(p) + sizeof low, &high, sizeof high);
+}
+/// Four vectors at once need one permutation between them.
+SOFIE_TARGET inline void store_low_bytes(void* p, const Vec (&x)[4]) {
+  Bits a = x[0].bits() & 0xff, c = x[2].bits() & 0xff;
+  __asm__("vpackssdw {%2, %0, %0|%0, %0, %2}\n\tvpackssdw {%3, %1, %1|%1, %1, %3}\n\tvpackuswb {%1, %0, %0|%0, %0, %1}"
+          : "+&x"(a), "+x"(c)
+          : "x"(x[1].bits() & 0xff), "x"(x[3].bits() & 0xff));
+  const Raw bytes = __builtin_ia32_permvarsf256(reinterpret_cast<Raw>(a), Signed{0, 4, 1, 5, 2, 6, 3, 7});
+  __builtin_memcpy(p, &bytes, sizeof bytes);
 }
 SOFIE_TARGET inline Vec truncated_to_bits(const Vec& x) {
   Raw whole;

@@ -7,7 +7,7 @@ from onnx import numpy_helper
 from tests.end_to_end.fast_paths.kernels import assert_uses, header_of
 from tests.end_to_end.support import Model, integers, normal, with_model, with_models
 
-pytestmark = [pytest.mark.compiled, pytest.mark.cuda]
+pytestmark = pytest.mark.compiled
 
 
 def any_bytes(dtype, *shape, seed=0):
@@ -29,7 +29,7 @@ def test_functions_of_one_byte_are_tables(model, tmp_path):
     assert header.count("rt::map_bytes<") == 2
     assert "rt::map<" not in header
     # The roots of negative numbers are in the table, and raise no flag unless the input has them.
-    for shape in (0, 5), (1, 1), (3, 17), (2, 66), (5, 200):
+    for shape in (0, 5), (1, 1), (3, 17), (3, 45), (2, 66), (5, 200):
         model.check(any_bytes(np.uint8, *shape) // 2 + 128 | 3, rtol=0)
     every = np.arange(256, dtype=np.uint8)[:, None].repeat(2, axis=1)
     every[:, 1] |= 131
