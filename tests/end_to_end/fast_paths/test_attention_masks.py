@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from tests.end_to_end.fast_paths.kernels import assert_uses
 from tests.end_to_end.support import Model, normal, with_models
 from tests.harness.commands import SOFIE_GEN, call
 
@@ -19,11 +20,10 @@ SCORES = "t = Transpose<perm = [0, 1, 3, 2]>(k)  s = MatMul(q, t)"
 PAIRED = "of_query = Unsqueeze(m, as_queries)  of_key = Unsqueeze(m, as_keys)"
 
 
-def spelt(mask_type, masking, weighing="w = Softmax(masked)"):
-    return Model(
-        f"""g ({HEADS}, {mask_type}[B,N] m) => (float[] y) {CONSTANTS} {{
+def spelt(mask_type, masking, weighing="w = Softmax(masked)", number="float"):
+    source = f"""g ({HEADS}, {mask_type}[B,N] m) => (float[] y) {CONSTANTS} {{
         {SCORES}  {PAIRED}  {masking}  {weighing}  y = MatMul(w, v) }}"""
-    )
+    return Model(source.replace("float", number))
 
 
 BOTH_REAL = "real = And(of_query, of_key)  masked = Where(real, s, hidden)"
@@ -69,6 +69,12 @@ PADDED = {
         shape = Shape(p)  zeros = ConstantOfShape(shape)  w = Where(blind, zeros, p)""",
     ),
 }
+OF_DOUBLES = spelt(
+    "int64",
+    "same = Equal(of_query, of_key)  masked = Where(same, s, hidden)",
+    "p = Softmax(masked)  w = Where(same, p, zero)",
+    number="double",
+)
 SEGMENTS = {
     op: spelt("int64", f"seen = {op}(of_key, of_query)  masked = Where(seen, s, low)")
     for op in ("Equal", "LessOrEqual")
@@ -159,6 +165,12 @@ def padding(n):
 def test_padding(model):
     for n in 1, 13, 110:
         model.check(*heads(n), padding(n), rtol=1e-3)
+
+
+@with_models({"doubles": OF_DOUBLES})
+def test_doubles(model, tmp_path):
+    assert_uses(model, tmp_path, "Reweighing<")
+    model.check(*heads(60), padding(60), rtol=1e-12)
 
 
 @with_models(SEGMENTS)
