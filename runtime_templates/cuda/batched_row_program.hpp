@@ -17,8 +17,21 @@ struct BatchedBody {
 
   template <class Threads, class... T>
   __device__ void operator()(const Threads& threads, Index row, const Heads<const T>&... x) const {
-    const Index head = row / rows;
-    Body<P, Y>{program, {y.at(axes, head).data, y.first.stride}}(threads, row % rows, x.at(axes, head)...);
+    // Unlike `Heads::at`, this has constant subscripts, so no thread copies the arguments to local memory for one row.
+    Index places[most_head_axes] = {}, head = row / rows;
+    SOFIE_UNROLL
+    for (int axis = most_head_axes - 1; axis >= 0; --axis) {
+      if (axis >= axes.rank) continue;
+      places[axis] = head % axes.extents[axis];
+      head /= axes.extents[axis];
+    }
+    const auto matrix = [&](const auto& heads) {
+      auto own = heads.first;
+      SOFIE_UNROLL
+      for (int axis = 0; axis < most_head_axes; ++axis) own.data += places[axis] * heads.steps[axis];
+      return own;
+    };
+    Body<P, Y>{program, {matrix(y).data, y.first.stride}}(threads, row % rows, matrix(x)...);
   }
 };
 
