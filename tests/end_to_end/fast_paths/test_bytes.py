@@ -97,6 +97,16 @@ def test_dequantised_bytes_are_summed_as_integers(model, tmp_path):
 
 
 @with_model(
+    """g (uint8[N,19,3,5] q) => (uint8[] y) <float s = {0.25}, uint8 z = {99}, float t = {0.0625}> {
+         x = DequantizeLinear(q, s, z)  mean = AveragePool<kernel_shape = [3, 5]>(x)
+         y = QuantizeLinear(mean, t, z) }"""
+)
+def test_an_average_of_the_whole_image_is_such_a_sum(model, tmp_path):
+    assert_uses(model, tmp_path, "sum_bytes<std::int32_t, std::uint8_t>")
+    model.check(any_bytes(np.uint8, 4, 19, 3, 5), rtol=0)
+
+
+@with_model(
     "g (float[N,3] x) => (uint8[] y, float s, uint8 z) { t = Transpose(x)  y, s, z = DynamicQuantizeLinear(t) }"
 )
 def test_a_dynamic_quantiser_finds_both_extremes_at_once(model, tmp_path):
