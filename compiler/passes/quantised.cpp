@@ -14,13 +14,15 @@ Value unspread(Value x) { return made_by<op::Broadcast>(x) ? source(x) : x; }
 /// As int32, if it is known to lie within the range of `type`.
 std::optional<Value> as_zero_point(Value x, DType type) {
   Value origin = x;
-  while (origin.node().is_view()) origin = source(origin);
+  // One from a weight file is still behind its casts, which keep every byte as it is.
+  const auto widens = [](Value y) {
+    return (y.dtype() == DType::f32 || y.dtype() == DType::i32) && operands_of(y, Fn::cast) && !y.node().inputs.empty();
+  };
+  while (origin.node().is_view() || widens(origin)) origin = source(origin);
   const auto* known = made_by<op::Constant>(origin);
-  const auto narrow = operands_of(origin, Fn::cast);
   const double lowest = type == DType::u8 ? 0 : -128;
   const auto fits = [&](double value) { return value == std::floor(value) && value >= lowest && value < lowest + 256; };
-  const bool is_valid =
-      known ? std::ranges::all_of(known->value.doubles(), fits) : narrow && (*narrow)[0].dtype() == type;
+  const bool is_valid = known ? std::ranges::all_of(known->value.doubles(), fits) : origin.dtype() == type;
   return is_valid ? std::optional(cast(x, DType::i32)) : std::nullopt;
 }
 

@@ -55,7 +55,8 @@ Rewrite reduce_whole_image(Node& node, Context& context) {
   const Value reduced = reduce(node.inputs[0], pool->reduction, axes, Keep::axes);
   // Dequantised bytes are going to be summed exactly.
   const std::optional<Quantised> q = as_quantised(node.inputs[0]);
-  const bool has_bytes = q && q->scale && per_tensor(q->scale, {}) && per_tensor(q->zero_point, {}) && !context.target.as_written && !context.target.has_plain_loops();
+  const bool has_bytes = q && q->scale && per_tensor(q->scale, {}) && per_tensor(q->zero_point, {}) &&
+                         !context.target.as_written && !context.target.has_plain_loops();
   return pool->reduction == Reduction::sum && !has_bytes ? context.if_rounding_may_change(node, reduced) : reduced;
 }
 

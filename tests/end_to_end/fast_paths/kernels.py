@@ -1,10 +1,10 @@
 from tests.harness.commands import generate
 
 
-def header_of(model, folder):
+def header_of(model, folder, *flags):
     source, header = folder / "model.onnx", folder / "model.hxx"
     source.write_bytes(model.proto.SerializeToString())
-    generate(source, header)
+    generate(source, header, flags)
     return header.read_text()
 
 

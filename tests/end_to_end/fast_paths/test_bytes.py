@@ -170,3 +170,19 @@ def exact_depthwise(proto, x):
     ratios = (known["s"] * known["ws"] / known["t"]).reshape(per_channel)
     steps = np.round((sums + known["bias"].reshape(per_channel)).astype(np.float32) * ratios)
     return [np.clip(steps + known["u"], np.iinfo(x.dtype).min, np.iinfo(x.dtype).max), sums]
+
+
+@with_model(
+    """g (uint8[N,16,5,9] q) => (uint8[] y) <float s = {0.25}, uint8 z = {99}, float t = {64}, int8 wz = {-3}> {
+         x = DequantizeLinear(q, s, z)  spread = DequantizeLinear(w1, s, wz)  mixed = DequantizeLinear(w2, s, wz)
+         a = Conv<group = 16, pads = [1, 1, 1, 1]>(x, spread)  b = QuantizeLinear(a, t, z)
+         c = DequantizeLinear(b, s, z)
+         d = Conv(c, mixed)  y = QuantizeLinear(d, t, z) }""",
+    weights={"w1": any_bytes(np.int8, 16, 1, 3, 3), "w2": any_bytes(np.int8, 8, 16, 1, 1)},
+    flags=["--weights", "safetensors"],
+)
+def test_zero_points_may_come_from_a_weight_file(model, tmp_path):
+    header = header_of(model, tmp_path, "--weights", "safetensors")
+    assert "rt::overlapping_byte_depthwise_conv<" in header
+    assert "rt::byte_dense<" in header
+    model.check(any_bytes(np.uint8, 2, 16, 5, 9), rtol=0)
