@@ -20,10 +20,11 @@ SOFIE_NOINLINE void coded_dense(Worker& worker, const ProductShape& shape, const
     return multiply_coded_row<Format>(worker, layout, shape.columns, y.data, a, packed, finish, positions);
   Left left{a, shape.depth};
   Index done = 0;
-  if (shape.rows <= most_decoding_rows) {
-    const CodedOperands operands{{shape.columns, y, left, packed, finish}, layout, nullptr};
-    dispatch<FewRows<Format>>(worker.isa, &operands, shape.rows, &done);
-  }
+  if constexpr (sizeof...(widths) == 0 || ((widths >= coded_panel) || ...))
+    if (shape.rows <= most_decoding_rows) {
+      const CodedOperands operands{{shape.columns, y, left, packed, finish}, layout, nullptr};
+      dispatch<FewRows<Format>>(worker.isa, &operands, shape.rows, &done);
+    }
   left.is_streamed = a.step == 1 && a.stride == shape.depth;
   if (done < shape.columns)
     multiply_coded_tiles<Format, widths...>(worker, layout, shape.rows, shape.columns - done, {y.data + done, y.stride},

@@ -45,10 +45,10 @@ inline void load_float16(Vec& to, const Byte* p) {
 }
 }  // namespace neon
 #else
-template <int count>
-struct __attribute__((may_alias)) Bytes {
-  Byte bytes[count];
-};
+/// Operands in memory. Intel's syntax spells their sizes, which it knows only of vectors.
+using Bytes8 = Byte __attribute__((vector_size(8), aligned(1), may_alias));
+using Bytes16 = Byte __attribute__((vector_size(16), aligned(1), may_alias));
+using Bytes32 = Byte __attribute__((vector_size(32), aligned(1), may_alias));
 
 namespace sse2 {
 inline void load_float16(Vec& to, const Byte* p) {
@@ -60,24 +60,26 @@ inline void load_float16(Vec& to, const Byte* p) {
 namespace avx2 {
 template <class T>
 SOFIE_AVX2 inline void load_codes(Vec& to, const Byte* p, T /*type*/) {
-  const auto& codes = *reinterpret_cast<const Bytes<width * sizeof(T)>*>(p);
-  if constexpr (sizeof(T) == 1) __asm__("vpmovzxbd {%1, %0|%0, %1}" : "=x"(to.raw) : "m"(codes));
-  if constexpr (sizeof(T) == 2) __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=x"(to.raw) : "m"(codes));
+  if constexpr (sizeof(T) == 1)
+    __asm__("vpmovzxbd {%1, %0|%0, %1}" : "=x"(to.raw) : "m"(*reinterpret_cast<const Bytes8*>(p)));
+  if constexpr (sizeof(T) == 2)
+    __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=x"(to.raw) : "m"(*reinterpret_cast<const Bytes16*>(p)));
 }
 SOFIE_AVX2 inline void load_float16(Vec& to, const Byte* p) {
-  __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(to.raw) : "m"(*reinterpret_cast<const Bytes<2 * width>*>(p)));
+  __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(to.raw) : "m"(*reinterpret_cast<const Bytes16*>(p)));
 }
 }  // namespace avx2
 
 namespace avx512 {
 template <class T>
 SOFIE_AVX512 inline void load_codes(Vec& to, const Byte* p, T /*type*/) {
-  const auto& codes = *reinterpret_cast<const Bytes<width * sizeof(T)>*>(p);
-  if constexpr (sizeof(T) == 1) __asm__("vpmovzxbd {%1, %0|%0, %1}" : "=v"(to.raw) : "m"(codes));
-  if constexpr (sizeof(T) == 2) __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=v"(to.raw) : "m"(codes));
+  if constexpr (sizeof(T) == 1)
+    __asm__("vpmovzxbd {%1, %0|%0, %1}" : "=v"(to.raw) : "m"(*reinterpret_cast<const Bytes16*>(p)));
+  if constexpr (sizeof(T) == 2)
+    __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=v"(to.raw) : "m"(*reinterpret_cast<const Bytes32*>(p)));
 }
 SOFIE_AVX512 inline void load_float16(Vec& to, const Byte* p) {
-  __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=v"(to.raw) : "m"(*reinterpret_cast<const Bytes<2 * width>*>(p)));
+  __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=v"(to.raw) : "m"(*reinterpret_cast<const Bytes32*>(p)));
 }
 }  // namespace avx512
 #endif
