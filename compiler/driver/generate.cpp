@@ -46,6 +46,9 @@ Generated generate(const onnx::Model& model, const Options& options) {
     throw unsupported("results cannot be reproducible with BLAS, which sums in an order of its own");
   if (options.target.is_gpu() && !options.import.custom_operators.empty())
     throw unsupported("custom operators run on the CPU, so they cannot be used with --target cuda");
+  if (options.derivatives && !options.import.states.empty())
+    throw unsupported("--grad cannot be used with --state, since a derivative would not reach the earlier calls")
+        .hint("without --state, the state is an input and an output like any other, and has its derivatives");
   const std::shared_ptr<Graph> graph = onnx::import_model(model, options.import);
   if (graph->main.results.empty()) throw invalid("the graph has no outputs");
 

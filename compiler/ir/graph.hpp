@@ -65,6 +65,13 @@ struct Labels {
   std::vector<std::string> strings;
 };
 
+/// An output that a Session keeps, and feeds to an input on its next call.
+struct State {
+  std::string input, output;
+  Value value;          ///< The argument.
+  Shape first_shape{};  ///< In terms of the other inputs. It starts as zeros.
+};
+
 using Metadata = std::map<std::string, std::string>;
 
 class Graph {
@@ -75,7 +82,8 @@ class Graph {
 
   /// Each extent of an argument is a number or a symbol.
   Block main;
-  std::vector<std::string> input_names, output_names;  ///< One for each argument and result.
+  std::vector<std::string> input_names, output_names;  ///< One for each argument and result, but for the states'.
+  std::vector<State> states;                           ///< Their arguments and results come last, in this order.
   Encodings input_encodings, output_encodings;
   std::vector<Labels> labels;
   std::vector<Source> sources;
@@ -101,6 +109,10 @@ class Graph {
 
   /// Runs `build` with the cursor in a new block, which returns what `build` returns.
   Block build_block(const std::vector<Type>& argument_types, const std::function<Values(const Values&)>& build);
+
+  std::size_t result_of(const State& state) const { return output_names.size() + (&state - states.data()); }
+  Value successor(const State& state) const { return main.results[result_of(state)]; }
+  bool is_state(Value x) const { return std::ranges::count(states, x, &State::value) > 0; }
 
   /// Above every node's id.
   int node_count() const { return static_cast<int>(nodes_.size()); }

@@ -6,6 +6,7 @@
 #include "compiler/passes/masks.hpp"
 #include "compiler/passes/rules.hpp"
 #include "compiler/passes/schedule.hpp"
+#include "compiler/passes/states.hpp"
 
 namespace sofie {
 
@@ -77,7 +78,8 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
         rules::linear_layers(), rules::finishes()});
   // Only now, so that the rules which change rounding have seen the same maps on every target.
   if (has_byte_kernels) pass({rules::layouts(), rules::byte_finishes()});
-  pass({rules::layouts(), rules::normalizations(), rules::fusion()});
+  pass.repeat(keep_mapped_states, {rules::layouts()});
+  pass({rules::layouts(), rules::grouped_heads(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});
   if (work_out_reduced_masks(graph, target)) schedule(graph);
   if (!target.has_plain_loops()) pass({rules::attention_masks(), rules::row_programs()});

@@ -30,6 +30,8 @@ Rules fusion();
 Rules fusion_around_erf();
 /// Leaves alone the sums and clamps that a product may yet take over.
 Rules fusion_before_finishes();
+// states.cpp
+Rules grouped_heads();
 // byte_functions.cpp
 Rules byte_functions();
 /// Comes last, since it hides the rounding from other rules.

@@ -67,7 +67,9 @@ struct CpuChoice {
   Kernel operator()(const op::Scatter& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::ScatterElements& op) const { return scatter(op.reduction); }
   Kernel operator()(const op::Attention& op) const {
-    return typed({&cpu::attention, {Functor::of_vectors, may_hide_keys(op)}});
+    // Only a model with states is likely enough to decode, to be worth the compile time of both kernels.
+    return typed({program.states.empty() ? &cpu::attention : &cpu::few_queries_attention,
+                  {Functor::of_vectors, may_hide_keys(op)}});
   }
   Kernel operator()(const op::Unfold& /*op*/) const { return {&cpu::im2col, {type()}}; }
   Kernel operator()(const op::Fold& /*op*/) const { return {&cpu::col2im, {type()}}; }

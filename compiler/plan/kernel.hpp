@@ -87,6 +87,7 @@ inline constexpr KernelFunction
     blas_product{"product/blas.hpp", "product_through", 1},
     reference_product{"product/reference.hpp", "product_through", 1},
     attention{"attention/attention.hpp", "attention", 0},
+    few_queries_attention{"attention/few_queries.hpp", "few_queries_attention", 0},
 
     pack_bytes{"bytes/pack.hpp", "pack_bytes", 0},
     byte_dense{"bytes/dense.hpp", "byte_dense", 1},

@@ -1,6 +1,7 @@
 // The frame of lowering, and the operators that need no kernel of their own.
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "compiler/plan/lowering.hpp"
 
@@ -45,15 +46,17 @@ Program Lowering::lower(const Graph& graph) && {
     return dense_view(program_.add({kind, value.dtype(), value.size(), static_cast<int>(slot)}), value.shape(),
                       row_major(value.rank()));
   };
-  for (std::size_t i = 0; i < graph.main.arguments.size(); ++i)
+  for (std::size_t i = 0; i < graph.main.arguments.size() - graph.states.size(); ++i)
     views_[graph.main.arguments[i]] = allocate_for_caller(graph.main.arguments[i], Buffer::Kind::input, i);
+  open_states(graph);
   lower(graph.main);
-  for (const Value value : graph.main.results) {
+  for (const Value value : std::span(graph.main.results).first(graph.main.results.size() - graph.states.size())) {
     node_ = &value.node();
     const View output = allocate_for_caller(value, Buffer::Kind::output, program_.outputs.size());
     program_.outputs.push_back(output.buffer);
     copy_into(output, views_.at(value), true);
   }
+  close_states(graph);
   release_intermediate_weights(program_);
   return std::move(program_);
 }

@@ -21,6 +21,8 @@ View indexed_along_last(const View& data, const Dim& count) { return data.with_a
 }  // namespace
 
 void Lowering::lower(const op::Concat& op) {
+  if (const auto found = splices_.find(node_); found != splices_.end())
+    return lower_splice(found->second.first, views_.at(found->second.second));
   std::vector<View> parts;
   for (int i = 0; i < std::ssize(node_->inputs); ++i) parts.push_back(input(i));
   const View whole = result(main_order(parts, parts[0].rank()));

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/byte_product.hpp"
 #include "compiler/passes/rounding.hpp"
+#include "compiler/passes/states.hpp"
 #include "compiler/plan/plan.hpp"
 
 namespace sofie {
@@ -58,6 +59,13 @@ class Lowering {
   void lower(const op::Loop& op);
   void assign_extents(const Dims& symbols, const std::vector<Type>& types, const std::vector<View>& views);
   Steps lower_inner(const Block& block, const std::function<void(std::vector<View>)>& take_results);
+
+  // lower_states.cpp
+
+  void open_states(const Graph& graph);
+  /// `whole` is the state as it was.
+  void lower_splice(const Splice& splice, View whole);
+  void close_states(const Graph& graph);
 
   // lower_chunks.cpp
 
@@ -117,6 +125,7 @@ class Lowering {
   std::map<Value, View> views_;
   std::map<int, std::vector<std::pair<View, View>>> packed_weights_;       // By the buffer of the source.
   std::map<std::pair<Value, const KernelFunction*>, View> coded_weights_;  // By what they are, and what packs them.
+  std::map<const Node*, std::pair<Splice, Value>> splices_;                // With their states.
   Steps* steps_ = nullptr;
   Node* node_ = nullptr;
 };

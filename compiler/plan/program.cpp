@@ -8,6 +8,7 @@ bool Step::slides_window() const { return does<action::Compute>() && window_of(n
 
 Dims Step::defines() const {
   if (const auto* assign = does<action::Assign>()) return assign->symbols;
+  if (const auto* splice = does<action::Splice>()) return {splice->capacity};
   return does<action::Compute>() ? node->defines : Dims{};
 }
 

@@ -15,16 +15,18 @@ struct Buffer {
   enum class Kind {
     input,
     output,
-    weight,   ///< Written while the weights are prepared, and kept.
-    scratch,  ///< Of preparing, or of a run.
-    block,    ///< Holds one block of a region's rows, or one band of a sweep's.
-    unstored  ///< Passes from one stage of a kernel to the next, and has no memory.
+    state,      ///< Read, and perhaps changed in place.
+    successor,  ///< The next value of a state that is not changed in place.
+    weight,     ///< Written while the weights are prepared, and kept.
+    scratch,    ///< Of preparing, or of a run.
+    block,      ///< Holds one block of a region's rows, or one band of a sweep's.
+    unstored    ///< Passes from one stage of a kernel to the next, and has no memory.
   };
 
   Kind kind;
   DType dtype;
   Dim size;
-  int slot = -1;  ///< Its number among the inputs, outputs or weights, or in its arena.
+  int slot = -1;  ///< Its number among the inputs, outputs, states or weights, or in its arena.
 };
 
 namespace action {
@@ -52,6 +54,13 @@ struct PackPart {
 /// Gives the symbols their values, all at once.
 struct Assign {
   Dims symbols, values;
+};
+
+/// Lets the items [first, last) of a state be written in place, after which it has `length`. It may move the state.
+struct Splice {
+  int state;
+  Dim first, last, length;
+  Dim capacity;  ///< The symbol, which gets a new value.
 };
 
 /// Runs its steps on the rows [first, first + count) of `rows`, a block at a time. No block has more than `most`.
@@ -108,7 +117,7 @@ using Steps = std::vector<Step>;
 /// them. The other axes are the kernel's own. The first outer axis is the step's rows.
 struct Step {
   std::variant<action::Compute, action::Copy, action::Pack, action::ReadPart, action::PackPart, action::Assign,
-               action::Region, action::Sweep, action::Stages>
+               action::Splice, action::Region, action::Sweep, action::Stages>
       action;
   const Node* node = nullptr;  ///< The one that it is for.
   std::vector<View> inputs{}, outputs{};
@@ -127,8 +136,9 @@ struct Step {
   const A* does() const {
     return std::get_if<A>(&action);
   }
-  /// Control flow and assignments have none.
-  bool needs_kernel() const { return does<action::Stages>() || (blocks.empty() && !does<action::Assign>()); }
+  bool only_sets_sizes() const { return does<action::Assign>() || does<action::Splice>(); }
+  /// Control flow has none.
+  bool needs_kernel() const { return does<action::Stages>() || (blocks.empty() && !only_sets_sizes()); }
   bool multiplies_matrices() const { return computes<op::MatMul>() || computes<op::ByteMatMul>(); }
   bool convolves() const { return computes<op::Conv>() || computes<op::ByteConv>(); }
   /// Whether its rows are the lines of runtime_templates/window/geometry.hpp, or whole images.
@@ -146,10 +156,18 @@ struct Routine {
   std::vector<Lifetime> scratch, blocks;  ///< By slot.
 };
 
+/// As in runtime_templates/session/state.hpp.
+struct StoredState {
+  int buffer;
+  Dim rows, length, item_size;
+  std::optional<Dim> capacity{};  ///< A symbol, if it is changed in place.
+};
+
 struct Program {
   std::vector<Buffer> buffers;
   Routine prepare, run;
-  std::vector<int> outputs;           ///< Buffers.
+  std::vector<int> outputs;  ///< Buffers.
+  std::vector<StoredState> states;
   int guest_outputs = 0;              ///< Of the programs that share its memory.
   std::vector<std::string> declined;  ///< Why faster kernels were not chosen.
 

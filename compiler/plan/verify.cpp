@@ -21,15 +21,19 @@ class UsualRun {
  public:
   explicit UsualRun(const Program& program) {
     for (const Buffer& buffer : program.buffers) {
-      if (buffer.kind != Buffer::Kind::input) continue;
+      if (buffer.kind != Buffer::Kind::input && buffer.kind != Buffer::Kind::state) continue;
       for (const Dim& symbol : buffer.size.symbols()) values_[symbol] = static_cast<std::int64_t>(estimate(symbol));
     }
+    for (const StoredState& state : program.states)
+      if (state.capacity) values_[*state.capacity] = value_of(state.length);
   }
 
   /// Whether the run surely gets to the step at hand, and the condition then holds.
   bool shows(const Dim& condition) const { return is_followed_ && value_of(condition) == 1; }
 
   void pass(const Step& step) {
+    if (const auto* splice = step.does<action::Splice>())
+      values_[splice->capacity] = value_of(max(splice->capacity, splice->length));
     if (const auto* requirement = step.computes<op::Require>()) is_followed_ = shows(requirement->condition);
     // No index into an empty axis is valid.
     if (const auto* check = step.computes<op::CheckIndex>(); check && shows(equal(check->extent, 0)))
@@ -141,7 +145,8 @@ class PlanVerifier {
       expect(!is_given, step, "writes to an input or a weight");
       is_written_[view.buffer] = true;
     }
-    expect(is_given || is_written_[view.buffer], step, "reads what nothing has written");
+    expect(is_given || buffer.kind == Buffer::Kind::state || is_written_[view.buffer], step,
+           "reads what nothing has written");
   }
 
   static void check_overlap(const Step& step, const UsualRun& run) {

@@ -45,7 +45,8 @@ std::string tensor_from(const std::string& result, const Port& output) {
 }
 
 Strings run_body(const Interface& interface) {
-  Strings lines{"return status_of([&] {", "  const auto result = not_null(session, \"the session\")->model.run("};
+  Strings lines{"return status_of([&] {", R"(  not_null(outputs, "outputs");)",
+                "  const auto result = not_null(session, \"the session\")->model.run("};
   for (std::size_t i = 0; i < interface.inputs.size(); ++i) {
     lines.back() += i == 0 ? "" : ",";
     lines.push_back("      " + argument_from(fmt::format(R"(not_null(inputs, "inputs")[{}])", i), interface.inputs[i]));
@@ -59,8 +60,7 @@ Strings run_body(const Interface& interface) {
   lines.push_back(fmt::format("  const auto& [{}] = result;", list.substr(1, list.size() - 2)));
   lines.emplace_back("  session->results.clear();");
   for (std::size_t i = 0; i < results.size(); ++i)
-    lines.push_back(
-        fmt::format(R"(  not_null(outputs, "outputs")[{}] = {};)", i, tensor_from(results[i], interface.outputs[i])));
+    lines.push_back(fmt::format("  outputs[{}] = {};", i, tensor_from(results[i], interface.outputs[i])));
   lines.emplace_back("});");
   return lines;
 }
@@ -99,6 +99,21 @@ std::vector<CFunction> functions_of(const Interface& interface, const Options& o
        "const char* key",
        {fmt::format("const auto text = key ? SOFIE_{}::metadata(key) : std::nullopt;", options.name),
         "return text ? text->data() : nullptr;"}}};
+  if (interface.has_states) {
+    functions.push_back({"Takes the states back to their start. 0 is success.",
+                         "int",
+                         "reset",
+                         session,
+                         {"return status_of([&] { not_null(session, \"the session\")->model.reset(); });"}});
+    functions.push_back(
+        {"Another session, with a copy of the states. The result is null on failure.",
+         handle + "*",
+         "copy",
+         "const " + session,
+         {handle + "* copy = nullptr;",
+          fmt::format(R"(status_of([&] {{ copy = new {}{{not_null(session, "the session")->model}}; }});)", handle),
+          "return copy;"}});
+  }
   if (options.target.threads)
     functions.push_back({"The count includes the caller's thread. 0 is success.",
                          "int",
@@ -148,6 +163,13 @@ std::string signature_json(const Interface& interface, const Metadata& metadata)
 }
 
 std::vector<File> write_c_interface(const Interface& interface, const Metadata& metadata, const Options& options) {
+  for (const Port& output : interface.outputs)
+    if (interface.has_states && output.encoding.holds_strings() &&
+        output.encoding.fixed_text.value_or(std::string(1, 0)).find('\0') != std::string::npos)
+      throw unsupported(
+          "with --state, the C interface cannot give the strings of '{}': one with a zero byte would fail a call that "
+          "has moved the states on",
+          output.name);
   const std::string prefix = "sofie_" + options.name + "_", handle = prefix + "session";
   const std::string header_name = options.name + "_c.h", source_name = options.name + "_c" + options.source_suffix();
 

@@ -1,6 +1,7 @@
 // The Session's calls that take tensors with their extents.
 #include "emitters/header/ports.hpp"
 #include "emitters/header/session.hpp"
+#include "emitters/header/states.hpp"
 
 namespace sofie {
 
@@ -35,21 +36,24 @@ struct Call {
   const Interface& interface;
 };
 
-void write_in_own_workspace(SessionWriter& session, const Call& call) {
+void write_in_own_workspace(SessionWriter& session, const Call& call, const Unit& unit) {
   const Parameters parameters = input_parameters(call.interface);
-  session.open({call.comment, call.result, call.name, parameters, "&"})
-      .list(fmt::format("return {0}::Run(*weights_, {1}, {1}.workspaces.own)(", call.scope, session.context()),
+  CodeWriter& body = session.open({call.comment, call.result, call.name, parameters, "&"});
+  body.list(fmt::format("auto result = {0}::Run(*weights_, {1}, {1}.workspaces.own)(", call.scope, session.context()),
             names_of(parameters), ");");
+  commit_states(body, session, unit);
+  body.line("return result;");
   session.close();
 }
 
-void write_owning(SessionWriter& session, const Call& call) {
+void write_owning(SessionWriter& session, const Call& call, const Unit& unit) {
   const Parameters parameters = input_parameters(call.interface);
-  CodeWriter& body = session.open(
-      {"On a const or temporary Session, the results own their memory.", call.result, call.name, parameters, "const&"});
-  borrow_workspace(body, session);
+  CodeWriter& body = session.open({"On a const or temporary Session, the results own their memory.", call.result,
+                                   call.name, parameters, unit.has_states() ? "&&" : "const&"});
+  borrow_workspace(body, session, unit);
   body.list(fmt::format("auto result = {}(", borrowed_run(session, call.scope)), names_of(parameters), ");");
   for (const Interface::Port& output : call.interface.outputs) body.line("result.{}.own();", output.identifier);
+  commit_states(body, session, unit);
   body.line("return result;");
   session.close();
 }
@@ -71,18 +75,18 @@ void write_on_device(SessionWriter& session, const Call& call) {
   session.close();
 }
 
-void write_call(SessionWriter& session, const Call& call, bool is_cuda) {
-  write_in_own_workspace(session, call);
-  write_owning(session, call);
-  if (is_cuda && call.interface.is_direct()) write_on_device(session, call);
+void write_call(SessionWriter& session, const Call& call, const Unit& unit) {
+  write_in_own_workspace(session, call, unit);
+  write_owning(session, call, unit);
+  if (unit.is_cuda() && call.interface.is_direct()) write_on_device(session, call);
 }
 
-void write_call_operator(SessionWriter& session, const Interface& interface) {
-  const Parameters parameters = input_parameters(interface);
+void write_call_operator(SessionWriter& session, const Unit& unit) {
+  const Parameters parameters = input_parameters(unit.interface);
   session
-      .open({"Safe from many threads at once. The results own their memory, and outlive the Session.", "Outputs",
-             "operator()", parameters, "const"})
-      .list("return run(", names_of(parameters), ");");
+      .open(shared_call({"The results own their memory, and outlive the Session.", "Outputs", "operator()", parameters},
+                        unit))
+      .list(unit.has_states() ? "return std::move(*this).run(" : "return run(", names_of(parameters), ");");
   session.close();
 }
 
@@ -90,7 +94,7 @@ void write_run_into(SessionWriter& session, const Unit& unit) {
   Names names = unit.interface.names;
   Parameters parameters = input_parameters(unit.interface);
   const Strings arguments = names_of(parameters);
-  const std::string all_spans = names.claim("spans");
+  const std::string all_spans = names.claim("spans"), all_shapes = names.claim("shapes");
   Strings spans, loans, places, shapes;
   for (const Interface::Port& input : unit.interface.inputs)
     if (input.encoding.is_direct()) spans.push_back(input.identifier + ".span()");
@@ -107,25 +111,36 @@ void write_run_into(SessionWriter& session, const Unit& unit) {
     const int slot = unit.program.buffers[unit.program.outputs[output.first_tensor]].slot;
     loans.push_back(braced({fmt::format("workspace->outputs[{}]", slot), name, all_spans}));
   }
-  CodeWriter& body = session.open(
-      {"Safe from many threads at once. After the inputs comes {data, capacity} for each result, in elements. It "
+  CodeWriter& body = session.open(shared_call(
+      {"After the inputs comes {data, capacity} for each result, in elements. It "
        "throws if that is too small or two results would overlap, and allocates only if a tensor is larger than in "
        "this thread's earlier calls.",
-       "Shapes", "run_into", parameters, "const"});
-  borrow_workspace(body, session);
+       "Shapes", "run_into", parameters},
+      unit));
+  borrow_workspace(body, session, unit);
   if (!loans.empty()) {
     body.list("const std::initializer_list<rt::Span> " + all_spans + " = {", spans, "};");
     body.list("const rt::LentMemory lent[] = {", loans, "};");
   }
   body.list(fmt::format("const Outputs result = {}(", borrowed_run(session)), arguments, ");");
   body.list("rt::check_apart({", places, "});");
-  body.list("return {", shapes, "};");
+  body.list("Shapes " + all_shapes + "{", shapes, "};");
+  commit_states(body, session, unit);
+  body.line("return {};", all_shapes);
   session.close();
 }
 
 }  // namespace
 
-void borrow_workspace(CodeWriter& body, const SessionWriter& session) {
+Declaration shared_call(Declaration member, const Unit& unit) {
+  if (unit.has_states()) return member;
+  member.qualifiers = "const";
+  if (!member.comment.empty()) member.comment.insert(0, "Safe from many threads at once. ");
+  return member;
+}
+
+void borrow_workspace(CodeWriter& body, const SessionWriter& session, const Unit& unit) {
+  if (unit.has_states()) return body.line("auto* const workspace = &{}.workspaces.own;", session.context());
   body.line("const auto workspace = {}.workspaces.borrow();", session.context());
 }
 
@@ -139,13 +154,12 @@ void write_calls(SessionWriter& session, const Unit& unit) {
               "For one thread at a time. Each argument is {data, {extents...}}. The results are valid until the next "
               "call, and may be its inputs.",
               "detail", "Outputs", unit.interface},
-             unit.is_cuda());
-  write_call_operator(session, unit.interface);
+             unit);
+  write_call_operator(session, unit);
   write_run_into(session, unit);
   for (const auto& [derivative, part] : unit.derivatives) {
     const std::string name(name_of(derivative)), scope = "detail::" + name;
-    write_call(session, {name, description_of(derivative), scope, scope + "::Outputs", part->interface},
-               unit.is_cuda());
+    write_call(session, {name, description_of(derivative), scope, scope + "::Outputs", part->interface}, unit);
   }
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "compiler/plan/program.hpp"
-
 namespace sofie {
 
 namespace {
@@ -21,7 +19,7 @@ void list_ports(CodeWriter& out, const std::string& title, const std::vector<Int
 
 void list_steps(CodeWriter& out, const Steps& steps, const std::string& indent) {
   for (const Step& step : steps) {
-    if (step.does<action::Assign>() || step.computes<op::Require>()) continue;
+    if (step.only_sets_sizes() || step.computes<op::Require>()) continue;
     out.comment(indent + "- ", describe(step));
     for (const Steps& block : step.blocks) {
       if (&block != &step.blocks.front()) out.comment(indent + "- ", "otherwise");
@@ -30,7 +28,18 @@ void list_steps(CodeWriter& out, const Steps& steps, const std::string& indent) 
   }
 }
 
-void write_example(CodeWriter& out, const Interface& interface, const Options& options) {
+void list_states(CodeWriter& out, const Unit& unit) {
+  if (unit.has_states()) out.comment("", "States, which the Session keeps from call to call until reset():");
+  for (std::size_t i = 0; i < unit.graph.states.size(); ++i) {
+    const State& state = unit.graph.states[i];
+    out.comment("  ", comment_text(fmt::format("'{}', from '{}': {}, at first {}{}", state.input, state.output,
+                                               to_string(state.value.shape()), to_string(state.first_shape),
+                                               unit.program.states[i].capacity ? ", changed in place" : "")));
+  }
+}
+
+void write_example(CodeWriter& out, const Unit& unit) {
+  const Interface& interface = unit.interface;
   Strings arguments, results;
   for (const Interface::Port& input : interface.inputs) {
     Strings extents;
@@ -39,12 +48,15 @@ void write_example(CodeWriter& out, const Interface& interface, const Options& o
   }
   for (const Interface::Port& output : interface.outputs) results.push_back(output.identifier);
   out.comment("", "Usage:");
-  out.comment("  ", fmt::format("SOFIE_{}::Session session;", options.name));
+  out.comment("  ", fmt::format("SOFIE_{}::Session session;", unit.options.name));
   out.comment("  ", fmt::format("auto [{}] = session.run({});", fmt::join(results, ", "), fmt::join(arguments, ", ")));
-  out.comment("",
-              "Each input is a pointer to dense, row-major data, and its shape. Each result has data(), size(), "
-              "shape() and [], and is valid until the next call. Threads may share a const Session, and call it as "
-              "session(...), whose results own their memory.");
+  out.comment(
+      "",
+      std::string("Each input is a pointer to dense, row-major data, and its shape. Each result has data(), size(), "
+                  "shape() and [], and is valid until the next call. ") +
+          (unit.has_states()
+               ? "Each stream of calls needs a Session of its own."
+               : "Threads may share a const Session, and call it as session(...), whose results own their memory."));
   if (!interface.is_direct())
     out.comment("",
                 "Strings go in as std::string and come out as std::string_view. Numbers below a byte are packed. A "
@@ -110,22 +122,25 @@ std::string describe(const Step& step) {
   return text;
 }
 
-void write_introduction(CodeWriter& out, const Interface& interface, const Program& program, const Options& options,
-                        bool has_weight_file) {
+void write_introduction(CodeWriter& out, const Unit& unit) {
+  const Interface& interface = unit.interface;
+  const Program& program = unit.program;
+  const Options& options = unit.options;
   out.comment("", fmt::format("SOFIE_{}: {}, compiled by sofie-gen {}{}. Generate it again rather than editing it.",
                               options.name, comment_text(options.model_file), SOFIE_GEN_VERSION, flags_of(options)));
   out.comment("", "It needs C++17 and " + needs_of(options) + ".");
   if (options.split)
     out.comment("", fmt::format("Compile {}{} once, and link it.", options.name, options.source_suffix()));
-  if (has_weight_file)
+  if (unit.has_weight_file())
     out.comment("", fmt::format("A Session reads its weights from {}, or from the file that it is given.",
                                 options.weight_file_name()));
   out.comment("", "");
   list_ports(out, "Inputs:", interface.inputs);
   list_ports(out, "Outputs:", interface.outputs);
+  list_states(out, unit);
   out.comment("", "");
-  write_example(out, interface, options);
-  if (options.target.is_gpu() && interface.is_direct()) list_read_backs(out, program.run.steps);
+  write_example(out, unit);
+  if (options.target.is_gpu() && interface.is_direct() && !unit.has_states()) list_read_backs(out, program.run.steps);
   out.comment("", "");
   out.comment("", "Steps, with the ONNX nodes that each comes from:");
   list_steps(out, program.run.steps, "  ");

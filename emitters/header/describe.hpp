@@ -3,9 +3,7 @@
 
 #include <string>
 
-#include "compiler/driver/generate.hpp"
-#include "compiler/plan/program.hpp"
-#include "emitters/header/interface.hpp"
+#include "emitters/header/unit.hpp"
 #include "emitters/text/code_writer.hpp"
 
 namespace sofie {
@@ -14,7 +12,6 @@ namespace sofie {
 std::string describe(const Step& step);
 
 /// The comment on top: inputs, outputs, an example and the steps.
-void write_introduction(CodeWriter& out, const Interface& interface, const Program& program, const Options& options,
-                        bool has_weight_file);
+void write_introduction(CodeWriter& out, const Unit& unit);
 
 }  // namespace sofie

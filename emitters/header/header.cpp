@@ -60,7 +60,7 @@ class Frame {
     code.paste(runtime.closing());
 
     CodeWriter out;
-    write_introduction(out, unit_.interface, unit_.program, unit_.options, unit_.has_weight_file());
+    write_introduction(out, unit_);
     out.line("#ifndef SOFIE_MODEL_{0}\n#define SOFIE_MODEL_{0}\n", version_);
     if (!is_split) include_custom_operators(out);
     out.paste(shield_from_macros(code.text()));

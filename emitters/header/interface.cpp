@@ -46,6 +46,7 @@ std::string Interface::Port::fixed_extents() const {
 Interface::Interface(const Graph& graph)
     : inputs(ports_of(graph.input_names, graph.main.arguments, graph.input_encodings)),
       outputs(ports_of(graph.output_names, graph.main.results, graph.output_encodings)),
+      has_states(!graph.states.empty()),
       arguments(ports_of(graph.input_names, graph.main.arguments, {})),
       names({"Context",      "Shapes",     "context",       "context_",     "infer_into",  "lent",    "timer",
              "Index",        "Outputs",    "Run",           "Loader",       "Session",     "Weights", "Workspace",

@@ -46,6 +46,7 @@ struct Interface {
   bool is_direct() const;
 
   std::vector<Port> inputs, outputs;
+  bool has_states;
   std::vector<Port> arguments;  ///< The graph's, of which an input may have several.
   /// Those of the inputs and dimensions are taken, as are the generated code's own. Outputs have a scope to themselves.
   Names names;

@@ -5,6 +5,7 @@
 #include "emitters/cpu/cpu_routine_writer.hpp"
 #include "emitters/cuda/cuda_routine_writer.hpp"
 #include "emitters/header/ports.hpp"
+#include "emitters/header/states.hpp"
 #include "emitters/weights/weights.hpp"
 
 namespace sofie {
@@ -45,6 +46,7 @@ void write_context(CodeWriter& out, Unit& unit) {
     out.list("static constexpr const char* steps[] = {", unit.timed_steps, "};");
     out.line("rt::Profile profile{{steps, {}}};", unit.timed_steps.size());
   }
+  write_state_members(out, unit);
   out.close("};");
   out.blank();
 }
@@ -63,6 +65,7 @@ void write_input_checks(RoutineWriter& run, const Strings& arguments) {
                     braced(run.dims(inputs[i].type.shape))},
                    ");");
   }
+  write_state_checks(run, known);
   if (!inputs.empty())
     for (const int output : run.unit().program.outputs)
       run.out().list(fmt::format("workspace.outputs[{}].protect({{", run.unit().program.buffers[output].slot), pointers,
@@ -81,10 +84,12 @@ void write_entry(RoutineWriter& run, const Strings& parts) {
   out.line("const rt::FloatMode mode;");
   write_input_checks(run, spread_inputs(run, arguments));
   run.start_run();
+  open_states(run);
   if (unit.options.profile) out.line("timer.start_run();");
   for (const std::string& part : parts) out.line("{}();", part);
   out.line("scratch.settle();");
   run.finish_run();
+  propose_states(run);
   out.list("return {", gather_outputs(run), "};");
   out.close();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emitters/header/ports.hpp"
+#include "emitters/header/states.hpp"
 #include "emitters/weights/weights.hpp"
 
 namespace sofie {
@@ -82,6 +83,7 @@ void write_controls(SessionWriter& session, Unit& unit) {
          {{"int", "count"}, {"rt::ParallelFor", "f"}}},
         context + ".workspaces.change().threads.set(count, std::move(f));");
   }
+  write_reset(session, unit);
   if (unit.is_random)
     session.define({"Restarts the random operators' sequence.", "void", "seed", {{"std::uint64_t", "value"}}},
                    context + ".random.seed(value);");
@@ -90,13 +92,14 @@ void write_controls(SessionWriter& session, Unit& unit) {
                    "return " + context + ".profile.report();");
     session.define({"", "void", "reset_profile"}, context + ".profile.reset();");
   }
-  session.define({"What this Session holds for scratch tensors and results, for all threads. The shared weights are "
-                  "not counted.",
-                  "std::size_t",
-                  "memory_bytes",
-                  {},
-                  "const"},
-                 "return " + context + ".workspaces.size();");
+  session.define(
+      {"What this Session holds for scratch tensors, results and states, for all threads. The shared weights are "
+       "not counted.",
+       "std::size_t",
+       "memory_bytes",
+       {},
+       "const"},
+      "return " + context + (unit.has_states() ? ".size();" : ".workspaces.size();"));
 }
 
 }  // namespace
@@ -118,7 +121,11 @@ void write_result_types(CodeWriter& out, Unit& unit) {
 
 void write_session(SessionWriter& session, Unit& unit) {
   CodeWriter& out = session.header;
-  out.line("/// Any number of threads may use a const Session at once. A copy shares the weights, and nothing else.");
+  out.documentation(
+      unit.has_states()
+          ? "Each call moves the states on, unless it throws, so none is const. A copy shares the weights, and has a "
+            "copy of the states."
+          : "Any number of threads may use a const Session at once. A copy shares the weights, and nothing else.");
   out.line("class Session {{");
   out.line(" public:");
   out.indent();
@@ -126,7 +133,7 @@ void write_session(SessionWriter& session, Unit& unit) {
   const bool has_sofie_calls = unit.interface.has_only_tensors();
   if (has_sofie_calls) write_reserving_constructor(session, unit);
   write_calls(session, unit);
-  if (has_sofie_calls) write_infer(session, unit.interface);
+  if (has_sofie_calls) write_infer(session, unit);
   write_controls(session, unit);
   if (has_sofie_calls) write_visitors(out, unit.interface);
   out.paste(" private:\n");

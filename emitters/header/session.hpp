@@ -22,15 +22,17 @@ void write_session(SessionWriter& session, Unit& unit);
 
 /// `run` and the derivatives in all their forms, `operator()` and `run_into`.
 void write_calls(SessionWriter& session, const Unit& unit);
-/// Starts a const member's statements. The workspace is the calling thread's until the member returns.
-void borrow_workspace(CodeWriter& body, const SessionWriter& session);
+/// Makes it a const member that threads may share, unless there are states.
+Declaration shared_call(Declaration member, const Unit& unit);
+/// Starts such a member's statements. The workspace is the calling thread's until the member returns.
+void borrow_workspace(CodeWriter& body, const SessionWriter& session, const Unit& unit);
 /// The function object of a run in that workspace. `scope` is the namespace of its struct Run.
 std::string borrowed_run(const SessionWriter& session, const std::string& scope = "detail");
 
 // ROOT SOFIE's conventions, in sofie_calls.cpp.
 
 void write_reserving_constructor(SessionWriter& session, const Unit& unit);
-void write_infer(SessionWriter& session, const Interface& interface);
+void write_infer(SessionWriter& session, const Unit& unit);
 /// Among the private members: the work of `doInfer`, and who may ask for it.
 void write_infer_into(SessionWriter& session, const Unit& unit);
 void write_do_infer(CodeWriter& out, const Unit& unit);

@@ -5,6 +5,7 @@
 
 #include "emitters/header/ports.hpp"
 #include "emitters/header/session.hpp"
+#include "emitters/header/states.hpp"
 
 namespace sofie {
 
@@ -35,7 +36,9 @@ Strings run_arguments(const Interface& interface) {
 
 /// The parameters of `doInfer` that follow the Session, and the statements that fill in those of the results.
 struct DoInfer {
-  explicit DoInfer(const Interface& interface) : parameters(infer_parameters(interface)) {
+  explicit DoInfer(const Unit& unit)
+      : session_type(unit.has_states() ? "Session&" : "const Session&"), parameters(infer_parameters(unit.interface)) {
+    const Interface& interface = unit.interface;
     Names names = interface.names;
     for (const Interface::Port& output : interface.outputs) {
       const std::string name = names.claim(output.identifier);
@@ -52,10 +55,11 @@ struct DoInfer {
 
   Parameters with_session() const {
     Parameters all = parameters;
-    all.insert(all.begin(), {"const Session&", "session"});
+    all.insert(all.begin(), {session_type, "session"});
     return all;
   }
 
+  std::string session_type;
   Parameters parameters;
   Strings statements;
 };
@@ -87,13 +91,15 @@ void write_reserving_constructor(SessionWriter& session, const Unit& unit) {
       arguments.push_back(fmt::format("rt::Zeros<{}, {}>({})", cpp_type(input.type.dtype), input.type.shape.size(),
                                       extents_of(input, unit.interface)));
     body.list("rt::rehearse([&] { run(", arguments, "); });");
+    if (unit.has_states()) body.line("this->reset();");
     if (unit.is_random) body.line("this->seed(0);");
     if (unit.options.profile) body.line("this->reset_profile();");
   }
   session.close();
 }
 
-void write_infer(SessionWriter& session, const Interface& interface) {
+void write_infer(SessionWriter& session, const Unit& unit) {
+  const Interface& interface = unit.interface;
   Strings types, vectors;
   for (const Interface::Port& output : interface.outputs) {
     types.push_back(fmt::format("std::vector<{}>", owned_element(output)));
@@ -105,25 +111,31 @@ void write_infer(SessionWriter& session, const Interface& interface) {
                                              : fmt::format("std::tuple<{}>", fmt::join(types, ", "));
   CodeWriter& body = session.open(
       {"As `run`, in ROOT SOFIE's convention. The results are copies.", type, "infer", infer_parameters(interface)});
-  body.list("const Outputs result = run(", run_arguments(interface), ");");
-  body.list(types.size() == 1 ? "return " : "return {", vectors, types.size() == 1 ? ";" : "};");
+  const std::string copies = Names(interface.names).claim("copies");
+  body.list(fmt::format("const Outputs result = detail::Run(*weights_, {0}, {0}.workspaces.own)(", session.context()),
+            run_arguments(interface), ");");
+  body.list(fmt::format("{} {} = {}", type, copies, types.size() == 1 ? "" : "{"), vectors,
+            types.size() == 1 ? ";" : "};");
+  commit_states(body, session, unit);
+  body.line("return {};", copies);
   session.close();
 }
 
 void write_infer_into(SessionWriter& session, const Unit& unit) {
-  const DoInfer call(unit.interface);
+  const DoInfer call(unit);
   session.header.list("friend void doInfer(", declarations_of(call.with_session()), ");");
   if (unit.options.derivatives) session.header.line("friend struct Inference;");
   session.header.blank();
-  CodeWriter& body = session.open({"", "void", "infer_into", call.parameters, "const"});
-  borrow_workspace(body, session);
+  CodeWriter& body = session.open(shared_call({"", "void", "infer_into", call.parameters}, unit));
+  borrow_workspace(body, session, unit);
   body.list(fmt::format("const Outputs result = {}(", borrowed_run(session)), run_arguments(unit.interface), ");");
   for (const std::string& statement : call.statements) body.line("{}", statement);
+  commit_states(body, session, unit);
   session.close();
 }
 
 void write_do_infer(CodeWriter& out, const Unit& unit) {
-  const DoInfer call(unit.interface);
+  const DoInfer call(unit);
   const auto write = [&](const std::string& head, const std::string& callee, const Parameters& passed) {
     out.list(head + "(", declarations_of(call.with_session()), ") {");
     out.indent();
@@ -137,7 +149,8 @@ void write_do_infer(CodeWriter& out, const Unit& unit) {
     out.close("};");
     out.blank();
   }
-  out.line("/// As `infer`, into the caller's memory, which must be large enough. Safe from many threads at once.");
+  out.line("/// As `infer`, into the caller's memory, which must be large enough.{}",
+           unit.has_states() ? "" : " Safe from many threads at once.");
   unit.options.derivatives ? write("inline void doInfer", "const struct Inference result", call.with_session())
                            : write("inline void doInfer", "session.infer_into", call.parameters);
   out.blank();

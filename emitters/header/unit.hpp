@@ -22,6 +22,7 @@ struct Pools {
   RuntimeText runtime{{{"REFERENCE", options.target.kernels == Kernels::reference},
                        {"REPRODUCIBLE", options.target.reproducible},
                        {"CUDA", options.target.is_gpu()},
+                       {"STATES", !options.import.states.empty()},
                        {"NO_AVX512", options.target.leaves_out("avx512")},
                        {"NO_AVX2", options.target.leaves_out("avx2")},
                        {"NO_SSE2", options.target.leaves_out("sse2")},
@@ -46,6 +47,7 @@ struct Unit {
         pools(model.pools) {}
 
   bool has_weight_file() const { return !fingerprint.empty(); }
+  bool has_states() const { return interface.has_states; }
   bool is_cuda() const { return options.target.is_gpu(); }
   /// Where the target's Memory, Arena, OutputMemory, Worker and Timer are.
   std::string_view target_namespace() const { return is_cuda() ? "rt::gpu" : "rt"; }

@@ -139,15 +139,29 @@ void RoutineWriter::call(const std::string& file, const std::string& function, c
   out_.list("rt::" + function + "(", arguments, ");");
 }
 
+void RoutineWriter::place_state(int slot, const std::string& member, const Dims& arguments) {
+  const StoredState& state = unit_.program.states[slot];
+  Strings texts = dims(arguments);
+  texts.insert(texts.begin(), unit_.is_cuda() ? "{worker.stream}" : "{}");
+  out_.list(fmt::format("{} = context.states[{}].{}<{}>(", buffer(state.buffer), slot, member,
+                        cpp_type(unit_.program.buffers[state.buffer].dtype)),
+            texts, ");");
+  if (!state.capacity) return;
+  out_.line("{} = context.states[{}].capacity();", symbol(*state.capacity), slot);
+  forget_dependents({*state.capacity});
+}
+
 void RoutineWriter::take_memory(const View& view, std::string size) {
-  if (!taken_.insert(view.buffer).second) return;
   const Buffer& memory = unit_.program.buffers[view.buffer];
+  if (memory.kind == Buffer::Kind::state || !taken_.insert(view.buffer).second) return;
   const std::string name = buffer(view.buffer), type = cpp_type(memory.dtype);
   if (size.empty()) size = may_overflow(memory.size) ? saturating(memory.size) : dim(memory.size);
   if (memory.kind == Buffer::Kind::block)
     return out_.line("auto* const {} = {}.blocks.take<{}>({}, {});", name, worker(), type, memory.slot, size);
   if (memory.kind == Buffer::Kind::scratch)
     return out_.line("{} = scratch.take<{}>({}, {});", name, type, memory.slot, size);
+  if (memory.kind == Buffer::Kind::successor)
+    return out_.line("{} = context.states[{}].successor<{}>({});", name, memory.slot, type, size);
   out_.line("{} = {}[{}].take<{}>({});", name,
             memory.kind == Buffer::Kind::weight ? "weights.memory" : "workspace.outputs", memory.slot, type, size);
 }
@@ -171,6 +185,8 @@ void RoutineWriter::write_block(const Steps& steps) {
 
 void RoutineWriter::write(const Step& step) {
   if (const auto* assign = step.does<action::Assign>()) return write(*assign);
+  if (const auto* splice = step.does<action::Splice>())
+    return place_state(splice->state, "splice", {splice->first, splice->last, splice->length});
   if (step.does<action::Region>() || step.does<action::Sweep>() || step.does<action::Stages>())
     return write_group(step);
   if (!step.computes<op::Require>()) out_.comment("", describe(step));

@@ -38,6 +38,8 @@ class RoutineWriter {
   virtual std::string worker() const { return "worker"; }
   /// Of a function in the runtime's `file`.
   void call(const std::string& file, const std::string& function, const Strings& arguments);
+  /// Calls a member of that state which gives its place, and takes note of its capacity.
+  void place_state(int slot, const std::string& member, const Dims& arguments);
 
   // The target's share in the structs around the functions.
 

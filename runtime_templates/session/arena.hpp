@@ -66,7 +66,7 @@ class ArenaOf {
     }
     own.data = own.memory.template take<char>(bytes);
     own.room = bytes;
-    own.wanted = greater(own.wanted, round_up(bytes, cache_line));
+    own.wanted = regrown(own.wanted, round_up(bytes, cache_line));
     own.next = std::exchange(apart_, &own);
     return own.data;
   }

@@ -26,6 +26,14 @@ bool has_room(Index count, Index room) {
   return static_cast<std::uint64_t>(count) < (static_cast<std::uint64_t>(room) + element_bytes) / element_bytes;
 }
 
+#if SOFIE_GEN_STATES
+/// What memory of `old` bytes becomes when it must hold more. Masks and scores grow with a state, a little in each
+/// call.
+inline Index regrown(Index old, Index bytes) { return bytes > old ? greater(bytes, 2 * old) : old; }
+#else
+inline Index regrown(Index old, Index bytes) { return greater(bytes, old); }
+#endif
+
 struct HostHeap {
   static void* allocate(std::size_t bytes) {
     void* const data = ::operator new (bytes, std::align_val_t{cache_line}, std::nothrow);
@@ -73,7 +81,7 @@ class MemoryFrom {
 
  private:
   SOFIE_NOINLINE void grow(Index count, std::size_t element_bytes) {
-    const Index bytes = bytes_of(count, element_bytes);
+    const Index bytes = regrown(size_, bytes_of(count, element_bytes));
     release();
     data_ = Heap::allocate(static_cast<std::size_t>(bytes));
     size_ = bytes;

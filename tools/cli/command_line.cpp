@@ -54,6 +54,8 @@ class ModelOptions {
     add_repeatable(app, "--dim", dims_, "n=8", "Fix a symbolic dimension");
     add_repeatable(app, "--at", sizes_, "n=100", "The usual size of a symbolic dimension. Any size still works");
     add_repeatable(app, "--shape", shapes_, "x=n,3,224,224", "Give an input's shape; extents may be names");
+    add_repeatable(app, "--state", states_, "IN=OUT",
+                   "Keep OUT, and feed it to IN on the next call; a * on each side matches many");
     add_repeatable(app, "--custom-op", custom_, "'acme.Op(float[n,3]) => (float[n]) = f'",
                    "Compute an operator with your own function");
     add_repeatable(app, "--include", options_.includes, "FILE", "Include the header that declares such functions");
@@ -85,6 +87,7 @@ class ModelOptions {
     options.import.dims = parse_assignments(dims_, "--dim", "n=8", parse_size);
     options.import.usual_sizes = parse_assignments(sizes_, "--at", "n=100", parse_size);
     options.import.shapes = parse_assignments(shapes_, "--shape", "x=n,3,224,224", parse_shape);
+    options.import.states = parse_assignments(states_, "--state", "IN=OUT", parse_file);
     for (const std::string& text : custom_) options.import.custom_operators.push_back(parse_declaration(text));
     return options;
   }
@@ -110,7 +113,7 @@ class ModelOptions {
 
   Options options_;
   std::string model_, target_, weights_, precision_;
-  std::vector<std::string> dims_, sizes_, shapes_, custom_, isas_;
+  std::vector<std::string> dims_, sizes_, shapes_, states_, custom_, isas_;
   bool reference_ = false, blas_ = false, tf32_ = false;
 };
 
@@ -214,6 +217,10 @@ class TrialOptions {
     Command command = command_;
     command.model = model_.model();
     command.options = model_.options();
+    if (!command.options.import.states.empty())
+      throw UsageError(
+          "verify and bench repeat single calls, so they take no --state; without it, a state is an input and an "
+          "output like any other");
     if constexpr (std::is_same_v<Command, Verify>)
       if (command.options.target.precision == Precision::bf16 && !command.tolerance.relative)
         command.tolerance.relative = Tolerance::of_bfloat16_factors;

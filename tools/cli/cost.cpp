@@ -68,7 +68,7 @@ class Accountant {
   double count(const Steps& steps, int depth, double repeats, const op::Loop* around = nullptr) {
     double sum = 0;
     for (const Step& step : steps) {
-      if (step.does<action::Assign>() || step.computes<op::Require>()) continue;
+      if (step.only_sets_sizes() || step.computes<op::Require>()) continue;
       const std::size_t index = cost_.steps.size();
       cost_.steps.push_back({describe(step), depth, 0});
       double inner_repeats = repeats;

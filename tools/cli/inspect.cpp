@@ -29,6 +29,13 @@ Json declared(const std::vector<onnx::ValueInfo>& values) {
   return list;
 }
 
+/// As values of --state.
+Json suggested_states(const onnx::Graph& graph) {
+  Json list = Json::array();
+  for (const auto& [input, output] : abbreviated(likely_states(graph), graph)) list.push_back(input + "=" + output);
+  return list;
+}
+
 Json facts_of_file(const onnx::Model& model, const onnx::NodeCensus& census) {
   Json unsupported = Json::array();
   for (const onnx::NodeData* node : census.unsupported)
@@ -37,6 +44,7 @@ Json facts_of_file(const onnx::Model& model, const onnx::NodeCensus& census) {
   for (const onnx::TensorData& weight : model.graph.initializers) weight_bytes += weight.values.bytes().size();
   return {{"inputs", declared(onnx::inputs_without_initializer(model.graph))},
           {"outputs", declared(model.graph.outputs)},
+          {"suggested_states", suggested_states(model.graph)},
           {"metadata", model.metadata},
           {"opsets", model.opsets},
           {"operators", census.counts},
@@ -54,6 +62,13 @@ Json facts_of_header(const onnx::Model& model, const Inspect& command) {
   for (const StepCost& step : cost.steps)
     steps.push_back({{"step", step.description}, {"depth", step.depth}, {"flops", step.operations}});
   Json facts = Json::parse(signature_json(Interface(*generated.graph)));
+  for (std::size_t i = 0; i < generated.graph->states.size(); ++i) {
+    const State& state = generated.graph->states[i];
+    facts["states"].push_back({{"input", state.input},
+                               {"output", state.output},
+                               {"first_shape", to_string(state.first_shape)},
+                               {"in_place", generated.program->states[i].capacity.has_value()}});
+  }
   facts.update({{"dimensions", sizes},
                 {"flops", cost.operations},
                 {"prepared_weight_bytes", cost.weight_bytes},
@@ -94,6 +109,14 @@ void print_text(const Json& facts) {
   };
   print_section("Inputs", facts["inputs"], port);
   print_section("Outputs", facts["outputs"], port);
+  if (facts.contains("states"))
+    print_section("States, and their first shapes", facts["states"], [](const std::string&, const Json& state) -> Row {
+      return {text_of(state["input"]) + "=" + text_of(state["output"]), text_of(state["first_shape"]),
+              state["in_place"] ? "changed in place" : "replaced"};
+    });
+  else
+    print_section("Outputs that seem to be fed back, which a Session can keep", facts["suggested_states"],
+                  [](const std::string&, const Json& pair) -> Row { return {"--state '" + text_of(pair) + "'"}; });
   print_section("Metadata", facts["metadata"], [](const std::string& key, const Json& value) -> Row {
     return {printable(key), text_of(value)};
   });

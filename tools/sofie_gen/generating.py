@@ -34,6 +34,8 @@ class Options(TypedDict, total=False):
     weights: Literal["auto", "embed", "safetensors", "dat"]
     dims: Mapping[str, int]
     shapes: Mapping[str, Sequence[int | str]]
+    state: Mapping[str, str]
+    """From each input to the output that is fed back to it, such as {"past*": "present*"}."""
     flags: Sequence[str]
     """Further words for the command line, such as ["--target", "cuda"]."""
 
@@ -44,6 +46,8 @@ def command_words(options: Options) -> list[str]:
     for option in ("isa", "flags"):
         if isinstance(options.get(option), str):
             raise TypeError(f"{option} is a list of words, not a string")
+    if not isinstance(options.get("state", {}), Mapping):
+        raise TypeError("state is a dictionary from inputs to outputs")
     words = [f"--{switch.replace('_', '-')}" for switch in SWITCHES if options.get(switch)]
     if "precision" in options:
         words.append(f"--precision={options['precision']}")
@@ -52,6 +56,7 @@ def command_words(options: Options) -> list[str]:
     words += [f"--isa={isa}" for isa in options.get("isa", ())]
     words += [f"--dim={name}={size}" for name, size in options.get("dims", {}).items()]
     words += [f"--shape={name}={','.join(map(str, shape))}" for name, shape in options.get("shapes", {}).items()]
+    words += [f"--state={fed}={kept}" for fed, kept in options.get("state", {}).items()]
     return [*words, *options.get("flags", ())]
 
 

@@ -17,11 +17,11 @@ NAME, LIBRARY = "model", "libmodel.so"
 class Model:
     """One Session of a model that `compile` has built in `folder`.
 
-    Calls release the GIL and take turns. `copy.copy(model)` gives a Session for another thread, with the same weights.
-    A pickled Model works wherever its folder can be read.
+    Calls release the GIL and take turns. `copy.copy(model)` gives a Session for another thread, with the same weights
+    and a copy of any state. A pickled Model works wherever its folder can be read.
     """
 
-    def __init__(self, folder: Path, weights: bytes | None = None):
+    def __init__(self, folder: Path, weights: bytes | None = None, *, _original: "Model | None" = None):
         self.folder, self._weights = folder, weights
         self._library = ctypes.CDLL(str(folder / LIBRARY))
         self._lock = threading.Lock()
@@ -32,8 +32,12 @@ class Model:
         self.outputs = tuple(map(read_port, signature["outputs"]))
         self.metadata: dict[str, str] = signature.get("metadata", {})
         self._arguments, self._results = (CTensor * len(self.inputs))(), (CTensor * len(self.outputs))()
+        self._has_states = hasattr(self._library, f"sofie_{NAME}_reset")
+        self._is_under_way: bool = _original is not None and _original._is_under_way
 
-        if weights is None:
+        if _original is not None and self._has_states:
+            self._session = self._function("copy", ctypes.c_void_p, ctypes.c_void_p)(_original._session)
+        elif weights is None:
             files = [os.fsencode(path) for path in folder.iterdir() if path.suffix in (".safetensors", ".dat")]
             self._session = self._function("create", ctypes.c_void_p, ctypes.c_char_p)(next(iter(files), None))
         else:
@@ -57,6 +61,14 @@ class Model:
         """Another Model, with the weights of a file or of its bytes. Needs `weights="safetensors"` or `"dat"`."""
         return Model(self.folder, Path(source).read_bytes() if isinstance(source, str | os.PathLike) else bytes(source))
 
+    def reset(self) -> None:
+        """Takes the states back to their start. Needs `state`."""
+        if not self._has_states:
+            raise Error("reset needs a model that was compiled with state={input: output}")
+        with self._lock:
+            self._function("reset", ctypes.c_int, ctypes.c_void_p)(self._session)
+            self._is_under_way = False
+
     def set_threads(self, count: int) -> None:
         """Needs `threads=True`."""
         function = self._optional_function("threads", "set_threads", ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
@@ -70,7 +82,16 @@ class Model:
         with self._lock:
             return str(function(self._session), errors="replace")
 
+    def __copy__(self) -> "Model":
+        with self._lock:
+            return Model(self.folder, self._weights, _original=self)
+
+    def __deepcopy__(self, _memo: object) -> "Model":
+        return self.__copy__()
+
     def __reduce__(self) -> tuple[type["Model"], tuple[Path, bytes | None]]:
+        if self._is_under_way:
+            raise Error("a pickle cannot hold a model's state; call reset() first, or use copy.copy")
         return Model, (self.folder, self._weights)
 
     def __repr__(self) -> str:
@@ -89,6 +110,7 @@ class Model:
             _kept_alive = list(map(write_input, self._arguments, values, self.inputs))
             if self._run(self._session, self._arguments, self._results) != 0:
                 raise self._last_error()
+            self._is_under_way = self._has_states
             return tuple(map(copy_output, self._results, self.outputs))
 
     def _function(self, name: str, result: Any, *parameters: Any) -> Any:

@@ -4,6 +4,7 @@
 #include "compiler/onnx/import/boundary.hpp"
 #include "compiler/onnx/import/scope.hpp"
 #include "compiler/onnx/import/signature.hpp"
+#include "compiler/onnx/import/states.hpp"
 #include "compiler/onnx/import/survey.hpp"
 
 namespace sofie::onnx {
@@ -17,6 +18,7 @@ std::unique_ptr<sofie::Graph> import_graph(const Model& model, const ImportOptio
   Scope scope(import);
   for (const Input& input : inputs_of(model.graph, options, next_symbol))
     scope.define(input.name, add_input(*graph, input));
+  declare_states(*graph, options.states);
   scope.define_initializers(model.graph);
 
   const Items outputs = scope.import_nodes(model.graph);
@@ -30,8 +32,11 @@ std::unique_ptr<sofie::Graph> import_graph(const Model& model, const ImportOptio
 std::unique_ptr<sofie::Graph> import_model(const Model& model, const ImportOptions& options) {
   check_operators(model, options.custom_operators);
   if (model.graph.outputs.empty()) throw invalid("the graph has no outputs");
-  return with_tied_namesakes(options.usual_sizes,
-                             [&](const NextSymbol& next_symbol) { return import_graph(model, options, next_symbol); });
+  const ImportOptions named = with_states_named(options, model.graph);
+  std::unique_ptr<sofie::Graph> graph = with_tied_namesakes(
+      options.usual_sizes, [&](const NextSymbol& next_symbol) { return import_graph(model, named, next_symbol); });
+  settle_states(*graph);
+  return graph;
 }
 
 }  // namespace sofie::onnx

@@ -9,6 +9,7 @@
 #include "compiler/ir/graph.hpp"
 #include "compiler/onnx/file/model.hpp"
 #include "compiler/onnx/import/custom_operator.hpp"
+#include "compiler/onnx/import/state_pairs.hpp"
 
 namespace sofie::onnx {
 
@@ -21,6 +22,7 @@ struct ImportOptions {
   std::vector<CustomOperator> custom_operators{};
   /// The sizes that symbolic dimensions usually have, by name.
   std::map<std::string, std::int64_t> usual_sizes{};
+  StatePairs states{};
 };
 
 /// Trained numbers become parameters, unless they determine a shape; see trained.hpp.

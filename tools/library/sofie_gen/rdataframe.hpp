@@ -166,11 +166,19 @@ auto call(Session& session, const Arguments&... arguments) {
   });
 }
 
+template <class Session, class = void>
+inline constexpr bool has_states = false;
+template <class Session>
+inline constexpr bool has_states<Session, decltype(std::declval<Session&>().reset())> = true;
+
 }  // namespace detail
 
 /// Serves any number of threads and event loops at once. Copies share one Session.
 template <class Session>
 class Model {
+  static_assert(!detail::has_states<Session>,
+                "a Session with --state cannot be shared between events; a Functor keeps one for each slot");
+
  public:
   explicit Model(Session session = Session()) : session_(std::make_shared<const Session>(std::move(session))) {}
 

@@ -90,13 +90,15 @@ Values self_attention(const Node& n, const std::function<Value(const Dim&, const
 
   const auto part = [&](int i) { return split_heads(project(widths[0] * i, widths[i]), heads_attr(n, "num_heads")); };
   Projections x{part(0), part(1), part(2)};
+  Value present;
+  if (n.has_input(cache) || n.wants_output(1)) present = concat({unsqueeze(x.k, 0), unsqueeze(x.v, 0)}, 0);
   if (n.has_input(cache)) {
-    const Value past = with_dim(ranked_input(n, cache, 5), 0, 2, input_label(n, cache));
-    x.k = concat({pick(past, 0, 0), x.k}, 2);
-    x.v = concat({pick(past, 0, 1), x.v}, 2);
+    present = concat({with_dim(ranked_input(n, cache, 5), 0, 2, input_label(n, cache)), present}, 3);
+    x.k = pick(present, 0, 0);
+    x.v = pick(present, 0, 1);
   }
   const Value y = weighted_values(masked_scores(n, x, x.k.dim(2) - x.q.dim(2), inputs), x.v);
-  return {y, n.wants_output(1) ? concat({unsqueeze(x.k, 0), unsqueeze(x.v, 0)}, 0) : Value()};
+  return {y, present};
 }
 
 /// Adds its columns of input i, if the node has it. That has `total` of them.
@@ -162,8 +164,9 @@ Values import_multi_head_attention(Node& n) {
             {capacity, past, x.k.dim(2)});
     const auto after_cache = [&](int i, Value& fresh) {
       const Value cache = with_dim(ranked_input(n, i, 4), 2, capacity, input_label(n, i));
-      fresh = concat({slice(cache, 2, 0, past), fresh}, 2);
-      return is_fixed ? concat({fresh, slice(cache, 2, total, spare)}, 2) : fresh;
+      const Value whole = concat({slice(cache, 2, 0, past), fresh, slice(cache, 2, total, spare)}, 2);
+      fresh = slice(whole, 2, 0, total);
+      return whole;
     };
     present = {after_cache(6, x.k), after_cache(7, x.v)};
   }

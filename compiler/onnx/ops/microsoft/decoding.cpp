@@ -133,6 +133,9 @@ class GroupQueryAttention {
         n_, are_counts & less_equal(lengths_, from_dim(graph, total_)) & less_equal(kept_, from_dim(graph, cached_)),
         "the sequence lengths do not fit {} cached positions, {} new ones and a total of {}",
         {cached_, k_.dim(2), total_});
+    if (n_.has_input(past_key_input) && graph.is_state(n_.input(past_key_input)))
+      settled_ =
+          read_dims(minimum(reduce(kept_, Reduction::minimum, {0}), from_dim(graph, cached_)), {0, max_extent})[0];
   }
 
   void rotate() {
@@ -155,15 +158,19 @@ class GroupQueryAttention {
   /// Each sample's kept rows of input i, then its new ones, then zeros.
   Value updated_cache(int i, Value fresh) const {
     sofie::Graph& graph = n_.graph();
-    const Dim batch = fresh.dim(0), heads = fresh.dim(1), features = fresh.dim(3), rows = cached_ + fresh.dim(2) + 1;
+    const Dim batch = fresh.dim(0), heads = fresh.dim(1), features = fresh.dim(3);
+    const Dim unsettled = cached_ - settled_, rows = unsettled + fresh.dim(2) + 1;
+    const Value past = n_.has_input(i) ? shaped_input(n_, i, {batch, heads, cached_, features}) : Value();
     Values parts{fresh, full(graph, {fresh.dtype(), {batch, heads, 1, features}}, 0)};
-    if (n_.has_input(i)) parts.insert(parts.begin(), shaped_input(n_, i, {batch, heads, cached_, features}));
+    if (past) parts.insert(parts.begin(), slice(past, 2, settled_, unsettled));
 
-    const Value place = iota(graph, max(cached_, total_)), beyond = place - padded_to_rank(kept_, 3);
+    const Value place = iota(graph, max(cached_, total_) - settled_);
+    const Value beyond = place - padded_to_rank(settled_ == 0 ? kept_ : kept_ - from_dim(graph, settled_), 3);
     const Value new_row = where(less(beyond, padded_to_rank(written_, 3)), beyond, from_dim(graph, fresh.dim(2)));
-    const Value row = where(less(beyond, 0), place, new_row + from_dim(graph, cached_));
+    const Value row = where(less(beyond, 0), place, new_row + from_dim(graph, unsettled));
     const Value first_rows = reshape(iota(graph, batch * heads) * from_dim(graph, rows), {batch, heads, 1});
-    return gather(merge_axes(concat(parts, 2), 0, 3), first_rows + row, 0);
+    const Value rest = gather(merge_axes(concat(parts, 2), 0, 3), first_rows + row, 0);
+    return settled_ == 0 ? rest : concat({slice(past, 2, 0, settled_), rest}, 2);
   }
 
   AttentionMask mask_for(Value scores) const {
@@ -188,6 +195,7 @@ class GroupQueryAttention {
 
   const Node& n_;
   Dim total_, cached_;  ///< The longest sequence after this step, and the extent of the past.
+  Dim settled_;         ///< Of a past that is a state: the rows that every sample keeps, which can stay where they are.
   Value q_, k_, v_;
   Value lengths_, first_query_, kept_, written_;  ///< For each sample.
 };

@@ -161,9 +161,21 @@ Values import_tensor_scatter(Node& n) {
   if (n.choice("mode", {"linear", "circular"}) == 1) {
     position = apply(Fn::modulo, {position, from_dim(n.graph(), capacity)});
   }
-  const Value rows = merged_index(cache, axes_of(update, 0, axis + 1), axis, {position});
-  const Value y = scatter(merge_axes(cache, 0, axis + 1), rows, update, Reduction::replace);
-  return {reshape(y, cache.shape())};
+  const auto updated = [&](Value data, Value places) {
+    const Value rows = merged_index(data, axes_of(update, 0, axis + 1), axis, {places});
+    return reshape(scatter(merge_axes(data, 0, axis + 1), rows, update, Reduction::replace), data.shape());
+  };
+  if (!n.graph().is_state(cache)) return {updated(cache, position)};
+
+  // What lies before the first place and after the last can then stay where it is.
+  position = check_index(position, capacity);
+  const Value end = maximum(reduce(flatten(position), Reduction::maximum, {0}, Keep::axes), -1) + 1;
+  const Value start = minimum(reduce(flatten(position), Reduction::minimum, {0}, Keep::axes), end);
+  const Dims span = read_dims(concat({start, end - start}, 0), {0, max_extent});
+  const Dim first = span[0], count = span[1];
+  const Value middle = updated(slice(cache, axis, first, count), position - from_dim(n.graph(), first));
+  return {concat({slice(cache, axis, 0, first), middle, slice(cache, axis, first + count, capacity - first - count)},
+                 axis)};
 }
 
 Values import_reverse_sequence(Node& n) {
