@@ -24,6 +24,7 @@ class Timeline {
       touch_links();
       for (const Steps& block : step.blocks) visit(block);
       touch_links();
+      if (const auto* distinct = step.does<action::Distinct>()) keep_for_all_stretches(step, *distinct, start);
       // What a loop, a region or a kernel's stages share with the steps around is in use from start to end.
       const bool is_region = sweep || step.does<action::Region>() || step.does<action::Stages>();
       if (!is_region && !step.computes<op::Loop>()) continue;
@@ -38,10 +39,26 @@ class Timeline {
   }
 
  private:
+  /// What exists before it, or is left for later steps, must outlast each stretch.
+  void keep_for_all_stretches(const Step& step, const action::Distinct& distinct, int start) {
+    for (const RowPlaces& places : distinct.repeats.writes) touch(places.buffer, {start, now_});
+    for_each_step(step.blocks[0], [&](const Step& inner) {
+      for (const View& view : inner.inputs)
+        if (const auto* lifetimes = lifetimes_of(view.buffer);
+            lifetimes && (*lifetimes)[program_.buffers[view.buffer].slot].first <= start)
+          touch(view.buffer, {start, now_});
+    });
+  }
+
+  std::vector<Lifetime>* lifetimes_of(int index) {
+    const Buffer::Kind kind = program_.buffers[index].kind;
+    return kind == Buffer::Kind::block ? &routine_.blocks : kind == Buffer::Kind::scratch ? &routine_.scratch : nullptr;
+  }
+
   void touch(int index, Lifetime span) {
     Buffer& buffer = program_.buffers[index];
-    if (buffer.kind != Buffer::Kind::scratch && buffer.kind != Buffer::Kind::block) return;
-    std::vector<Lifetime>& lifetimes = buffer.kind == Buffer::Kind::block ? routine_.blocks : routine_.scratch;
+    if (lifetimes_of(index) == nullptr) return;
+    std::vector<Lifetime>& lifetimes = *lifetimes_of(index);
     if (buffer.slot < 0) {
       buffer.slot = static_cast<int>(lifetimes.size());
       lifetimes.push_back(span);

@@ -76,8 +76,10 @@ std::int64_t least_share(const Program& program, const Step& step, const Dim& ro
 }
 
 void share_columns(const Program& program, Steps& steps, const Target& target) {
-  for (Step& step : steps)
+  for (Step& step : steps) {
+    if (step.does<action::Distinct>()) share_columns(program, step.blocks[0], target);
     if (is_large_layer(program, step, target)) step = by_columns(std::move(step));
+  }
 }
 
 }  // namespace sofie

@@ -9,6 +9,7 @@
 #include "compiler/plan/columns.hpp"
 #include "compiler/plan/footprints.hpp"
 #include "compiler/plan/plan.hpp"
+#include "compiler/plan/repeats.hpp"
 #include "compiler/plan/sweeps.hpp"
 #include "runtime_templates/product/layouts.hpp"
 
@@ -24,7 +25,8 @@ constexpr double least_window_block_bytes = 256 * 1024;
 
 class RegionFormer {
  public:
-  RegionFormer(Program& program, const Steps& steps, const Target& target) : program_(program), target_(target) {
+  RegionFormer(Program& program, const Steps& steps, const Target& target)
+      : program_(program), target_(target), repeats_(program, steps) {
     for_each_step(
         steps, [&](const Step& step) { for_each_view(step, [&](const View& view, bool) { ++uses_[view.buffer]; }); });
   }
@@ -39,13 +41,18 @@ class RegionFormer {
         continue;
       }
       Group& group = section.groups[0];
-      const std::optional<action::Region> region = group.rows ? std::optional(describe(group)) : std::nullopt;
+      std::optional<action::Region> region = group.rows ? std::optional(describe(group)) : std::nullopt;
       if (region && pays(*region, group)) {
-        steps.push_back({*region, group.steps[0].node});
         cut_to_block(group, region->first, region->count, region->most);
+        if (may_skip(group)) {
+          region->repeats = repeats_.of_all(group.steps, region->count);
+          repeats_.wrap_stretches(group.steps, region->repeats ? region->count : 0);
+        }
+        steps.push_back({*region, group.steps[0].node});
         share_columns(program_, group.steps, target_);
         steps.back().blocks.push_back(std::move(group.steps));
       } else {
+        if (group.rows && may_skip(group)) repeats_.wrap_stretches(group.steps, 0);
         share_columns(program_, group.steps, target_);
         std::move(group.steps.begin(), group.steps.end(), std::back_inserter(steps));
       }
@@ -53,6 +60,11 @@ class RegionFormer {
   }
 
  private:
+  /// BLAS does not promise a row the same bits in every batch. Nor are the pixels of an image padding.
+  bool may_skip(const Group& group) const {
+    return target_.has_tuned_products() && std::ranges::none_of(group.steps, &Step::slides_window);
+  }
+
   action::Region describe(const Group& group) const {
     action::Region region{*group.rows, group.first_row, Dim::symbol("count"), Dim::symbol("most"), 0, 1,
                           0,           group.period};
@@ -163,6 +175,7 @@ class RegionFormer {
   Program& program_;
   const Target& target_;
   std::map<int, int> uses_;
+  RepeatFinder repeats_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/plan/kernel.hpp"
+#include "compiler/plan/row_places.hpp"
 #include "compiler/plan/view.hpp"
 
 namespace sofie {
@@ -63,6 +64,28 @@ struct Splice {
   Dim capacity;  ///< The symbol, which gets a new value.
 };
 
+/// How steps skip the rows that repeat the one before, as runtime_templates/session/repeats.hpp describes. The places
+/// are those from the first row of the steps on.
+struct Repeats {
+  struct Read {
+    RowPlaces places;
+    std::optional<RowPlaces> picks;  ///< The indices of the rows, if they are those of a table.
+    bool operator==(const Read&) const = default;
+  };
+
+  std::vector<Read> reads;
+  std::vector<RowPlaces> writes;
+  Dim row_cost;
+  std::int64_t restart_cost;
+};
+
+/// Runs its steps on each stretch [first, first + count) of `rows` that it cannot skip.
+struct Distinct {
+  Dim rows;
+  Repeats repeats;
+  Dim first = Dim::symbol("first"), count = Dim::symbol("count");
+};
+
 /// Runs its steps on the rows [first, first + count) of `rows`, a block at a time. No block has more than `most`.
 /// Within a region that threads share, it stays on its thread.
 struct Region {
@@ -71,6 +94,7 @@ struct Region {
   std::int64_t block_rows, multiple;
   Dim row_cost, period = 0;
   std::int64_t least_share = 1;
+  std::optional<Repeats> repeats{};
 };
 
 /// Takes each image through its steps a band at a time, as runtime_templates/session/bands.hpp describes. The symbols
@@ -117,7 +141,7 @@ using Steps = std::vector<Step>;
 /// them. The other axes are the kernel's own. The first outer axis is the step's rows.
 struct Step {
   std::variant<action::Compute, action::Copy, action::Pack, action::ReadPart, action::PackPart, action::Assign,
-               action::Splice, action::Region, action::Sweep, action::Stages>
+               action::Splice, action::Distinct, action::Region, action::Sweep, action::Stages>
       action;
   const Node* node = nullptr;  ///< The one that it is for.
   std::vector<View> inputs{}, outputs{};

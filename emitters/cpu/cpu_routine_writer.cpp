@@ -44,6 +44,7 @@ void CpuRoutineWriter::write_group(const Step& step) {
     for (const View& view : inner.outputs)
       if (depth_ > 0 || unit().program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
   });
+  if (const auto* distinct = step.does<action::Distinct>()) return write_distinct(*distinct, step.blocks[0]);
   const auto* sweep = step.does<action::Sweep>();
   sweep ? open_sweep(*sweep) : open_region(*step.does<action::Region>());
   ++depth_;
@@ -55,6 +56,40 @@ void CpuRoutineWriter::write_group(const Step& step) {
   out().close("});");
 }
 
+void CpuRoutineWriter::write_distinct(const action::Distinct& distinct, const Steps& steps) {
+  const std::string rows = braced({"0", dim(distinct.rows)});
+  const std::string costs = braced(dims({distinct.repeats.row_cost, distinct.repeats.restart_cost}));
+  const std::string first = local_symbol(distinct.first, "first"), count = local_symbol(distinct.count, "count");
+  out().list("rt::for_distinct_rows(", {worker(), rows, costs}, ",");
+  write_row_operands(distinct.repeats, distinct.first);
+  out().open("    [&](Index {}, Index {})", first, count);
+  write_block(steps);
+  out().close("});");
+}
+
+void CpuRoutineWriter::write_row_operands(const action::Repeats& repeats, const Dim& first) {
+  unit().runtime.require("session/repeats.hpp");
+  out().open("    [&](Index {})", symbol(first));
+  in_scope([&] {
+    Strings reads, writes;
+    for (const auto& [places, picks] : repeats.reads)
+      reads.push_back(!picks ? row_bytes(places)
+                             : fmt::format("rt::RowBytes{}.picked_by({{{}, {}}})", row_bytes(places),
+                                           pointer({picks->buffer, picks->offset, {}, {}}), dim(picks->stride)));
+    for (const RowPlaces& places : repeats.writes) writes.push_back(row_bytes(places));
+    out().list(fmt::format("return rt::RowOperands<{}, {}>{{{{", reads.size(), writes.size()), reads, "},");
+    out().list("    {", writes, "}};");
+  });
+  out().close("},");
+}
+
+std::string CpuRoutineWriter::row_bytes(const RowPlaces& places) {
+  Strings fields = dims({places.stride, places.length});
+  if (places.pieces != 1) fields.insert(fields.end(), {dim(places.pieces), dim(places.step)});
+  fields.insert(fields.begin(), pointer({places.buffer, places.offset, {}, {}}));
+  return braced(fields);
+}
+
 void CpuRoutineWriter::open_region(const action::Region& region) {
   Dims sizes{region.block_rows, region.multiple, region.row_cost};
   if (region.period != 0 || region.least_share > 1) sizes.push_back(region.period);
@@ -62,7 +97,13 @@ void CpuRoutineWriter::open_region(const action::Region& region) {
   const std::string rows = dim(region.rows), blocking = braced(dims(sizes));
   Strings names;
   for (const Dim& own : {region.first, region.count, region.most}) names.push_back(local_symbol(own, own.atom()->name));
-  out().line("workspace.threads.for_row_blocks({}{}, {},", depth_ > 0 ? worker() + ", " : "", rows, blocking);
+  if (region.repeats) {
+    const std::string costs = braced(dims({region.repeats->row_cost, region.repeats->restart_cost}));
+    out().list("rt::for_distinct_blocks(", {"workspace.threads", rows, blocking, costs}, ",");
+    write_row_operands(*region.repeats, region.first);
+  } else {
+    out().line("workspace.threads.for_row_blocks({}{}, {},", depth_ > 0 ? worker() + ", " : "", rows, blocking);
+  }
   out().open("    [&]([[maybe_unused]] rt::Worker& {}, Index {}, Index {}, [[maybe_unused]] Index {})",
              worker_at(depth_ + 1), names[0], names[1], names[2]);
 }

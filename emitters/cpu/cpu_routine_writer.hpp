@@ -21,6 +21,9 @@ class CpuRoutineWriter final : public RoutineWriter {
   void write_group(const Step& step) override;
   std::string condition(const Step& step) override { return "*(" + pointer(step.inputs[0]) + ") != 0"; }
 
+  void write_distinct(const action::Distinct& distinct, const Steps& steps);
+  void write_row_operands(const action::Repeats& repeats, const Dim& first);
+  std::string row_bytes(const RowPlaces& places);
   void open_region(const action::Region& region);
   void open_sweep(const action::Sweep& sweep);
   void start_band(const action::Sweep& sweep);

@@ -103,7 +103,10 @@ std::string flags_of(const Options& options) {
 
 std::string describe(const Step& step) {
   if (const auto* region = step.does<action::Region>())
-    return comment_text(fmt::format("for each block of the {} rows", region->rows));
+    return comment_text(
+        fmt::format("for each block of the {} rows{}", region->rows, region->repeats ? ", but for repeated ones" : ""));
+  if (const auto* distinct = step.does<action::Distinct>())
+    return comment_text(fmt::format("for the {} rows, but for repeated ones", distinct->rows));
   if (const auto* sweep = step.does<action::Sweep>())
     return comment_text(
         fmt::format("for each band of {} of an image's {} rows", sweep->band_rows, sweep->stages.back().rows));

@@ -187,7 +187,8 @@ void RoutineWriter::write(const Step& step) {
   if (const auto* assign = step.does<action::Assign>()) return write(*assign);
   if (const auto* splice = step.does<action::Splice>())
     return place_state(splice->state, "splice", {splice->first, splice->last, splice->length});
-  if (step.does<action::Region>() || step.does<action::Sweep>() || step.does<action::Stages>())
+  if (step.does<action::Distinct>() || step.does<action::Region>() || step.does<action::Sweep>() ||
+      step.does<action::Stages>())
     return write_group(step);
   if (!step.computes<op::Require>()) out_.comment("", describe(step));
   if (const auto* parameter = step.computes<op::Parameter>(); parameter && parameter->table)

@@ -54,7 +54,7 @@ class RoutineWriter {
 
  protected:
   virtual void write_kernel(const Step& step) = 0;
-  /// A region, a sweep, or the stages of a kernel.
+  /// Distinct rows, a region, a sweep, or the stages of a kernel.
   virtual void write_group(const Step& step) = 0;
   /// Of a branch or a conditional loop.
   virtual std::string condition(const Step& step) = 0;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 #include "runtime_templates/core/base.hpp"
@@ -22,6 +23,11 @@ class Profile {
     total.operations.add(static_cast<std::uint64_t>(operations));
   }
 
+  void count_rows(Index met, Index skipped) {
+    rows_met_.add(static_cast<std::uint64_t>(met));
+    rows_skipped_.add(static_cast<std::uint64_t>(skipped));
+  }
+
   void reset() { *this = Profile(steps_, static_cast<int>(totals_.size())); }
 
   std::string report() const {
@@ -34,7 +40,10 @@ class Profile {
     std::string text = "    us/run  share  GFLOP/s  step\n";
     for (std::size_t i = 0; i < totals.size(); ++i)
       if (totals[i].nanoseconds.get() > 0) text += figures(totals[i], all) + steps_[i] + '\n';
-    return text + figures(all, all) + "all, over " + std::to_string(runs_.get()) + " runs\n";
+    text += figures(all, all) + "all, over " + std::to_string(runs_.get()) + " runs";
+    if (const std::uint64_t skipped = rows_skipped_.get(), met = rows_met_.get(); met > 0)
+      text += "; " + std::to_string((100 * skipped + met / 2) / met) + "% of the rows were repeats, and skipped";
+    return text + '\n';
   }
 
  private:
@@ -54,7 +63,7 @@ class Profile {
 
   const char* const* steps_;
   std::vector<Total> totals_;
-  Counter runs_;
+  Counter runs_, rows_met_, rows_skipped_;
 };
 
 /// Of one run. Only the first worker is timed, so with several threads the figures are those of its share.
@@ -68,7 +77,9 @@ class Timer {
   }
 
   template <class Worker>
-  void finish(const Worker& worker, int step, Index operations) {
+  void finish(Worker& worker, int step, Index operations) {
+    if (worker.rows_met > 0)
+      profile_.count_rows(std::exchange(worker.rows_met, 0), std::exchange(worker.rows_skipped, 0));
     if (worker.number == 0) charge(step, operations);
   }
 

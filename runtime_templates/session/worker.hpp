@@ -12,9 +12,10 @@ struct Worker {
   std::size_t size() const { return blocks.size() + numbers.size() + indices.size() + panel.size() + staged.size(); }
 
   Isa isa = best_isa();
-  Arena blocks;             ///< For tensors of which only one block of rows exists at a time.
-  Memory numbers, indices;  ///< For a kernel's own use, during one call.
-  Memory panel, staged;     ///< Likewise, for the right and the left side of a product in another form.
+  Arena blocks;                          ///< For tensors of which only one block of rows exists at a time.
+  Memory numbers, indices;               ///< For a kernel's own use, during one call.
+  Memory panel, staged;                  ///< Likewise, for the right and the left side of a product in another form.
+  Index rows_met = 0, rows_skipped = 0;  ///< By session/repeats.hpp, since a profile last took them.
   int number = 0;
   bool backwards = false;  ///< For kernels that walk to and fro.
 };

@@ -73,6 +73,10 @@ class Accountant {
       cost_.steps.push_back({describe(step), depth, 0});
       double inner_repeats = repeats;
       if (const auto* region = step.does<action::Region>()) enter(*region);
+      if (const auto* distinct = step.does<action::Distinct>()) {
+        values_[distinct->first] = 0;
+        values_[distinct->count] = value_of(distinct->rows);
+      }
       if (const auto* sweep = step.does<action::Sweep>()) enter(*sweep);
       if (const auto* loop = step.computes<op::Loop>()) {
         inner_repeats *= loop->conditional ? 1 : static_cast<double>(value_of(loop->trips));
