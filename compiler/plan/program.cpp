@@ -18,6 +18,16 @@ Step padded(Step step, int outer) {
   return step;
 }
 
+Step at_row(Step step, const Dim& row) {
+  --step.outer;
+  for_each_view(step, [&](View& view, bool) {
+    AxisOrder rest = row_major(view.rank());
+    rest.erase(rest.begin());
+    view = view.sliced(0, row, 1).permuted(rest);
+  });
+  return step;
+}
+
 Step reordered(Step step, const AxisOrder& order) {
   for_each_view(step, [&](View& view, bool) {
     AxisOrder axes = row_major(view.rank());

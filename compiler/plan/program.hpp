@@ -79,10 +79,11 @@ struct Repeats {
   std::int64_t restart_cost;
 };
 
-/// Runs its steps on each stretch [first, first + count) of `rows` that it cannot skip.
+/// Runs its steps on each stretch [first, first + count) of `rows` that it cannot skip, for each of the `items`.
 struct Distinct {
   Dim rows;
   Repeats repeats;
+  Dim items = 1, item = Dim::symbol("i");
   Dim first = Dim::symbol("first"), count = Dim::symbol("count");
 };
 
@@ -225,6 +226,8 @@ void for_each_view(AnyStep& step, const F& visit) {
 
 /// With at least that many outer axes. The new ones come first, and have the extent 1.
 Step padded(Step step, int outer);
+/// Without its first axis, at that place along it.
+Step at_row(Step step, const Dim& row);
 /// With its outer axes in that order.
 Step reordered(Step step, const AxisOrder& order);
 /// The first outer axis along which the view has that stride, or else the number of outer axes.

@@ -9,6 +9,9 @@ namespace sofie {
 
 namespace {
 
+/// Fewer rows within a row are seldom a padded list.
+constexpr std::int64_t shortest_list = 8;
+
 /// Worth skipping by itself.
 bool is_heavy(const Step& step) {
   return step.multiplies_matrices() || step.computes<op::Attention>() || step.computes<op::RowProgram>() ||
@@ -50,6 +53,18 @@ void start_at(action::Repeats& repeats, const Dim& row) {
   const auto move_on = [&](RowPlaces& places) { places.offset = places.offset + row * places.stride; };
   for (action::Repeats::Read& read : repeats.reads) move_on(read.picks ? *read.picks : read.places);
   std::ranges::for_each(repeats.writes, move_on);
+}
+
+Step wrapped(Steps steps, action::Distinct distinct) {
+  start_at(distinct.repeats, distinct.first);
+  for (Step& step : steps) {
+    const Dim share = *share_of(step, distinct.rows);
+    for_each_view(step,
+                  [&](View& view, bool) { view = view.sliced(0, distinct.first * share, distinct.count * share); });
+  }
+  Step whole{std::move(distinct), steps[0].node};
+  whole.blocks.push_back(std::move(steps));
+  return whole;
 }
 
 template <class T>
@@ -96,11 +111,13 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
       for (const View& x : step.inputs) {
         if (x.strides[0] == 0 || (writes.contains(x.buffer) && writes.at(x.buffer) == writes_.at(x.buffer))) continue;
         // A packed matrix has gaps that nothing writes.
-        if (step.multiplies_matrices() && &x == &step.inputs[1]) return std::nullopt;
+        if (step.multiplies_matrices() && &x == &step.inputs[1] && !step.kernel.is(cpu::tiny_products))
+          return std::nullopt;
         std::optional<RowPlaces> read = row_places(x, share);
         for (const RowPlaces& places : written) read = read ? without(*read, places) : read;
         if (!read) return std::nullopt;
-        if (read->length != 0) add_once(repeats.reads, {*read, std::nullopt});
+        for (const auto& [places, picks] : repeats.reads) read = picks ? read : without(*read, places).value_or(*read);
+        if (read->length != 0) repeats.reads.push_back({*read, std::nullopt});
       }
     }
     for (const View& y : step.outputs) {
@@ -126,14 +143,23 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
   return pays && !repeats.reads.empty() && !repeats.writes.empty() ? std::optional(repeats) : std::nullopt;
 }
 
+void RepeatFinder::wrap_rows_within_items(Step& step) const {
+  if (!step.multiplies_matrices() || step.outer != 2 || step.outputs[0].shape[1].bounds().high < shortest_list) return;
+  action::Distinct distinct{step.outputs[0].shape[1], {}, step.outputs[0].shape[0]};
+  const Step one = at_row(step, distinct.item);
+  if (std::optional<action::Repeats> repeats = describe({}, {one}, distinct.rows)) {
+    distinct.repeats = *std::move(repeats);
+    step = wrapped({one}, std::move(distinct));
+  }
+}
+
 void RepeatFinder::wrap_stretches(Steps& steps, const Dim& covered) const {
-  constexpr std::int64_t least_share = 8;
   std::ptrdiff_t done = 0;
   for (auto anchor = steps.begin(); anchor != steps.end(); ++anchor) {
-    if (!is_heavy(*anchor) || anchor->outer == 0) continue;
+    if (!is_heavy(*anchor) || anchor->outer != 1) continue;
     const Dim rows = anchor->outputs[0].shape[0];
     const std::optional<Dim> share = covered == 0 ? std::nullopt : exact_div(rows, covered);
-    if (share && share->bounds().high < least_share) continue;
+    if (share && share->bounds().high < shortest_list) continue;
 
     // The steps with other rows move out of the way, to where they can.
     Steps before(steps.begin(), steps.begin() + done), members, after;
@@ -153,20 +179,13 @@ void RepeatFinder::wrap_stretches(Steps& steps, const Dim& covered) const {
     std::optional<action::Repeats> repeats = describe(before, members, rows);
     if (!repeats) continue;
 
-    action::Distinct distinct{rows, *std::move(repeats)};
-    start_at(distinct.repeats, distinct.first);
-    Step whole{distinct, anchor->node};
-    for (Step& step : members) {
-      const Dim own = *share_of(step, rows);
-      for_each_view(step, [&](View& view, bool) { view = view.sliced(0, distinct.first * own, distinct.count * own); });
-    }
-    whole.blocks.push_back(std::move(members));
-    before.push_back(std::move(whole));
+    before.push_back(wrapped(std::move(members), {rows, *std::move(repeats)}));
     done = std::ssize(before);
     std::ranges::move(after, std::back_inserter(before));
     steps = std::move(before);
     anchor = steps.begin() + done - 1;
   }
+  for (Step& step : steps) wrap_rows_within_items(step);
 }
 
 }  // namespace sofie

@@ -20,6 +20,8 @@ class RepeatFinder {
   void wrap_stretches(Steps& steps, const Dim& covered) const;
 
  private:
+  /// For a product whose rows do not go on evenly from one item of a batch to the next.
+  void wrap_rows_within_items(Step& step) const;
   std::optional<action::Repeats> describe(const Steps& earlier, const Steps& steps, const Dim& rows) const;
 
   const Program& program_;

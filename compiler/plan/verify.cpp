@@ -57,7 +57,7 @@ class UsualRun {
       const Dim rows = value_of(region->period == 0 ? region->rows : min(region->rows, region->period));
       inner.values_[region->count] = inner.values_[region->most] = rows;
     } else if (const auto* distinct = step.does<action::Distinct>()) {
-      inner.values_[distinct->first] = 0;
+      inner.values_[distinct->item] = inner.values_[distinct->first] = 0;
       inner.values_[distinct->count] = value_of(distinct->rows);
     } else if (const auto* loop = step.computes<op::Loop>()) {
       inner.values_[loop->iteration] = 0;

@@ -21,30 +21,24 @@ void CpuRoutineWriter::finish_run() {
       call("kernels/unify_nans.hpp", "unify_nans", {worker(), buffer(output), dim(memory.size)});
 }
 
-void CpuRoutineWriter::with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body) {
+void CpuRoutineWriter::with_outer_rank(const Step& step, int rank, const std::function<void(const Step&)>& body) {
   if (step.outer == rank) return body(step);
 
   const Dim index = Dim::symbol("i");
   const std::string extent = dim(step.outputs[0].shape[0]);
   out().open("for (Index {0} = 0; {0} < {1}; ++{0})", local_symbol(index, "i"), extent);
-  --step.outer;
-  for_each_view(step, [&](View& view, bool) {
-    AxisOrder rest = row_major(view.rank());
-    rest.erase(rest.begin());
-    view = view.sliced(0, index, 1).permuted(rest);
-  });
-  in_scope([&] { with_outer_rank(step, rank, body); });
+  in_scope([&] { with_outer_rank(at_row(step, index), rank, body); });
   out().close();
 }
 
 void CpuRoutineWriter::write_kernel(const Step& step) { KernelWriter(*this, step).write(); }
 
 void CpuRoutineWriter::write_group(const Step& step) {
+  if (const auto* distinct = step.does<action::Distinct>()) return write_distinct(*distinct, step.blocks[0]);
   for_each_step(step.blocks[0], [&](const Step& inner) {
     for (const View& view : inner.outputs)
       if (depth_ > 0 || unit().program.buffers[view.buffer].kind != Buffer::Kind::block) take_memory(view);
   });
-  if (const auto* distinct = step.does<action::Distinct>()) return write_distinct(*distinct, step.blocks[0]);
   const auto* sweep = step.does<action::Sweep>();
   sweep ? open_sweep(*sweep) : open_region(*step.does<action::Region>());
   ++depth_;
@@ -57,6 +51,14 @@ void CpuRoutineWriter::write_group(const Step& step) {
 }
 
 void CpuRoutineWriter::write_distinct(const action::Distinct& distinct, const Steps& steps) {
+  for (const RowPlaces& places : distinct.repeats.writes) take_memory({places.buffer, 0, {}, {}});
+  const std::string items = dim(distinct.items);
+  if (distinct.items != 1) out().open("for (Index {0} = 0; {0} < {1}; ++{0})", local_symbol(distinct.item, "i"), items);
+  in_scope([&] { write_distinct_rows(distinct, steps); });
+  if (distinct.items != 1) out().close();
+}
+
+void CpuRoutineWriter::write_distinct_rows(const action::Distinct& distinct, const Steps& steps) {
   const std::string rows = braced({"0", dim(distinct.rows)});
   const std::string costs = braced(dims({distinct.repeats.row_cost, distinct.repeats.restart_cost}));
   const std::string first = local_symbol(distinct.first, "first"), count = local_symbol(distinct.count, "count");

@@ -14,7 +14,7 @@ class CpuRoutineWriter final : public RoutineWriter {
   void finish_run() override;
 
   /// Calls `body` with a step that has exactly `rank` outer axes, inside loops over any others.
-  void with_outer_rank(Step step, int rank, const std::function<void(const Step&)>& body);
+  void with_outer_rank(const Step& step, int rank, const std::function<void(const Step&)>& body);
 
  private:
   void write_kernel(const Step& step) override;
@@ -22,6 +22,7 @@ class CpuRoutineWriter final : public RoutineWriter {
   std::string condition(const Step& step) override { return "*(" + pointer(step.inputs[0]) + ") != 0"; }
 
   void write_distinct(const action::Distinct& distinct, const Steps& steps);
+  void write_distinct_rows(const action::Distinct& distinct, const Steps& steps);
   void write_row_operands(const action::Repeats& repeats, const Dim& first);
   std::string row_bytes(const RowPlaces& places);
   void open_region(const action::Region& region);

@@ -24,6 +24,7 @@ struct Head {
   Rows<T> features{}, scores{}, sums{};
   T *copies = nullptr, *room = nullptr;
   Range* blocks = nullptr;  ///< What is left of each block of keys.
+  T bound = 0;              ///< See `compact`.
 };
 
 /// Copies a matrix to rows without gaps, and finds its largest magnitude. NaN counts as larger than infinity.
@@ -228,23 +229,27 @@ SOFIE_INLINE NumberOf<V> compact(Head<NumberOf<V>>& head, bool needs_bound) {
   return mul(mul(largest[0], largest[1]), 1.125F * static_cast<NumberOf<V>>(depth)) + 1.0F;
 }
 
+struct Compaction {
+  template <class V>
+  SOFIE_INLINE static void run(Head<NumberOf<V>>* head, bool needs_bound) {
+    head->bound = compact<V>(*head, needs_bound);
+  }
+};
+
 template <bool may_hide>
 struct Kernel {
   template <class V, class... Function>
-  SOFIE_INLINE static void run(Head<NumberOf<V>>* given, Function... function) {
-    Head<NumberOf<V>>& head = *given;
+  SOFIE_INLINE static void run(const Head<NumberOf<V>>* given, Range queries, Function... function) {
+    const Head<NumberOf<V>>& head = *given;
     const AttentionShape shape = head.shape;
-    [[maybe_unused]] NumberOf<V> bound = 0;
-    if (shape.keys > block_keys && shape.queries > block_keys && shape.depth < 1 << 16)
-      bound = compact<V>(head, may_hide);
-    for (Index first = 0, planes = 0; first < shape.queries; first += planes * V::lanes) {
+    [[maybe_unused]] const NumberOf<V> bound = head.bound;
+    for (Index first = queries.first, planes = 0; first < queries.last; first += planes * V::lanes) {
       // A plane that is left over would have too few sums to fill the pipelines.
-      const Index left = ceil_div(shape.queries - first, V::lanes);
+      const Index left = ceil_div(queries.last - first, V::lanes);
       planes = lesser(left == 4 ? 2 : left, planes_of<V>);
-      Band<V> band{head, {first, lesser(shape.queries, first + planes * V::lanes)}};
+      Band<V> band{head, {first, lesser(queries.last, first + planes * V::lanes)}};
       for (Index plane = 0; plane < planes; ++plane) {
-        V::template call<ToPlane>(head.features[plane], &std::as_const(head.q), band.queries_of(plane),
-                                  Range{0, shape.depth});
+        V::template call<ToPlane>(head.features[plane], &head.q, band.queries_of(plane), Range{0, shape.depth});
         V(0.0F).store(band.totals + plane * V::lanes);
         (-infinite<V>()).store(band.peaks + plane * V::lanes);
       }
@@ -284,9 +289,23 @@ SOFIE_NOINLINE void take_memory(Worker& worker, Head<T>& head, Index operands) {
 template <class F, bool may_hide, class T = float, class... X>
 SOFIE_NOINLINE void attention(Worker& worker, AttentionShape shape, Rows<T> y, Grid<const T> q, Grid<const T> k,
                               Grid<const T> v, Weighing weighing, F f, X... x) {
-  attention_detail::Head<T> head{shape, y, q, {k.data, k.step, k.stride}, v, weighing};
-  attention_detail::take_memory(worker, head, sizeof...(x));
-  dispatch<attention_detail::Kernel<may_hide>, T>(worker.isa, &head, &std::as_const(f), &std::as_const(x)...);
+  using namespace attention_detail;
+  Head<T> head{shape, y, q, {k.data, k.step, k.stride}, v, weighing};
+  take_memory(worker, head, sizeof...(x));
+  if (shape.keys > block_keys && shape.queries > block_keys && shape.depth < 1 << 16)
+    dispatch<Compaction, T>(worker.isa, &head, may_hide);
+  // Each stretch of queries ends with a vector that is only partly filled.
+  const Index query_cost = shape.keys * (shape.depth + shape.columns + 16) / 16;
+  for_distinct_rows(
+      worker, {0, shape.queries}, {query_cost, 8 * query_cost + 2500},
+      [&](Index first) {
+        return RowOperands<1 + sizeof...(x), 1>{{bytes_of_rows(q, first, shape.depth), x.bytes(first, shape.keys)...},
+                                                {{y[first], y.stride, shape.columns}}};
+      },
+      [&](Index first, Index count) {
+        dispatch<Kernel<may_hide>, T>(worker.isa, &std::as_const(head), Range{first, first + count}, &std::as_const(f),
+                                      &std::as_const(x)...);
+      });
 }
 
 }  // namespace sofie_runtime

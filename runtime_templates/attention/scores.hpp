@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime_templates/attention/planes.hpp"
+#include "runtime_templates/session/repeats.hpp"
 
 namespace sofie_runtime {
 
@@ -20,12 +21,13 @@ struct Pairs {
 }  // namespace attention_detail
 
 // The three kinds of operand are matrices [queries, keys] that differ in what they repeat along. `reader` gives a
-// function from the number of a key within the pairs to a vector.
+// function from the number of a key within the pairs to a vector. `bytes` gives what may differ between queries.
 
 template <class T>
 struct OfKeys {
   Grid<const T> x;
 
+  RowBytes bytes(Index /*first*/, Index /*keys*/) const { return bytes_of_rows(x, 0, 0); }
   template <class V>
   SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, NumberOf<V>* /*room*/) const {
     return [from = &x(0, pairs.keys.first), step = x.step](Index key)
@@ -37,6 +39,7 @@ template <class T>
 struct OfQueries {
   Grid<const T> x;
 
+  RowBytes bytes(Index first, Index /*keys*/) const { return bytes_of_rows(x, first, 1); }
   template <class V>
   SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, NumberOf<V>* room) const {
     const Spaced<T> column{&x(pairs.queries.first, 0), 0, x.stride};
@@ -51,6 +54,7 @@ template <class T>
 struct OfPairs {
   Grid<const T> x;
 
+  RowBytes bytes(Index first, Index keys) const { return bytes_of_rows(x, first, keys); }
   template <class V>
   SOFIE_INLINE auto reader(const attention_detail::Pairs& pairs, NumberOf<V>* room) const {
     V::template call<attention_detail::ToPlane>(room, &x, pairs.queries, pairs.keys);

@@ -41,7 +41,7 @@ class Profile {
     for (std::size_t i = 0; i < totals.size(); ++i)
       if (totals[i].nanoseconds.get() > 0) text += figures(totals[i], all) + steps_[i] + '\n';
     text += figures(all, all) + "all, over " + std::to_string(runs_.get()) + " runs";
-    if (const std::uint64_t skipped = rows_skipped_.get(), met = rows_met_.get(); met > 0)
+    if (const std::uint64_t skipped = rows_skipped_.get(), met = rows_met_.get(); skipped > 0 && met > 0)
       text += "; " + std::to_string((100 * skipped + met / 2) / met) + "% of the rows were repeats, and skipped";
     return text + '\n';
   }

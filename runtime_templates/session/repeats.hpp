@@ -33,6 +33,7 @@ struct RowBytes {
     return rows;
   }
 
+  bool is_dense() const { return pieces == 1 && stride == length && picks.data == nullptr; }
   const char* at(Index row, Index piece) const {
     return data + (picks.data != nullptr ? *picks[row] : row) * stride + piece * step;
   }
@@ -41,6 +42,13 @@ struct RowBytes {
   Index stride, length, pieces, step;
   Rows<const Index> picks{nullptr, 0};
 };
+
+/// From that row on.
+template <class T>
+RowBytes bytes_of_rows(const Grid<T>& x, Index first, Index columns) {
+  const T* const start = x.data + first * x.stride;
+  return x.step == 1 ? RowBytes(start, x.stride, columns) : RowBytes(start, x.stride, 1, columns, x.step);
+}
 
 /// All that some steps read from before them, and all that they write for later ones.
 template <int read_count, int write_count>
@@ -59,41 +67,69 @@ struct Skipping {
 
 namespace repeat_detail {
 
-inline bool repeats_last(const RowBytes* reads, const RowBytes* end, Index row) {
-  for (; reads != end; ++reads)
-    for (Index piece = 0; piece < reads->pieces; ++piece)
-      if (std::memcmp(reads->at(row, piece), reads->at(row - 1, piece), static_cast<std::size_t>(reads->length)) != 0)
-        return false;
+/// Whether each of `count` rows from `first` on repeats the one before it.
+inline bool repeat(const RowBytes& x, Index first, Index count) {
+  const Index at_once = x.is_dense() ? count : 1;
+  const auto length = static_cast<std::size_t>(at_once * x.length);
+  for (Index row = first; row < first + count; row += at_once)
+    for (Index piece = 0; piece < x.pieces; ++piece)
+      if (std::memcmp(x.at(row, piece), x.at(row - 1, piece), length) != 0) return false;
   return true;
 }
 
-/// The first rows that all repeat the one before them, and are enough to pay. If there are none, they lie at the end.
-SOFIE_NOINLINE inline Range find(Worker& worker, const RowBytes* reads, int count, Range rows, const Skipping& costs) {
-  const auto repeats = [&](Index row) { return repeats_last(reads, reads + count, row); };
-  const Index least = ceil_div(costs.restart_cost, greater(costs.row_cost, 1));
-  Range found{rows.last, rows.last};
-  // So an input without padding has only one row in `least` compared.
-  for (Index row = rows.first + least; row < rows.last; row += least) {
-    if (!repeats(row)) continue;
-    Index first = row;
-    while (first - 1 > rows.first && repeats(first - 1)) --first;
-    do ++row;
-    while (row < rows.last && repeats(row));
-    if (row - first < least) continue;
-    found = {first, row};
-    break;
+struct Reads {
+  const RowBytes* operands;
+  std::size_t count;
+
+  bool repeat(Index first, Index rows) const {
+    for (std::size_t i = 0; i < count; ++i)
+      if (!repeat_detail::repeat(operands[i], first, rows)) return false;
+    return true;
   }
-  worker.rows_met += found.last - rows.first;
+
+  /// How many rows repeat, going from the edge before `start` in that direction, and at most `most`.
+  SOFIE_NOINLINE Index repeats_from(Index start, int direction, Index most) const {
+    Index found = 0;
+    for (Index leap = 16; leap > 0; leap /= 4)
+      while (found + leap <= most && repeat(direction > 0 ? start + found : start - found - leap, leap)) found += leap;
+    return found;
+  }
+};
+
+/// The first rows that all repeat the one before them, and are enough to pay. If there are none, they lie at the end.
+SOFIE_NOINLINE inline Range find(Worker& worker, Reads reads, Index rows, const Skipping& costs) {
+  const Index least = ceil_div(costs.restart_cost, greater(costs.row_cost, 1));
+  Range found{rows, rows};
+  // So an input without padding has only one row in `least` compared.
+  for (Index row = least; row < found.first; row += least) {
+    if (!reads.repeat(row, 1)) continue;
+    const Index first = row - reads.repeats_from(row, -1, least - 1);
+    row += 1 + reads.repeats_from(row + 1, 1, rows - row - 1);
+    if (row - first >= least) found = {first, row};
+  }
+  worker.rows_met += found.last;
   worker.rows_skipped += found.last - found.first;
   return found;
 }
 
-SOFIE_NOINLINE inline void copy(const RowBytes* writes, int count, Range repeats) {
+inline Range find_tail(Worker& worker, Reads reads, Index rows) {
+  const Index count = reads.repeats_from(rows, -1, rows - 1);
+  worker.rows_met += count;
+  worker.rows_skipped += count;
+  return {rows - count, rows};
+}
+
+SOFIE_NOINLINE inline void copy(const RowBytes* writes, std::size_t count, Range repeats) {
+  constexpr Index cached_bytes = 4096;
+  const Index source = repeats.first - 1;
   for (const RowBytes* y = writes; y != writes + count; ++y)
-    for (Index row = repeats.first; row < repeats.last; ++row)
+    for (Index row = repeats.first, at_once = 1; row < repeats.last; row += at_once) {
+      if (y->is_dense() && at_once * y->length < cached_bytes) at_once = row - source;
+      at_once = lesser(at_once, repeats.last - row);
       for (Index piece = 0; piece < y->pieces; ++piece)
-        std::memcpy(const_cast<char*>(y->at(row, piece)), y->at(repeats.first - 1, piece),
-                    static_cast<std::size_t>(y->length));
+        std::memcpy(const_cast<char*>(y->at(row, piece)), y->at(source, piece),
+                    static_cast<std::size_t>(at_once * y->length));
+    }
 }
 
 }  // namespace repeat_detail
@@ -108,7 +144,7 @@ SOFIE_INLINE void for_distinct_rows(Worker& worker, Range rows, const Skipping& 
     Range repeats{rows.last - first, rows.last - first};
     if (costs.may_pay(rows.last - first)) {
       own = operands(first);
-      repeats = repeat_detail::find(worker, own->reads, std::size(own->reads), {0, rows.last - first}, costs);
+      repeats = repeat_detail::find(worker, {own->reads, std::size(own->reads)}, rows.last - first, costs);
     }
     body(first, repeats.first);
     if (repeats.first < repeats.last) repeat_detail::copy(own->writes, std::size(own->writes), repeats);
@@ -120,7 +156,13 @@ SOFIE_INLINE void for_distinct_rows(Worker& worker, Range rows, const Skipping& 
 template <class Threads, class Operands, class Body>
 void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking, const Skipping& costs,
                          const Operands& operands, const Body& body) {
-  threads.share_out(rows, blocking, [&](Worker& worker, Range share) {
+  // Padding at the end would leave the last threads with nothing to do.
+  Range tail{rows, rows};
+  if (threads.count() > 1 && costs.may_pay(rows) && (blocking.period == 0 || blocking.period == rows)) {
+    const auto own = operands(0);
+    tail = repeat_detail::find_tail(threads.first(), {own.reads, std::size(own.reads)}, rows);
+  }
+  threads.share_out(tail.first, blocking, [&](Worker& worker, Range share) {
     for (Range item{share.first, 0}; item.first < share.last; item.first = item.last) {
       item.last = blocking.period > 0 ? lesser(share.last, round_up(item.first + 1, blocking.period)) : share.last;
       for_distinct_rows(worker, item, costs, operands, [&](Index first, Index count) {
@@ -128,6 +170,9 @@ void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking,
       });
     }
   });
+  if (tail.first == tail.last) return;
+  const auto own = operands(0);
+  repeat_detail::copy(own.writes, std::size(own.writes), tail);
 }
 
 }  // namespace sofie_runtime

@@ -16,7 +16,7 @@ from tests.harness.cases import write_case
 from tests.harness.commands import BUILD, QUICK_FLAGS, Compiler, Failure
 from tests.harness.emulation import add_processor_option, compiler_for
 from tests.random_graphs.check import failures, shrink
-from tests.random_graphs.generate import exact_graph, float16_graph, float64_graph, random_graph
+from tests.random_graphs.generate import exact_graph, float16_graph, float64_graph, padded_graph, random_graph
 from tests.random_graphs.graph import Graph
 
 GRAPHS_PER_SOURCE = 125
@@ -44,6 +44,7 @@ def main() -> int:
     kinds.add_argument("--exact", action="store_true", help="small whole numbers and steps, with no tolerance")
     kinds.add_argument("--float16", action="store_true", help="float16 models, against their float32 twins")
     kinds.add_argument("--float64", action="store_true", help="float64 models, against their float32 twins")
+    kinds.add_argument("--padded", action="store_true", help="padded inputs, also against -DSOFIE_NO_SKIP")
     parser.add_argument(
         "--gen-flags", action="append", help="one way to generate; may be repeated (default: tuned and --reference)"
     )
@@ -54,7 +55,7 @@ def main() -> int:
     options = parser.parse_args()
     compiler = compiler_for(options.emulate, Compiler(options.compiler[0], tuple(options.compiler[1:]), cached=False))
 
-    special = {"exact": exact_graph, "float16": float16_graph, "float64": float64_graph}
+    special = {"exact": exact_graph, "float16": float16_graph, "float64": float64_graph, "padded": padded_graph}
     graph_of = next((make for kind, make in special.items() if getattr(options, kind)), random_graph)
     failed, end = set(), options.first + options.count
     for first in range(options.first, end, GRAPHS_PER_SOURCE):

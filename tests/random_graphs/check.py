@@ -41,14 +41,18 @@ def failures(graphs: Sequence[Graph], flags: tuple[str, ...], compiler: Compiler
     """CUDA is emulated, and with --reproducible it must also give the CPU's bits."""
     is_cuda = "cuda" in flags
     results = list(outputs_of(graphs, flags, replace(compiler, command=str(EMULATOR)) if is_cuda else compiler))
+    others = {}
     if is_cuda and "--reproducible" in flags:
-        cpu_flags = tuple("cpu" if word == "cuda" else word for word in flags)
-        for index, on_cpu in enumerate(outputs_of(graphs, cpu_flags, compiler)):
-            on_gpu = results[index]
-            if isinstance(on_cpu, Failure):
-                results[index] = on_cpu
-            elif not isinstance(on_gpu, Failure) and not same_bits(on_gpu, on_cpu):
-                results[index] = Failure("bits", "CUDA and the CPU differ")
+        others["the CPU"] = tuple("cpu" if word == "cuda" else word for word in flags), compiler
+    elif more := graphs[0].other_build:
+        others[" ".join(more)] = flags, replace(compiler, flags=(*compiler.flags, *more))
+    for name, way in others.items():
+        for index, theirs in enumerate(outputs_of(graphs, *way)):
+            ours = results[index]
+            if isinstance(theirs, Failure):
+                results[index] = theirs
+            elif not isinstance(ours, Failure) and not same_bits(ours, theirs):
+                results[index] = Failure("bits", f"{name} gives other bits")
     return [result if isinstance(result, Failure) else None for result in results]
 
 

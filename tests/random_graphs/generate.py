@@ -21,6 +21,7 @@ from tests.random_graphs.moves import (  # noqa: F401
     windows,
 )
 from tests.random_graphs.moves.registry import MOVES, Move, make_moves
+from tests.random_graphs.padding import PaddedDraft, PaddedGraph
 
 SHORT = (1, 1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 23, 25, 33)
 
@@ -76,6 +77,11 @@ def float16_graph(seed: int) -> Graph:
 def float64_graph(seed: int) -> Graph:
     outputs = grow(g := DoubleDraft(seed), MOVES)
     return DoubleGraph(g.steps, outputs)
+
+
+def padded_graph(seed: int) -> Graph:
+    outputs = grow(g := PaddedDraft(seed), MOVES + [products.dense] * (len(MOVES) // 3))
+    return PaddedGraph(g.steps, outputs)
 
 
 def exact_graph(seed: int) -> Graph:

@@ -77,6 +77,9 @@ def as_model(graph: onnx.GraphProto) -> onnx.ModelProto:
 class Graph:
     """The steps that the outputs need. Whatever else they read is an input or a weight."""
 
+    other_build: tuple[str, ...] = ()
+    """Flags for the C++ compiler, if there are some with which it must give the same bits."""
+
     def __init__(self, steps: Sequence[Step], outputs: Sequence[Tensor]):
         self.outputs, self.steps = unique(outputs), list[Step]()
         needed = set(outputs)

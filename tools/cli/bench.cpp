@@ -93,7 +93,8 @@ void execute(const Bench& command) {
     BuiltModel timed = warmed_up(model, command, sample, true);
     timed.profile();
     measure(timed, command.seconds / 2);
-    fmt::print("\n{}", timed.profile());
+    const std::string report = timed.profile();
+    fmt::print("\n{}{}", report, report.ends_with("skipped\n") ? "" : "0% of the rows were skipped\n");
   });
 }
 

@@ -74,7 +74,8 @@ class Accountant {
       double inner_repeats = repeats;
       if (const auto* region = step.does<action::Region>()) enter(*region);
       if (const auto* distinct = step.does<action::Distinct>()) {
-        values_[distinct->first] = 0;
+        inner_repeats *= static_cast<double>(value_of(distinct->items));
+        values_[distinct->item] = values_[distinct->first] = 0;
         values_[distinct->count] = value_of(distinct->rows);
       }
       if (const auto* sweep = step.does<action::Sweep>()) enter(*sweep);

@@ -297,7 +297,8 @@ TEST_CASE_METHOD(Example, "products write straight into a concatenation") {
   CHECK(steps({concat({matmul(x, weights({4, 8})), matmul(x, weights({4, 9}))}, 1)}) == Names{"matmul", "matmul"});
 }
 
-TEST_CASE_METHOD(Example, "a product of bytes is cut up only if floats could not hold its sums") {
+TEST_CASE_METHOD(Example, "without kernels for bytes, a product is cut up only if floats could not hold its sums") {
+  target.kernels = Kernels::blas;
   const std::int64_t depth = GENERATE(258, 259);
   const Value a = cast(input({n, depth}, DType::u8), DType::i32), b = cast(input({depth, 2}, DType::u8), DType::i32);
   const Names names = steps({matmul(a, b)});

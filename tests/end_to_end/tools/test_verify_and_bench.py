@@ -151,12 +151,22 @@ def test_what_cannot_be_run_is_explained(tmp_path, arguments, words):
 def test_bench_gives_latency_throughput_and_steps():
     report = sofie_gen("bench", "m.onnx", "--at", "N=50", "--seconds", "0.05", "--workers", "2", QUICK).stdout
     assert "N=50: tuned, 2 threads" in report and "MatMul 'product', Add 'y'" in report
+    assert "0% of the rows were skipped" in report
     scale = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9}
     latency, runs, rows = (
         float(found[1]) * scale[found[2]]
         for found in (re.search(rf"([\d.]+) (\w?){unit}", report) for unit in ("s median", "runs/s", "rows/s"))
     )
     assert latency * runs == pytest.approx(1, rel=0.02) and rows / runs == pytest.approx(50, rel=0.02)
+
+
+def test_bench_says_what_share_of_the_rows_was_skipped(tmp_path):
+    Model("g (float[N,64] x) => (float[] y) { y = MatMul(x, w) }", weights={"w": normal(64, 64)}).save(
+        tmp_path / "m.onnx"
+    )
+    np.save("x.npy", normal(100, 64) * (np.arange(100) < 24)[:, None] + np.float32(0))
+    report = sofie_gen("bench", "m.onnx", "--input", "x=x.npy", "--seconds", "0.02", "--isa", "sse2,neon", QUICK).stdout
+    assert "75% of the rows were repeats, and skipped" in report
 
 
 def test_bf16_has_its_cost_and_its_gain_reported(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from tests.harness.commands import QUICK_FLAGS, Compiler
 from tests.random_graphs.check import failures, shrink
 from tests.random_graphs.draft import Draft
-from tests.random_graphs.generate import exact_graph, float16_graph, float64_graph, random_graph
+from tests.random_graphs.generate import exact_graph, float16_graph, float64_graph, padded_graph, random_graph
 from tests.random_graphs.graph import Graph
 
 pytestmark = pytest.mark.compiled
@@ -39,6 +39,11 @@ def test_float16_graphs_give_the_results_of_float32():
 def test_float64_graphs_give_the_results_of_float32(flags):
     found = failures([float64_graph(seed) for seed in FLOAT64_SEEDS[flags]], tuple(flags.split()), COMPILER)
     assert {seed: str(failure) for seed, failure in zip(FLOAT64_SEEDS[flags], found, strict=True) if failure} == {}
+
+
+def test_padded_graphs_give_the_bits_of_a_build_that_skips_nothing():
+    found = failures([padded_graph(seed) for seed in range(5)], (), COMPILER)
+    assert {seed: str(failure) for seed, failure in enumerate(found) if failure} == {}
 
 
 def test_a_wrong_operator_is_found_and_isolated():
