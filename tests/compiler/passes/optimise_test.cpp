@@ -27,12 +27,12 @@ class Example {
   Names steps(const Values& results) {
     graph_.main.results = results;
     const std::vector<Tensor> before = evaluate(graph_, inputs_);
-    declined = optimise(graph_, {});
+    declined = optimise(graph_, target);
     const std::vector<Tensor> after = evaluate(graph_, inputs_);
     for (std::size_t i = 0; i < before.size(); ++i)
       CHECK_THAT(after[i].doubles(), Catch::Matchers::Approx(before[i].doubles()).margin(1e-4).epsilon(1e-5));
 
-    program = plan({&graph_}, {}, false)[0];
+    program = plan({&graph_}, target, false)[0];
     Names names;
     for_each_step(program.run.steps, [&](const Step& step) {
       if (step.does<action::Copy>()) names.emplace_back("copy");
@@ -42,6 +42,7 @@ class Example {
   }
 
   const Dim n = Dim::symbol("n"), edges = Dim::symbol("edges");
+  Target target;
   std::vector<std::string> declined;
   Program program;
 

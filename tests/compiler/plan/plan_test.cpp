@@ -88,6 +88,27 @@ TEST_CASE_METHOD(Planned, "a region is blocks of rows, with a kernel for each of
   CHECK(program.run.steps.at(0).does<action::Region>());
 }
 
+TEST_CASE_METHOD(Planned, "a region compares only its input, and copies only its result") {
+  const Kernels kind = GENERATE(Kernels::tuned, Kernels::blas);
+  kernels(matmul(tanh(matmul(input({n, 8}), weights({8, 64}))), weights({64, 40})), {.kernels = kind});
+  const std::optional<action::Repeats>& repeats = program.run.steps.at(0).does<action::Region>()->repeats;
+  REQUIRE(repeats.has_value() == (kind == Kernels::tuned));
+  if (!repeats) return;
+  REQUIRE((repeats->reads.size() == 1 && repeats->writes.size() == 1));
+  CHECK(repeats->reads[0].places.length == 8);
+  CHECK(repeats->writes[0].length == 40);
+}
+
+TEST_CASE("a row's places lose what has been written at either end of each piece") {
+  const Dim n = Dim::symbol("n");
+  const RowPlaces pairs{0, 0, 2 * n, 2 * n}, odd{0, 1, 2 * n, 1, n, 2}, even{0, 0, 2 * n, 1, n, 2};
+  CHECK(without(pairs, odd) == even);
+  CHECK(without(even, odd) == even);
+  CHECK(without(even, even)->length == 0);
+  CHECK(without({0, 0, 9, 9}, {0, 0, 9, 4}) == RowPlaces{0, 4, 9, 5});
+  CHECK(!without({0, 0, 9, 9}, {0, 2, 9, 4}));
+}
+
 TEST_CASE_METHOD(Planned, "a sweep holds a band of the wide tensor between expansion and projection") {
   const Dim images = GENERATE_REF(Dim(1), n);
   const bool threads = GENERATE(false, true);
