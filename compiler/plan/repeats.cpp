@@ -97,6 +97,13 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
   for (const auto& [buffer, count] : count_uses(earlier)) uses[buffer] += count;
   for (const Step& step : steps)
     for (const View& y : step.outputs) ++writes[y.buffer];
+  const auto kind = [&](int buffer) { return program_.buffers[buffer].kind; };
+  const auto is_temporary = [&](int buffer) {
+    return kind(buffer) == Buffer::Kind::scratch || kind(buffer) == Buffer::Kind::block;
+  };
+  const auto is_made_here = [&](int buffer) {
+    return kind(buffer) != Buffer::Kind::state && writes.contains(buffer) && writes.at(buffer) == writes_.at(buffer);
+  };
 
   constexpr double least_restart = 2500, call_cycles = 100;
   action::Repeats repeats{};
@@ -109,7 +116,7 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
       add_once(repeats.reads, *gathered);
     } else {
       for (const View& x : step.inputs) {
-        if (x.strides[0] == 0 || (writes.contains(x.buffer) && writes.at(x.buffer) == writes_.at(x.buffer))) continue;
+        if (x.strides[0] == 0 || is_made_here(x.buffer)) continue;
         // A packed matrix has gaps that nothing writes.
         if (step.multiplies_matrices() && &x == &step.inputs[1] && !step.kernel.is(cpu::tiny_products))
           return std::nullopt;
@@ -121,9 +128,8 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
       }
     }
     for (const View& y : step.outputs) {
-      const bool is_needed =
-          program_.buffers[y.buffer].kind == Buffer::Kind::output || uses.at(y.buffer) < uses_.at(y.buffer);
-      if (!is_needed && writes.at(y.buffer) == writes_.at(y.buffer)) continue;
+      const bool is_needed = !is_temporary(y.buffer) || uses.at(y.buffer) < uses_.at(y.buffer);
+      if (!is_needed && is_made_here(y.buffer)) continue;
       const std::optional<RowPlaces> places = row_places(y, share);
       if (!places) return std::nullopt;
       written.push_back(*places);
