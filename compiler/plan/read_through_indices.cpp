@@ -17,6 +17,8 @@ constexpr std::int64_t least_gathered_columns = 32;
 bool gathers_long_rows(const Step& step, const Program& program) {
   if (!step.computes<op::Gather>() || step.outer < 2) return false;
   const View &table = step.inputs[0], &indices = step.inputs[1], &y = step.outputs[0];
+  // It may have been overwritten by the time that its rows are read.
+  if (program.buffers[table.buffer].kind == Buffer::Kind::state) return false;
   const int last = step.outer - 1;
   return has_vectors(program.dtype(y)) && table.strides[last] == 1 && indices.strides[last] == 0 &&
          indices.strides[last - 1] != 0 && y.shape[last].bounds().low >= least_gathered_columns;

@@ -46,7 +46,8 @@ void check_fit(sofie::Graph& graph, const State& state, Value next) {
     if (fits == 0 || (now.dim(axis) != 0 && (next.dim(axis) - now.dim(axis)).is_symbol()))
       throw misfit().hint("an axis that grows must be symbolic; --shape can give it a name");
     require(graph, fits,
-            fmt::format("a state's next value has the extent {{}} along axis {}, but must have {{}}", axis),
+            fmt::format("the output '{}' has the extent {{}} along axis {}, but the state '{}' needs {{}}",
+                        state.output, axis, state.input),
             {next.dim(axis), now.dim(axis)});
   }
 }

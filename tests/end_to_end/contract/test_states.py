@@ -22,15 +22,17 @@ pytestmark = pytest.mark.compiled
 GROWING = dict.fromkeys(("torch_k", "torch_v", "onnx_k", "onnx_v", "mha_k", "mha_v"), "float[B,2,P,8]")
 GROWING |= {"gqa_k": "float[B,2,G,8]", "gqa_v": "float[B,2,G,8]", "stacked": "float[2,B,2,P,8]"}
 GROWING |= {"halves": "float16[B,P,16]", "half_k": "float16[B,2,P,8]", "half_v": "float16[B,2,P,8]"}
-IN_PLACE = GROWING | {"table": "float[B,2,64,8]", "ring": "float[B,2,7,8]"}
+IN_PLACE = GROWING | {"table": "float[B,2,64,8]", "ring": "float[B,2,7,8]", "notes": "float[B,64,32]"}
 STATES = IN_PLACE | {"window": "float[B,W,16]", "sum": "float[?,1,16]", "count": "int64"}
+STATES |= {"diary": "float[B,64,32]", "echo": "float[?,1,16]", "branched": "float[B,C,16]"}
 
 # One of each kind of state. `last` is an index that is checked after all else.
 DECODER = Model(
     f"""g (float[B,N,32] wide, float[B,N,16] x, int32[B] ends, int32 total, int64[B] starts, int64[1] last,
            {", ".join(f"{kind} past_{name}" for name, kind in STATES.items())})
        => (float[] torch, float[] onnx, float[] mha, float[] gqa, float[] packed, float[] widened, float16[] half,
-           float[] tabled, float[] rung, float[] windowed, float[] summed, int64 counted, float[] picked,
+           float[] tabled, float[] rung, float[] windowed, float[] summed, int64 counted, float[] noted,
+           float[] reread, float[] echoed, float[] chosen, float[] picked,
            {", ".join(f"{kind} present_{name}" for name, kind in STATES.items())})
        <int64[4] heads = {{0, 0, -1, 8}}, int64[4] merged = {{0, 4, -1, 8}}, int64[5] twice = {{1, 1, 2, 1, 1}},
         int64[1] one = {{1}}, int64[1] two = {{2}}, int64[1] back = {{-5}}, int64[1] far = {{9999}}, int64 step = {{1}},
@@ -57,9 +59,17 @@ DECODER = Model(
       half, present_half_k, present_half_v = Attention(k16, k16, k16, , past_half_k, past_half_v)
       present_table = TensorScatter(past_table, k, starts)  tabled = Attention(q, present_table, present_table)
       present_ring = TensorScatter<mode = "circular">(past_ring, k, starts)  rung = Neg(present_ring)
+      old = Gather<axis = 1>(past_notes, starts)  present_notes = TensorScatter(past_notes, wide, starts)
+      new = Gather<axis = 1>(present_notes, starts)  noted = Sub(old, new)
 
+      present_diary = TensorScatter(past_diary, wide, starts)  reread = Sub(present_diary, past_diary)
+      is_early = Less(past_count, step)
+      present_branched = If(is_early) <then_branch = t () => (float[] s) {{ s = Identity(x) }},
+                                       else_branch = e () => (float[] c) {{ c = Concat<axis = 1>(past_branched, x) }}>
+      chosen = Neg(present_branched)
       both = Concat<axis = 1>(past_window, x)  present_window = Slice(both, back, far, one)  windowed = Neg(both)
       part = ReduceSum(x, one)  present_sum = Add(past_sum, part)  summed = Neg(past_sum)
+      present_echo = Identity(past_sum)  echoed = Add(past_echo, part)
       present_count = Add(past_count, step)  counted = Neg(past_count)
       picked = Gather(gqa, last) }}""",
     opset=24,
@@ -74,7 +84,7 @@ class ByHand:
     def __init__(self, run, batch):
         def first(kind):
             element, _, shape = kind.rstrip("]").partition("[")
-            extents = {"B": batch, "?": batch, "P": 0, "G": 0, "W": 0}
+            extents = {"B": batch, "?": batch, "P": 0, "G": 0, "W": 0, "C": 0}
             shape = [int(extents.get(extent, extent)) for extent in shape.split(",") if extent]
             return np.zeros(shape, "float32" if element == "float" else element)
 
