@@ -36,9 +36,12 @@ std::optional<Quantised> narrowed_constant(Value x, Context& context) {
 bool has_byte_kernel(const Node& product) {
   constexpr double least_columns = 4, least_rows = 4;
   const Value weights = product.inputs[1];
-  if (const auto* conv = product.as<op::Conv>())
-    return conv->groups == 1 || suits_byte_depthwise(conv->window, conv->groups, weights) ||
+  if (const auto* conv = product.as<op::Conv>()) {
+    // The layout of the weights depends on their channels: see `fills_pixels`.
+    if (conv->groups == 1) return weights.dim(-2).is_constant();
+    return suits_byte_depthwise(conv->window, conv->groups, weights) ||
            estimate(weights.dim(-1)) >= least_columns * static_cast<double>(conv->groups);
+  }
   return !is_live(weights) || weights.rank() == 2 || estimate(product.inputs[0].dim(-2)) >= least_rows;
 }
 
@@ -51,7 +54,8 @@ Rewrite multiply_bytes(Node& node, Context& context) {
   if (x && !w) w = narrowed_constant(node.inputs[1], context);
   if (!x || !w) return no_match();
   const Value zero = scalar(*node.graph, DType::i32, 0);
-  const std::optional<Value> x_zero = per_tensor(x->zero_point, zero), w_zeros = per_column(w->zero_point, zero);
+  const std::optional<Value> x_zero = per_tensor(x->zero_point, zero),
+                             w_zeros = per_column(w->zero_point, node.result(), zero);
   if (!x_zero || !w_zeros) return declined("its zero points change from row to row");
 
   const ByteInputs<Value> inputs{x->bytes, w->bytes, {}, *x_zero, zero, scalar(*node.graph, DType::f32, 1),
@@ -93,7 +97,7 @@ Rewrite absorb_whole_bias(Node& node, Context& context) {
   for (int side = 0; terms && side < 2; ++side) {
     if (!is_open((*terms)[side], context)) continue;
     OpenProduct product((*terms)[side]);
-    const std::optional<Value> bias = per_column((*terms)[1 - side], {});
+    const std::optional<Value> bias = per_column((*terms)[1 - side], node.result());
     if (!bias) return no_match();
     product.whole_bias = is_always(product.whole_bias, 0) ? *bias : product.whole_bias + *bias;
     return product.build();
@@ -113,7 +117,7 @@ Rewrite absorb_cast(Node& node, Context& context) {
 Rewrite absorb_arithmetic(Node& node, Context& context) {
   for (const Fn fn : {Fn::multiply, Fn::add, Fn::at_least, Fn::at_most}) {
     const auto found = match(node.result(), fn, [&](Value x) { return is_open(x, context); });
-    if (!found) continue;
+    if (!found || found->second.value == found->first) continue;
     OpenProduct product(found->first);
     op::Finish& finish = product.finish();
     const Operand& other = found->second;
@@ -126,7 +130,8 @@ Rewrite absorb_arithmetic(Node& node, Context& context) {
     } else if (fn == Fn::at_least && !other.value && !std::isnan(other.number)) {
       finish.low = static_cast<float>(other.number);
     } else if (fn == Fn::multiply && row && is_unfinished && is_always(product.scale, 1)) {
-      product.scale = other.value ? *per_column(other.value, {}) : scalar(*node.graph, DType::f32, other.number);
+      product.scale =
+          other.value ? *per_column(other.value, node.result()) : scalar(*node.graph, DType::f32, other.number);
     } else if (fn == Fn::add && row && is_unfinished) {
       product.bias = row;
     } else if (fn == Fn::add && other.value && !product.addend && !made_by<op::Broadcast>(other.value)) {

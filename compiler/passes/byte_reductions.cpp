@@ -19,13 +19,13 @@ const op::Reduce* as_live_sum(Node& node) {
 Rewrite sum_integers(Node& node, Context& context) {
   const op::Reduce* fold = as_live_sum(node);
   const std::optional<Quantised> q = fold ? as_quantised(node.inputs[0]) : std::nullopt;
-  if (!q || !per_tensor(q->zero_point, {}) || !per_tensor(q->scale, {})) return no_match();
+  if (!q || !per_tensor(q->zero_point) || !per_tensor(q->scale)) return no_match();
   if (q->scale ? context.target.as_written : !q->zero_point || node.types[0].dtype != DType::i32) return no_match();
   const Dim& count = q->bytes.dim(fold->axis);
   const DType type = q->scale && count.bounds().high >= 1 << 23 ? DType::i64 : DType::i32;
   Value total = sum(cast(q->bytes, type), {fold->axis});
-  if (q->zero_point) total = total - cast(*per_tensor(q->zero_point, {}), type) * from_dim(*node.graph, count, type);
-  return q->scale ? cast(total, DType::f32) * *per_tensor(q->scale, {}) : total;
+  if (q->zero_point) total = total - cast(*per_tensor(q->zero_point), type) * from_dim(*node.graph, count, type);
+  return q->scale ? cast(total, DType::f32) * *per_tensor(q->scale) : total;
 }
 
 /// The bytes that x is a wider copy of.

@@ -91,10 +91,12 @@ std::optional<Value> per_tensor(Value parameter, Value missing) {
   return parameter.size() == 1 ? std::optional(reshape(parameter, {})) : std::nullopt;
 }
 
-std::optional<Value> per_column(Value parameter, Value missing) {
+std::optional<Value> per_column(Value parameter, Value x, Value missing) {
   if (const std::optional<Value> single = per_tensor(parameter, missing)) return single;
   parameter = unspread(parameter);
-  return parameter.size() == parameter.dim(-1) ? std::optional(flatten(parameter)) : std::nullopt;
+  if (parameter.size() != parameter.dim(-1)) return std::nullopt;
+  // Only a run may tell whether it has one number or many.
+  return broadcast_to(flatten(parameter), {x.dim(-1)});
 }
 
 }  // namespace sofie

@@ -21,8 +21,8 @@ std::optional<Values> operands_of(Value x, Fn fn);
 std::optional<Quantised> as_quantised(Value x, bool or_int32 = false);
 
 /// The scalar that a parameter is or broadcasts, if there is one. `missing` stands for one that is not there.
-std::optional<Value> per_tensor(Value parameter, Value missing);
-/// The same, or its vector along the last axis.
-std::optional<Value> per_column(Value parameter, Value missing);
+std::optional<Value> per_tensor(Value parameter, Value missing = {});
+/// The same, or a vector with its number for each column of x.
+std::optional<Value> per_column(Value parameter, Value x, Value missing = {});
 
 }  // namespace sofie

@@ -40,9 +40,8 @@ std::optional<IntegerLayer> as_integer_product(Value y, Context& context) {
   const Node& node = y.node();
   const std::optional<Quantised> x = as_quantised(node.inputs[0]);
   const std::optional<Quantised> w = x ? as_quantised(node.inputs[1]) : std::nullopt;
-  if (!w || !x->scale || !w->scale || !per_tensor(x->zero_point, {}) || !per_column(w->zero_point, {}))
-    return std::nullopt;
-  const std::optional<Value> x_scale = per_tensor(x->scale, {}), w_scale = per_column(w->scale, {});
+  if (!w || !x->scale || !w->scale || !per_tensor(x->zero_point) || !per_column(w->zero_point, y)) return std::nullopt;
+  const std::optional<Value> x_scale = per_tensor(x->scale), w_scale = per_column(w->scale, y);
   if (!x_scale || !w_scale || !is_ordinary_scale(*x_scale, context) || !is_ordinary_scale(*w_scale, context))
     return std::nullopt;
   const Shape& shape = w->bytes.shape();
@@ -62,7 +61,7 @@ std::optional<Value> as_whole_bias(Value bias, const IntegerLayer& layer, Contex
   const std::optional<Quantised> q = as_quantised(bias, true);
   if (!q || !q->scale || q->bytes.dtype() != DType::i32) return std::nullopt;
   const Value whole = q->zero_point ? q->bytes - q->zero_point : q->bytes;
-  const std::optional<Value> own_scale = per_column(q->scale, {});
+  const std::optional<Value> own_scale = per_column(q->scale, layer.sums);
   const auto counts = context.known.tensor(whole);
   const auto ratios = own_scale ? context.known.tensor(*own_scale / layer.scale) : std::nullopt;
   const bool fits =
@@ -94,7 +93,7 @@ std::optional<IntegerLayer> as_integer_layer(Value y, Context& context) {
 
 std::optional<Value> as_scalar(Graph& graph, const Operand& operand) {
   if (!operand.value) return scalar(graph, DType::f32, operand.number);
-  return per_tensor(operand.value, {});
+  return per_tensor(operand.value);
 }
 
 /// y / divisor, if y is a layer behind views and clamps.

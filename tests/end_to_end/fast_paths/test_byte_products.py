@@ -84,6 +84,25 @@ def test_a_dynamic_layer_is_finished_in_its_product(model, tmp_path):
         model.check(x, residual, expected=[np.maximum(sums * known["ws"] + known["bias"] + residual, 0)], rtol=0)
 
 
+@with_model(
+    """g (uint8[M,12] q, int8[Z] zeros, int32[B] bias, float[S] scales, int8[12,9] w) => (float[] y) {
+         x = Cast<to = 6>(q)  wide = Cast<to = 6>(w)  z = Cast<to = 6>(zeros)  centred = Sub(wide, z)
+         sums = MatMul(x, centred)  biased = Add(sums, bias)  numbers = Cast<to = 1>(biased)
+         y = Mul(numbers, scales) }"""
+)
+def test_a_run_decides_whether_columns_share_their_numbers(model, tmp_path):
+    assert_uses(model, tmp_path, "byte_dense<float, std::uint8_t>")
+    for count in 1, 9:
+        numbers = any_bytes(np.int8, count), integers(-9000, 9000, count), normal(count)
+        model.check(any_bytes(np.uint8, 3, 12), *numbers, any_bytes(np.int8, 12, 9), rtol=0)
+
+
+@with_model("g (uint8[1,C,5,5] q, uint8[6,C,2,2] w) => (int32[] y) { y = ConvInteger(q, w) }")
+def test_a_run_decides_the_channels(model):
+    for channels in range(1, 6):
+        model.check(any_bytes(np.uint8, 1, channels, 5, 5), any_bytes(np.uint8, 6, channels, 2, 2), rtol=0)
+
+
 def convolution(kind, zero, weights, flags=(), **window):
     """As ONNX Runtime's quantiser writes it, but with the Relu still there."""
     outputs, extents = len(weights), ",".join("HW"[: weights.ndim - 2])
