@@ -35,6 +35,7 @@ class Model:
         self._has_states = hasattr(self._library, f"sofie_{NAME}_reset")
         self._is_under_way: bool = _original is not None and _original._is_under_way
 
+        self._session: int | None
         if _original is not None and self._has_states:
             self._session = self._function("copy", ctypes.c_void_p, ctypes.c_void_p)(_original._session)
         elif weights is None:

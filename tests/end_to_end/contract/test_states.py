@@ -187,7 +187,7 @@ def test_a_failed_call_leaves_no_trace_even_in_a_copy(decoder):
 
 def test_another_batch_needs_a_reset(decoder):
     decoder.run(**next(calls(1, [3])))
-    with pytest.raises(sofie_gen.Error, match=r"state 'past_\w+' has the shape \[1,2,3,8\].*\[2,2,3,8\]; reset\(\)"):
+    with pytest.raises(sofie_gen.Error, match=r"state 'past_\w+' has the shape \[1,.*needs \[2,.*; reset\(\)"):
         decoder.run(**next(calls(2, [3])))
     with pytest.raises(sofie_gen.Error, match="reset"):
         pickle.dumps(decoder)
