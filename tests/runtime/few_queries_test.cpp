@@ -19,6 +19,13 @@ struct PlusMask {
   }
 };
 
+struct Halved {
+  template <class V>
+  SOFIE_INLINE V apply(const V& weight, const V& /*mask*/) const {
+    return weight * V(0.5F);
+  }
+};
+
 std::vector<float> wavy(rt::Index count, float pace) {
   std::vector<float> values;
   for (rt::Index i = 0; i < count; ++i) values.push_back(std::sin(pace * static_cast<float>(i + 1)));
@@ -26,6 +33,7 @@ std::vector<float> wavy(rt::Index count, float pace) {
 }
 
 /// The second query sees no key.
+template <class F>
 void compare_with_general_kernel(rt::Worker& worker, rt::AttentionShape shape, bool is_transposed, rt::Weighing how) {
   const auto [queries, depth, keys, columns] = shape;
   const std::vector<float> q = wavy(queries * depth, 0.7F), k = wavy(keys * depth, 1.3F),
@@ -41,8 +49,8 @@ void compare_with_general_kernel(rt::Worker& worker, rt::AttentionShape shape, b
     return std::fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
   };
   INFO(queries << " queries, " << depth << " features, " << keys << " keys");
-  const int allowed = flags_of(rt::attention<PlusMask, false, float, rt::OfPairs<float>>, general);
-  CHECK((flags_of(rt::few_queries_attention<PlusMask, false, float, rt::OfPairs<float>>, few) & ~allowed) == 0);
+  const int allowed = flags_of(rt::attention<F, false, float, rt::OfPairs<float>>, general);
+  CHECK((flags_of(rt::few_queries_attention<F, false, float, rt::OfPairs<float>>, few) & ~allowed) == 0);
   CHECK(std::memcmp(few.data(), general.data(), few.size() * sizeof(float)) == 0);
 }
 
@@ -56,8 +64,9 @@ TEST_CASE("attention for few queries has the bits of the general kernel") {
     for (const rt::Weighing how : {rt::Weighing{true, false}, {true, true}, {false, false, true}, {false, true, true}})
       for (const rt::Index keys : {1, 7, 16, 17, 255})
         for (const rt::Index features : {1, 12, 64, 251}) {
-          compare_with_general_kernel(worker, {3, features, keys, features}, true, how);
-          compare_with_general_kernel(worker, {1, features, keys, features}, false, how);
+          compare_with_general_kernel<PlusMask>(worker, {3, features, keys, features}, true, how);
+          compare_with_general_kernel<PlusMask>(worker, {1, features, keys, features}, false, how);
         }
+    compare_with_general_kernel<rt::Reweighing<PlusMask, Halved>>(worker, {3, 12, 17, 12}, true, {true, true});
   }
 }
