@@ -11,6 +11,7 @@
 
 #include "compiler/ir/build.hpp"
 #include "compiler/passes/optimise.hpp"
+#include "compiler/passes/rewriter.hpp"
 
 namespace sofie {
 
@@ -21,17 +22,59 @@ bool only_moves_elements(const Node& node) {
          node.is<op::Scatter>() || node.is<op::ScatterElements>();
 }
 
-bool widens_halves(const Node& node) {
+bool picks_elements(const Node& node) {
+  if (const auto* map = node.as<op::Map>())
+    return map->expr.root().fn == Fn::maximum || map->expr.root().fn == Fn::minimum;
+  const auto* fold = node.as<op::Reduce>();
+  const auto* pool = node.as<op::Pool>();
+  const Reduction reduction = fold ? fold->reduction : pool ? pool->reduction : Reduction::sum;
+  return reduction == Reduction::maximum || reduction == Reduction::minimum || node.is<op::TopK>() ||
+         node.is<op::Gather>() || node.is<op::GatherElements>();
+}
+
+bool is_cast(const Node& node) {
   const auto* map = node.as<op::Map>();
-  if (!map || map->expr.terms.size() != 2 || map->expr.root().fn != Fn::cast || node.inputs.size() != 1) return false;
-  return is_half(node.inputs[0].dtype()) && (node.types[0].dtype == DType::f32 || node.types[0].dtype == DType::f64);
+  return map && map->expr.terms.size() == 2 && map->expr.root().fn == Fn::cast && node.inputs.size() == 1;
+}
+
+bool widens_halves(const Node& node) {
+  return is_cast(node) && is_half(node.inputs[0].dtype()) && has_vectors(node.types[0].dtype);
+}
+
+/// The outputs, since what is derived from one must fit what the caller sees. And whatever a rounded number was picked
+/// from, if both have readers: those may compare the two, as in `x >= TopK(x)`.
+std::set<Value> values_without_twins(Graph& graph) {
+  // How far the way back from a rounded number has come.
+  enum class Past { nothing, pick, other_reader };
+  std::vector<std::pair<Value, Past>> pending;
+  count_uses(graph);
+  std::set<Value> found(graph.main.results.begin(), graph.main.results.end());
+  for_each_node(graph.main, [&](Node& node) {
+    const bool is_explicit_cast = is_cast(node) && !graph.implied_roundings.contains(node.id);
+    for (const Value x : node.results())
+      if (is_half(x.dtype()) && (found.contains(x) ? x.uses() > 1 : is_explicit_cast))
+        pending.emplace_back(x, Past::nothing);
+  });
+
+  for (std::set<std::pair<Value, Past>> seen; !pending.empty();) {
+    auto [x, past] = pending.back();
+    pending.pop_back();
+    if (!is_float(x.dtype()) || !seen.emplace(x, past).second) continue;
+    if (past == Past::pick && x.uses() > 1) past = Past::other_reader;
+    if (past == Past::other_reader) found.insert(x);
+    const Node& node = x.node();
+    if (picks_elements(node))
+      past = std::max(past, Past::pick);
+    else if (!is_cast(node) && !only_moves_elements(node))
+      continue;
+    for (const Value input : node.inputs) pending.emplace_back(input, past);
+  }
+  return found;
 }
 
 class Widening {
  public:
-  explicit Widening(Graph& graph) : graph_(graph), outputs_(graph.main.results.begin(), graph.main.results.end()) {
-    visit(graph.main);
-  }
+  explicit Widening(Graph& graph) : graph_(graph), rounded_(values_without_twins(graph)) { visit(graph.main); }
 
  private:
   void visit(Block& block) {
@@ -63,7 +106,7 @@ class Widening {
       if (!is_half(result.dtype())) continue;
       if (!node.blocks.empty())
         turn_into_twin(result);
-      else if (const Value twin = outputs_.contains(result) ? Value() : twin_of(result))
+      else if (const Value twin = rounded_.contains(result) ? Value() : twin_of(result))
         twins_[result] = twin;
     }
   }
@@ -83,7 +126,7 @@ class Widening {
   void turn_into_twin(Value x) {
     const DType type = std::exchange(x.node().types[x.index()].dtype, DType::f32);
     const Value narrow = successors_[x] = cast(x, type);
-    if (!outputs_.contains(x)) twins_[narrow] = x;
+    if (!rounded_.contains(x)) twins_[narrow] = x;
   }
 
   Value widened(Value x) const {
@@ -98,8 +141,7 @@ class Widening {
   }
 
   Graph& graph_;
-  /// These have no twins: what is derived from an output, such as its largest element, must fit what the caller sees.
-  std::set<Value> outputs_;
+  std::set<Value> rounded_;
   std::map<Value, Value> twins_, successors_;
 };
 

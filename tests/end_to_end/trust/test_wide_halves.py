@@ -60,6 +60,16 @@ def test_casts_outputs_and_a_precision_round(model):
     model.check(x, expected=[y, y, y + 2048, y, y + 2048, y, y + 2048], rtol=0)
 
 
+@with_model(
+    f"""g (float16[4] x) => (float16[] peak, bool[] is_peak, bool[] is_kept) {LIFTED} {{
+    t = Add(x, big)  peak = ReduceMax(t)  is_peak = Equal(t, peak)
+    u = Add(big, x)  f = Cast<to = 1>(u)  one = Neg(all)  best, place = TopK(f, one)  least = Cast<to = 10>(best)
+    is_kept = GreaterOrEqual(u, least) }}"""
+)
+def test_a_rounded_pick_still_equals_its_original(model):
+    model.check(X, expected=[[2052], X == 3.5, X == 3.5], rtol=0)
+
+
 @with_models(
     {
         kind: Model(f"g ({kind}[N] x, {kind}[N] z) => ({kind}[] y) {{ s = Mul(x, x)  t = Add(s, z)  y = Sub(t, z) }}")
