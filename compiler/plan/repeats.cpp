@@ -1,6 +1,7 @@
 #include "compiler/plan/repeats.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/plan/footprints.hpp"
 #include "compiler/plan/plan.hpp"
@@ -108,6 +109,7 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
   constexpr double least_restart = 2500, call_cycles = 100;
   action::Repeats repeats{};
   std::vector<RowPlaces> written;
+  std::set<int> overwritten;  // Buffers whose rows have been written whole.
   double restart = 0;
   for (const Step& step : steps) {
     const Dim share = *share_of(step, rows);
@@ -116,7 +118,7 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
       add_once(repeats.reads, *gathered);
     } else {
       for (const View& x : step.inputs) {
-        if (x.strides[0] == 0 || is_made_here(x.buffer)) continue;
+        if (x.strides[0] == 0 || is_made_here(x.buffer) || overwritten.contains(x.buffer)) continue;
         // A packed matrix has gaps that nothing writes.
         if (step.multiplies_matrices() && &x == &step.inputs[1] && !step.kernel.is(cpu::tiny_products))
           return std::nullopt;
@@ -133,6 +135,7 @@ std::optional<action::Repeats> RepeatFinder::describe(const Steps& earlier, cons
       const std::optional<RowPlaces> places = row_places(y, share);
       if (!places) return std::nullopt;
       written.push_back(*places);
+      if (places->length == places->stride) overwritten.insert(y.buffer);
       if (is_needed) add_once(repeats.writes, *places);
     }
     repeats.row_cost = repeats.row_cost + row_work(program_, step, rows);

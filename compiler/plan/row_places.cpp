@@ -35,8 +35,7 @@ std::optional<RowPlaces> without(RowPlaces read, const RowPlaces& written) {
   const Dim start = written.offset - read.offset;
   if (written.pieces == 1) {
     const Dim end = (read.pieces - 1) * read.step + read.length;
-    if (written.length == written.stride ||
-        (proves(less_equal(0, read.step)) && proves(less_equal(start, 0) * less_equal(end, start + written.length))))
+    if (proves(less_equal(0, read.step)) && proves(less_equal(start, 0) * less_equal(end, start + written.length)))
       return RowPlaces{read.buffer, read.offset, read.stride, 0};
   } else if (read.pieces == 1 && read.length == written.pieces * written.step) {
     read = {read.buffer, read.offset, read.stride, written.step, written.pieces, written.step};

@@ -44,6 +44,12 @@ MODELS = {
         """g (float[B,6,N] x) => (float[] y) { a = Conv(x, w0)  b = Relu(a)  c = Conv(b, w1)  y = Relu(c) }""",
         weights={"w0": normal(256, 6, 1), "w1": normal(256, 256, 1) / 16},
     ),
+    "two parts of one input": Model(
+        """g (float[B,N,6] x) => (float[] y) <int64[3] halves = {2, -1, 6}> {
+              both = Reshape(x, halves)  first, second = Split<num_outputs = 2>(both)  apart = Sub(first, second)
+              a = MatMul(apart, w0)  b = Relu(a)  y = MatMul(b, w1) }""",
+        weights=layers((6, WIDTH), (WIDTH, WIDTH)),
+    ),
     "gathered rows": Model(
         """g (float[B,N,6] x, int64[E] picks) => (float[] y) <int64[2] rows = {-1, 6}> {
               table = Reshape(x, rows)  picked = Gather(table, picks)
