@@ -144,8 +144,7 @@ struct Kernel {
     // A band of rows stays in the second-level cache while the panels pass by.
     constexpr Index band_bytes = 192 * 1024, most_rows = 8 * tile_rows;
     const Index steps = ceil_div(job.shape.depth, 4), row_bytes = steps * Arithmetic::step_bytes;
-    Index rows = lesser(job.shape.rows, most_rows);
-    if (rows * row_bytes > band_bytes) rows = lesser(rows, round_up(1 + band_bytes / row_bytes, tile_rows));
+    const Index rows = lesser(most_rows, round_up(1 + band_bytes / greater(row_bytes, 1), tile_rows));
     const Index whole_bytes = is_ragged ? 4 * rows * steps : 0;
     const Index staged_bytes = is_staged ? rows * row_bytes + 8 * widest_vector : 0;
     auto* const memory = job.worker.staged.take<std::uint8_t>(staged_bytes + whole_bytes);

@@ -13,7 +13,7 @@ SOFIE_NOINLINE void bfloat_dense(Worker& worker, const ProductShape& shape, cons
   if (!multiplies_pairs(worker)) return coded_dense<BFloat16Codes, 0, widths...>(worker, shape, y, a, packed, finish);
   const Index depth = shape.depth / 2;
   // A band of rows stays in the second-level cache, from its rounding until the last panel has passed.
-  const Index band = lesser(shape.rows, round_up(ceil_div(64 * 1024, depth), tile_rows));
+  const Index band = round_up(ceil_div(64 * 1024, depth), tile_rows);
   float* const pairs = worker.staged.take<float>(band * depth);
   const Left left{{pairs, depth, 1}, depth};
   float* const positions = room_for_positions(worker, depth, left.matrix, packed);

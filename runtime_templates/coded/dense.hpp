@@ -15,6 +15,7 @@ SOFIE_NOINLINE void coded_dense(Worker& worker, const ProductShape& shape, const
   const CodedLayout layout = coded_layout<Format, block>(shape.depth);
   float* const positions = room_for_positions(worker, shape.depth, a, packed);
   packed += shape.first_column / coded_panel * layout.panel_size();
+  room_to_decode(worker, layout);  // Even for few rows, which may be all that padding has left.
   if (shape.rows == 0) return;
   if (shape.rows == 1)
     return multiply_coded_row<Format>(worker, layout, shape.columns, y.data, a, packed, finish, positions);

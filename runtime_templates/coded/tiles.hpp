@@ -56,9 +56,8 @@ struct Kernel {
   }
 
   template <class V>
-  SOFIE_INLINE static void run(CodedOperands* p, Index rows, Memory* memory) {
+  SOFIE_INLINE static void run(const CodedOperands* p, Index rows) {
     using Tiles = tile_detail::Kernel<FusedProducts, lesser(widths, chunk<V>)..., widths % chunk<V>...>;
-    p->kept = memory->take<float>(packed_size(p->layout.depth, chunk<V>));
     const Index band = tile_detail::band_rows<float>(rows, p->layout.depth);
     for (Index top = 0; top < rows; top += band)
       for (Index column = 0, last = lesser(rows, top + band); column < p->columns; column += chunk<V>) {
@@ -76,12 +75,17 @@ struct Kernel {
 
 }  // namespace coded_tile_detail
 
+/// For the floats of a chunk, which is no wider than a panel.
+inline float* room_to_decode(Worker& worker, const CodedLayout& layout) {
+  return worker.panel.take<float>(packed_size(layout.depth, coded_panel));
+}
+
 /// As `multiply_tiles`.
 template <class Format, Index... widths>
 void multiply_coded_tiles(Worker& worker, const CodedLayout& layout, Index rows, Index columns, const Rows<float>& y,
                           const Left& a, const float* packed, const Finish& finish) {
-  CodedOperands operands{{columns, y, a, packed, finish}, layout, nullptr};
-  dispatch<coded_tile_detail::Kernel<Format, widths...>>(worker.isa, &operands, rows, &worker.panel);
+  const CodedOperands operands{{columns, y, a, packed, finish}, layout, room_to_decode(worker, layout)};
+  dispatch<coded_tile_detail::Kernel<Format, widths...>>(worker.isa, &operands, rows);
 }
 
 }  // namespace sofie_runtime

@@ -28,6 +28,13 @@ class ArenaOf {
     return static_cast<T*>(take_elements<sizeof(T)>(tensor, count));
   }
 
+  /// Grows each slot to the size that it has in another arena of the same tensors, which has settled.
+  void reserve_like(const ArenaOf& other) {
+    for (int tensor = 0; other.slots_ != nullptr && tensor < count_; ++tensor)
+      take<char>(tensor, other.slots_[tensor].room);
+    settle();
+  }
+
   /// No tensor may be in use.
   void settle() {
     if (apart_ != nullptr) plan();

@@ -22,6 +22,7 @@ class OneThread {
     sofie_runtime::for_row_blocks(worker_, {0, rows}, rows, blocking, body);
   }
 
+  static void expect(Index /*rows*/, const Blocking& /*blocking*/) {}
   void settle() { worker_.blocks.settle(); }
   std::size_t size() const { return worker_.size(); }
 

@@ -1,6 +1,7 @@
 // Computes a row only once where the rows after it repeat its inputs, as the padding of a list does.
 //
 // A row's results depend on nothing but its own inputs, so copying them changes no bit. -DSOFIE_NO_SKIP turns it off.
+// A kernel's own memory must not depend on its number of rows, or a call with less padding would allocate.
 #pragma once
 
 #include <iterator>
@@ -171,6 +172,7 @@ void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking,
     }
   });
   if (tail.first == tail.last) return;
+  threads.expect(rows, blocking);
   const auto own = operands(0);
   repeat_detail::copy(own.writes, std::size(own.writes), tail);
 }

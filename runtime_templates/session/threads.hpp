@@ -51,8 +51,15 @@ class Threads {
     is_sharing_ ? body(current, 0, rows, rows) : for_row_blocks(rows, blocking, body);
   }
 
+  /// Says that another run of these sizes may share out that many rows, of which this one skips some.
+  void expect(Index rows, const Blocking& blocking) { expected_ = greater(expected_, tasks_for(rows, blocking)); }
+
+  /// After a run. The threads that were expected get ready, so that their first share allocates nothing.
   void settle() {
     for (int i = 0; i < count(); ++i) worker(i).blocks.settle();
+    const Index tasks = std::exchange(expected_, 1);
+    for (int i = 1; i < lesser(tasks, count()); ++i) worker(i).reserve_like(first_);
+    if (tasks > 1 && !callers_) start_pool();
   }
 
   std::size_t size() const {
@@ -64,13 +71,16 @@ class Threads {
  private:
   Worker& worker(int i) { return i == 0 ? first_ : others_[static_cast<std::size_t>(i - 1)]; }
 
+  Index tasks_for(Index rows, const Blocking& blocking) const {
+    // Handing over a task and its data costs a few microseconds.
+    constexpr Index least_cost = 15000;
+    return lesser(count(), lesser(rows / blocking.least_share, rows * blocking.row_cost / least_cost));
+  }
+
   /// No template, so that it is compiled once.
   SOFIE_NOINLINE void share_out(Index rows, const Blocking& blocking, const void* work,
                                 void (*call)(const void*, Worker&, Range)) {
-    // Handing over a task and its data costs a few microseconds.
-    constexpr Index least_cost = 15000;
-    const Index affordable = lesser(rows / blocking.least_share, rows * blocking.row_cost / least_cost);
-    const int tasks = static_cast<int>(lesser(count(), affordable));
+    const int tasks = static_cast<int>(tasks_for(rows, blocking));
     if (tasks <= 1) return call(work, first_, {0, rows});
 
     const Index even = ceil_div(rows, tasks), whole_tiles = round_up(even, blocking.multiple);
@@ -94,14 +104,19 @@ class Threads {
 
   void run(int tasks, const std::function<void(int)>& task) {
     if (callers_) return callers_(tasks, task);
-    if (!pool_ || !pool_->has_its_threads()) pool_.reset(new ThreadPool(count()));
+    start_pool();
     pool_->run(tasks, task);
+  }
+
+  void start_pool() {
+    if (!pool_ || !pool_->has_its_threads()) pool_.reset(new ThreadPool(count()));
   }
 
   Worker first_;
   std::vector<Worker> others_;
   ParallelFor callers_;
   bool is_sharing_ = false;
+  Index expected_ = 1;
   std::unique_ptr<ThreadPool, ThreadPool::Deleter> pool_;
 };
 

@@ -11,6 +11,13 @@ struct Worker {
 
   std::size_t size() const { return blocks.size() + numbers.size() + indices.size() + panel.size() + staged.size(); }
 
+  /// So that it can do what the other has done without allocating.
+  void reserve_like(const Worker& other) {
+    blocks.reserve_like(other.blocks);
+    for (Memory Worker::*const memory : {&Worker::numbers, &Worker::indices, &Worker::panel, &Worker::staged})
+      (this->*memory).take<char>(static_cast<Index>((other.*memory).size()));
+  }
+
   Isa isa = best_isa();
   Arena blocks;                          ///< For tensors of which only one block of rows exists at a time.
   Memory numbers, indices;               ///< For a kernel's own use, during one call.

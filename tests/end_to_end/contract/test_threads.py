@@ -1,5 +1,6 @@
 """Runs each check of threads.cpp."""
 
+import numpy as np
 import pytest
 
 from tests.end_to_end.contract import programs
@@ -9,6 +10,10 @@ from tests.end_to_end.support import Model, normal
 pytestmark = pytest.mark.compiled
 
 ROWS = Model("g (float[N,64] x, int64[K] i) => (float[K,64] y) { [pick] rows = Gather(x, i)  y = Tanh(rows) }")
+NARROW = Model(
+    "g (float[N,256] x) => (float[N,128] y) { w = Cast<to = 1>(halves)  y = MatMul(x, w) }",
+    weights={"halves": normal(256, 128, dtype=np.float16)},
+)
 # A sweep, and layers that are shared out by their columns if they have few rows.
 IMAGES = Model(
     """g (float[N,4,H,W] x, float[M,192,3,3] small) => (float[] y, float[] z) {
@@ -28,7 +33,8 @@ IMAGES = Model(
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     folder = tmp_path_factory.mktemp("threads")
-    programs.write_headers(folder, {"dense": dense(), "mixed": mixed(), "rows": ROWS, "images": IMAGES}, "--threads")
+    models = {"dense": dense(), "mixed": mixed(), "rows": ROWS, "narrow": NARROW, "images": IMAGES}
+    programs.write_headers(folder, models, "--threads")
     return programs.build(folder, "threads.cpp", flags=("-O1", "-pthread"))
 
 

@@ -9,6 +9,7 @@
 #include "dense.hxx"
 #include "images.hxx"
 #include "mixed.hxx"
+#include "narrow.hxx"
 #include "rows.hxx"
 #include "tests/end_to_end/contract/check.hpp"
 
@@ -85,6 +86,20 @@ void check_the_callers_pool_gives_the_same_bits() {
   CHECK(same_bits(results_of(session).data(), alone.data(), alone.size()));
 }
 
+template <class Session>
+void check_less_padding_allocates_nothing(int columns) {
+  constexpr int rows = 300;
+  const Floats real = some_floats(rows * columns), padding(real.size());
+  for (const int count : {1, 3}) {
+    Session session;
+    session.set_threads(count);
+    session.run({padding.data(), {rows, columns}});
+    const std::size_t warm = allocations;
+    session.run({real.data(), {rows, columns}});
+    CHECK(allocations == warm);
+  }
+}
+
 }  // namespace
 
 TEST(dense_layers_give_the_same_bits_for_any_count) { check_any_count_gives_the_same_bits<SOFIE_dense::Session>(); }
@@ -109,6 +124,9 @@ TEST(threads_start_only_on_request_and_sleep_when_idle) {
   std::this_thread::sleep_for(pause);
   CHECK(std::clock() - before < CLOCKS_PER_SEC / 50);
 }
+
+TEST(helpers_are_ready_after_a_call_on_padding) { check_less_padding_allocates_nothing<SOFIE_dense::Session>(67); }
+TEST(kernels_are_ready_after_a_call_on_padding) { check_less_padding_allocates_nothing<SOFIE_narrow::Session>(256); }
 
 TEST(small_steps_stay_on_one_thread) {
   SOFIE_rows::Session session;
