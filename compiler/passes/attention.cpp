@@ -15,8 +15,8 @@ namespace {
 /// A layer's matrix of weights makes no keys, and no values.
 bool is_product_of_heads(Value x) {
   const auto* product = made_by<op::MatMul>(x);
-  return product && x.node().inputs.size() == 2 && !product->finish.clamps() && x.rank() >= 2 &&
-         has_vectors(x.dtype()) && (x.node().inputs[1].rank() > 2 || is_live(x.node().inputs[1]));
+  return product && product->finish == op::Finish{} && x.rank() >= 2 && has_vectors(x.dtype()) &&
+         (x.node().inputs[1].rank() > 2 || is_live(x.node().inputs[1]));
 }
 
 bool is_softmax(Value x) { return made_by<op::Softmax>(x) && !made_by<op::Softmax>(x)->logarithm; }

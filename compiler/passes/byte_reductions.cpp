@@ -47,10 +47,8 @@ Rewrite widen_within_sum(Node& node, Context& /*context*/) {
 
 /// minimum(0, the least of a tensor), or the same for the maximum. Each becomes one result of a node that has both, and
 /// the rewriter merges those nodes.
-Rewrite find_both_extremes(Node& node, Context& context) {
-  if (!node.is<op::Map>() || node.types[0] != Type{DType::f32, {}} || !is_live(node.result()) ||
-      context.target.is_gpu())
-    return no_match();
+Rewrite find_both_extremes(Node& node, Context& /*context*/) {
+  if (!node.is<op::Map>() || node.types[0] != Type{DType::f32, {}} || !is_live(node.result())) return no_match();
   for (const auto& [fn, reduction] : {std::pair(Fn::minimum, Reduction::minimum), {Fn::maximum, Reduction::maximum}}) {
     const auto operands = match(node.result(), fn);
     if (!operands || !operands->back().value) continue;
@@ -69,9 +67,9 @@ Rewrite find_both_extremes(Node& node, Context& context) {
 
 }  // namespace
 
-Rules byte_reductions() {
-  return {{"sum the integers", sum_integers}, {"find both extremes at once", find_both_extremes}};
-}
+Rules byte_reductions() { return {{"sum the integers", sum_integers}}; }
+
+Rules both_extremes() { return {{"find both extremes at once", find_both_extremes}}; }
 
 Rules widening_sums() { return {{"widen bytes within their sum", widen_within_sum}}; }
 

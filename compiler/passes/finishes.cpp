@@ -35,9 +35,10 @@ struct Product {
 };
 
 /// An `fn` of a product that has not been clamped yet. One that nothing else uses is preferred.
-std::optional<std::pair<Value, Operand>> match_product(Value result, Fn fn, const Context& context) {
+std::optional<std::pair<Value, Operand>> match_product(Value result, Fn fn, bool is_exact, const Context& context) {
   const auto is_open = [&](Value x) {
-    return is_product(x) && is_live(x) && (fn == Fn::at_most || !Product(x).finish().clamps());
+    return is_product(x) && is_exact_product(x) == is_exact && is_live(x) &&
+           (fn == Fn::at_most || !Product(x).finish().clamps());
   };
   const auto found = match(result, fn, [&](Value x) {
     return is_open(x) && context.is_private(x) && (fn != Fn::add || !Product(x).addend);
@@ -48,7 +49,8 @@ std::optional<std::pair<Value, Operand>> match_product(Value result, Fn fn, cons
 Rewrite used_elsewhere() { return declined("the product is also used as it is"); }
 
 /// To changing the bias of `product` so that it gives the result of `node`.
-Objection to_reordering(Node& node, const Product& product, Context& context) {
+Objection to_reordering(Node& node, Product& product, Context& context) {
+  if (product.finish().is_exact) return "a product of integers keeps the order of its terms";
   if (Objection objection = context.rounding.to_changing(node.result())) return objection;
   for (const Value term : {product.bias, product.addend})
     if (Objection objection = term ? context.rounding.to_moving_past(term) : std::nullopt) return objection;
@@ -63,7 +65,7 @@ bool are_of_one_operator(const Node& a, const Node& b) {
 /// `absorb_sum` has left that difference, since only the scale after it shows what it is.
 std::optional<std::pair<Value, Value>> centred_product(Value x, const Context& context) {
   if (is_product(x) && is_live(x) && !Product(x).finish().clamps()) return std::pair(x, Value());
-  const auto found = context.is_private(x) ? match_product(x, Fn::subtract, context) : std::nullopt;
+  const auto found = context.is_private(x) ? match_product(x, Fn::subtract, false, context) : std::nullopt;
   const std::optional<Value> mean = found ? row_vector(x.graph(), found->second, x.type()) : std::nullopt;
   if (!mean || is_live(*mean) || !Product(found->first).bias) return std::nullopt;
   return std::pair(found->first, *mean);
@@ -81,7 +83,7 @@ Rewrite fold_scale(Node& node, Context& context) {
     if (mean && !are_of_one_operator(found->first.node(), node)) return no_match();
     if (!context.is_private(original)) return used_elsewhere();
     // A convolution uses each weight so often that their size does not count.
-    if (made_by<op::MatMul>(original) && stays_narrow(product.weights, context.target))
+    if (made_by<op::MatMul>(original) && puts_narrow_first(product.weights, context.target))
       return declined("the weights would no longer be narrow");
     if (const Objection objection = to_reordering(node, product, context)) return declined(*objection);
     if (const Objection objection = context.rounding.to_changing_weights(original.node())) return declined(*objection);
@@ -103,9 +105,10 @@ bool is_unread(Value bias, const Node& sum) {
   return !(match(bias, Fn::multiply) || match(bias, Fn::divide)) || !are_of_one_operator(bias.node(), sum);
 }
 
+template <bool is_exact>
 Rewrite absorb_sum(Node& node, Context& context) {
   for (const Fn fn : {Fn::add, Fn::subtract}) {
-    const auto found = match_product(node.result(), fn, context);
+    const auto found = match_product(node.result(), fn, is_exact, context);
     if (!found || found->second.value == found->first) continue;
     if (!context.is_private(found->first)) return used_elsewhere();
     Product product(found->first);
@@ -137,9 +140,10 @@ Rewrite absorb_sum(Node& node, Context& context) {
 /// A product's limits are floats, and the largest may stand for none.
 bool is_moderate_float(double limit) { return std::abs(limit) < 1e38 && static_cast<float>(limit) == limit; }
 
+template <bool is_exact>
 Rewrite absorb_clamp(Node& node, Context& context) {
   for (const Fn fn : {Fn::at_least, Fn::at_most}) {
-    const auto found = match_product(node.result(), fn, context);
+    const auto found = match_product(node.result(), fn, is_exact, context);
     if (!found || found->second.value || std::isnan(found->second.number) || !context.target.has_tuned_products())
       continue;
     if (!context.is_private(found->first)) return used_elsewhere();
@@ -157,8 +161,12 @@ Rewrite absorb_clamp(Node& node, Context& context) {
 
 Rules finishes() {
   return {{"fold a scale into the weights", fold_scale},
-          {"add within the product", absorb_sum},
-          {"clamp within the product", absorb_clamp}};
+          {"add within the product", absorb_sum<false>},
+          {"clamp within the product", absorb_clamp<false>}};
+}
+
+Rules exact_finishes() {
+  return {{"add within the product", absorb_sum<true>}, {"clamp within the product", absorb_clamp<true>}};
 }
 
 }  // namespace sofie::rules

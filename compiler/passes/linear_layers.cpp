@@ -53,7 +53,8 @@ Rewrite merge_linear_layers(Node& node, Context& context) {
   const double merged = first->inputs() * second->outputs();
   const double apart = first->outputs() * (second->outputs() + (context.is_private(second->x) ? first->inputs() : 0));
   constexpr double most_terms = 1 << 26;  // Of the product of the weights, which the compiler may have to take.
-  const bool is_narrow = stays_narrow(first->weights, context.target) || stays_narrow(second->weights, context.target);
+  const bool is_narrow =
+      puts_narrow_first(first->weights, context.target) || puts_narrow_first(second->weights, context.target);
   // The merged weights are floats.
   if (merged > (is_narrow ? 0.25 : 0.75) * apart || merged * first->outputs() > most_terms) return no_match();
   if (const Objection objection = to_bypassing(node, second->x, *first, context)) return declined(*objection);
@@ -126,7 +127,7 @@ Rewrite fold_affine_into_next_layer(Node& node, Context& context) {
   const auto layer = node.is<op::MatMul>() ? as_linear_layer(node.result(), context) : std::nullopt;
   // Beside a wider layer the map costs next to nothing.
   if (!layer || layer->bias || layer->weights.uses() > 1 || layer->outputs() > 256 || layer->inputs() > 1024 ||
-      stays_narrow(layer->weights, context.target))
+      puts_narrow_first(layer->weights, context.target))
     return no_match();
   Affine affine{layer->x, {}, {}};
   while (extend(affine, context)) {

@@ -77,7 +77,8 @@ std::vector<std::string> optimise(Graph& graph, const Target& target) {
   pass({rules::layouts(), rules::transposed_convolutions(), rules::decompositions(), rules::indices(),
         rules::linear_layers(), rules::finishes()});
   // Only now, so that the rules which change rounding have seen the same maps on every target.
-  if (has_byte_kernels) pass({rules::layouts(), rules::byte_finishes()});
+  pass({rules::layouts(), rules::exact_finishes(), rules::byte_finishes(),
+        has_byte_kernels ? rules::both_extremes() : Rules()});
   pass.repeat(keep_mapped_states, {rules::layouts()});
   pass({rules::layouts(), rules::grouped_heads(), rules::normalizations(), rules::fusion()});
   pass.repeat(move_work_across_loops, {rules::layouts(), rules::fusion()});

@@ -13,10 +13,17 @@ namespace sofie {
 inline Value source(Value view) { return view.node().inputs[0]; }
 inline bool is_live(Value value) { return value.node().stage == Stage::run; }
 inline bool is_product(Value x) { return made_by<op::MatMul>(x) || made_by<op::Conv>(x); }
+/// Of integers, in floats. Another target may have kept the integers, so no rule that changes rounding may look into
+/// it.
+inline bool is_exact_product(Value x) { return is_product(x) && finish_of(x.node().op)->is_exact; }
 
 /// Whether a product's kernel will read these weights in fewer than 32 bits, unless a rule computes with them.
 inline bool stays_narrow(Value weights, const Target& target) {
   return !target.is_gpu() && target.has_tuned_products() && narrow_form(weights);
+}
+/// Whether a rule that changes rounding may hold back for that. It would not on a GPU.
+inline bool puts_narrow_first(Value weights, const Target& target) {
+  return !target.reproducible && stays_narrow(weights, target);
 }
 
 /// The operands of a map that is just `fn` of floats or doubles, or a cast to floats.

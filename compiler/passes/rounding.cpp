@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler/ir/byte_product.hpp"
+#include "compiler/passes/patterns.hpp"
 
 namespace sofie {
 
@@ -157,7 +158,8 @@ std::vector<Quantity> RoundingGuard::passed_on_by(Quantity x) const {
 
 bool RoundingGuard::is_raw(Quantity x, int reach) {
   const Node& node = x.node();
-  if (layer_inputs(node) > 0 && x.is_live()) return false;
+  // An exact product counts as the cast of integers that it is on another target.
+  if (layer_inputs(node) > 0 && x.is_live()) return is_exact_product(x.node().result());
   if (reach == 0 || node.is<op::Argument>()) return true;
   if (const auto found = is_raw_.find(x); found != is_raw_.end()) return found->second;
 

@@ -22,6 +22,8 @@ Rules linear_layers();
 Rules indices();
 Rules full_scatters();
 Rules finishes();
+/// For the products of integer_products.cpp. No bit changes.
+Rules exact_finishes();
 Rules decompositions();
 Rules attention();
 Rules attention_masks();
@@ -38,6 +40,7 @@ Rules byte_functions();
 Rules quick_quantisers();
 // byte_reductions.cpp
 Rules byte_reductions();
+Rules both_extremes();
 /// Comes last too, since other rules expect a reduction to keep its type.
 Rules widening_sums();
 // row_programs.cpp
