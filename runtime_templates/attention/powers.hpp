@@ -18,7 +18,7 @@ struct Power {
 
   /// For x <= 0, or NaN. The power is 0 for x <= -87.3.
   SOFIE_INLINE static Power of(const V& x) {
-    const V rounder = 0x1.8p23F + 126, log2_e = 1.442695F, clamped = at_least(x, V(-87.3F));
+    const V rounder = 0x1.8p23F + 126, log2_e = 1.442695F, clamped = at_least_or_nan(x, V(-87.3F));
     const V exponent = pinned(fma(clamped, log2_e, rounder));
     return {math_detail::power_of_two(exponent), fma(clamped, log2_e, pinned(rounder - exponent))};
   }

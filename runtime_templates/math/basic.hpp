@@ -55,6 +55,13 @@ SOFIE_INLINE typename V::Mask is_nan(const V& x) {
   return fast_math ? bits_less(infinite<V>(), abs(x)) : x != x;  // NOLINT(misc-redundant-expression)
 }
 
+/// A model may test for the NaN that a softmax makes of a masked row, and `fast_math` may swap a maximum's operands.
+template <class V>
+SOFIE_INLINE V at_least_or_nan(const V& x, const V& low) {
+  if constexpr (fast_math) return select(is_nan(x), x, at_least(x, low));
+  return at_least(x, low);
+}
+
 template <class V>
 SOFIE_INLINE typename V::Mask is_inf(const V& x) {
   return abs(x) == infinite<V>();

@@ -104,7 +104,7 @@ template <class V>
 SOFIE_INLINE OfDoubles<V> exp_of_nonpositive(const V& x) {
   using namespace math_detail;
   // 2 e^r times half the power, whose bits are those of 0 for the lowest n.
-  const Exponential<V> e = split_exp<1023 - 1>(at_least(x, V(-708.4)));
+  const Exponential<V> e = split_exp<1023 - 1>(at_least_or_nan(x, V(-708.4)));
   return fma(pinned(e.r + e.rest), V(2.0), V(2.0)) * power_of_two(e.exponent);
 }
 

@@ -100,7 +100,7 @@ template <class V>
 SOFIE_INLINE OfFloats<V> exp_of_nonpositive(const V& x) {
   using namespace math_detail;
   // 2 e^r times half the power, whose bits are those of 0 for the lowest n.
-  const ExpParts<V> parts = split_by_ln2<127 - 1>(at_least(x, V(-87.3F)));
+  const ExpParts<V> parts = split_by_ln2<127 - 1>(at_least_or_nan(x, V(-87.3F)));
   const V twice =
       polynomial(parts.r, 2.0F, 2 * 0.9999997F, 2 * 0.49999145F, 2 * 0.16667649F, 2 * 0.041898564F, 2 * 0.008289725F);
   return twice * power_of_two(parts.exponent);

@@ -11,6 +11,7 @@ from tests.harness import float_flags
 from tests.harness.backends import Job, compile_together
 from tests.harness.commands import Compiler, Failure
 from tests.harness.shim import Signature
+from tests.harness.twins import in_float64
 
 pytestmark = pytest.mark.compiled
 
@@ -91,12 +92,12 @@ BLIND_QUERY = Model(
 )
 
 
-def build(folder, command):
-    """The runners of AWKWARD and BLIND_QUERY."""
+def build(folder, command, *others):
+    """The runners of AWKWARD, BLIND_QUERY and the other models."""
     name, *flags = command.split()
     jobs = [
         Job(model.save(folder / f"{index}.onnx"), Signature.declared(model.proto))
-        for index, model in enumerate((AWKWARD, BLIND_QUERY))
+        for index, model in enumerate((AWKWARD, BLIND_QUERY, *others))
     ]
     return compile_together(jobs, Compiler(name, (*flags, "-march=native")), folder)
 
@@ -124,7 +125,9 @@ def test_clang_raises_no_flag_on_the_way(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("command", ["g++ -O2 -ffast-math", "clang++ -O2 -ffast-math"])
 def test_fast_math_gives_right_results(tmp_path, command):
-    awkward, blind = build(tmp_path, command)
+    doubles = Model(in_float64(BLIND_QUERY.proto))
+    awkward, *runners = build(tmp_path, command, doubles)
     check_awkward(awkward)
-    with closing(blind):
-        BuiltModel(BLIND_QUERY, {"tuned": blind}).check(*BLIND_INPUTS)
+    for model, runner in zip((BLIND_QUERY, doubles), runners, strict=True):
+        with closing(runner):
+            BuiltModel(model, {"tuned": runner}).check(*BLIND_INPUTS, expected=BLIND_QUERY.onnx_runtime(*BLIND_INPUTS))
