@@ -15,18 +15,13 @@ class Timeline {
     for (const Step& step : steps) {
       const int start = ++now_;
       for_each_view(step, [&](const View& view, bool) { touch(view.buffer, {now_, now_}); });
-      // A sweep's links keep lines from band to band.
-      const auto* sweep = step.does<action::Sweep>();
-      const auto touch_links = [&] {
-        if (!sweep) return;
-        for (const action::Sweep::Link& link : sweep->links) touch(link.buffer, {now_, now_});
-      };
-      touch_links();
+      // Before the blocks too, since slots are numbered in the order in which their lives begin.
+      touch_kept(step);
       for (const Steps& block : step.blocks) visit(block);
-      touch_links();
-      if (const auto* distinct = step.does<action::Distinct>()) keep_for_all_stretches(step, *distinct, start);
+      touch_kept(step);
+      if (step.does<action::Distinct>()) keep_inputs_for_all_stretches(step, start);
       // What a loop, a region or a kernel's stages share with the steps around is in use from start to end.
-      const bool is_region = sweep || step.does<action::Region>() || step.does<action::Stages>();
+      const bool is_region = step.does<action::Sweep>() || step.does<action::Region>() || step.does<action::Stages>();
       if (!is_region && !step.computes<op::Loop>()) continue;
       const auto extend = [&](const View& view, bool) {
         const Buffer& buffer = program_.buffers[view.buffer];
@@ -39,9 +34,15 @@ class Timeline {
   }
 
  private:
-  /// What exists before it, or is left for later steps, must outlast each stretch.
-  void keep_for_all_stretches(const Step& step, const action::Distinct& distinct, int start) {
-    for (const RowPlaces& places : distinct.repeats.writes) touch(places.buffer, {start, now_});
+  /// A sweep's links keep lines from band to band, and the results of distinct rows grow stretch by stretch.
+  void touch_kept(const Step& step) {
+    if (const auto* sweep = step.does<action::Sweep>())
+      for (const action::Sweep::Link& link : sweep->links) touch(link.buffer, {now_, now_});
+    if (const auto* distinct = step.does<action::Distinct>())
+      for (const RowPlaces& places : distinct->repeats.writes) touch(places.buffer, {now_, now_});
+  }
+
+  void keep_inputs_for_all_stretches(const Step& step, int start) {
     for_each_step(step.blocks[0], [&](const Step& inner) {
       for (const View& view : inner.inputs)
         if (const auto* lifetimes = lifetimes_of(view.buffer);

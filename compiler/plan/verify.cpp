@@ -189,6 +189,8 @@ void check_slots(const Program& program, const Steps& steps, const Routine& life
       expect(buffer.slot >= 0 && buffer.slot < std::ssize(all), step, "uses a tensor that has no slot");
       expect(owners.try_emplace({buffer.kind, buffer.slot}, view.buffer).first->second == view.buffer, step,
              "uses the slot of another tensor");
+      expect(buffer.slot == 0 || all[buffer.slot - 1].first <= all[buffer.slot].first, step,
+             "uses a tensor whose slot is out of order");
       used.emplace_back(buffer.kind, all[buffer.slot]);
       now[buffer.kind] = std::max(now[buffer.kind], all[buffer.slot].first);
     });
