@@ -70,6 +70,8 @@ struct State {
   std::string input, output;
   Value value;          ///< The argument.
   Shape first_shape{};  ///< In terms of the other inputs. It starts as zeros.
+  /// Its successor is a 16-bit result of an operator that computes in float, rather than of a Cast in the model.
+  bool is_rounded_by_operator = false;
 };
 
 using Metadata = std::map<std::string, std::string>;

@@ -50,10 +50,10 @@ void change_new_parts(const Splice& splice, const std::function<Value(Value)>& c
 }
 
 /// An operator that computes in float widens a 16-bit cache, splices it and rounds it again. Only the new parts need
-/// that.
+/// that. Where the model's own Casts do so, the readers between them must see those parts unrounded.
 bool keep_wide(Graph& graph, const State& state) {
   const Value narrow = graph.successor(state);
-  if (!is_half(narrow.dtype()) || !is_cast(narrow) || state.value.uses() != 1) return false;
+  if (!state.is_rounded_by_operator || !is_cast(narrow) || state.value.uses() != 1) return false;
   const Value next = source(narrow);
   if (next.dtype() != DType::f32 || !made_by<op::Concat>(next)) return false;
   const Value wide = viewed(source(next));

@@ -25,7 +25,7 @@ class UsualRun {
       for (const Dim& symbol : buffer.size.symbols()) values_[symbol] = static_cast<std::int64_t>(estimate(symbol));
     }
     for (const StoredState& state : program.states)
-      if (state.capacity) values_[*state.capacity] = value_of(state.length);
+      if (state.capacity) values_[*state.capacity] = value_of(max(state.length, state.capacity->bounds().low));
   }
 
   /// Whether the run surely gets to the step at hand, and the condition then holds.

@@ -87,8 +87,11 @@ StatePairs expanded(const StatePairs& patterns, const Graph& graph) {
     const auto stars = inputs.contains(from) && outputs.contains(to) ? 0 : std::ranges::count(from + to, '*');
     if (stars != 0 && (stars != 2 || std::ranges::count(from, '*') != 1))
       throw invalid("{} must have one * on each side, or none", option);
-    const StatePairs found = stars == 0 ? StatePairs{{from, to}} : matches_of(from, to, inputs);
+    StatePairs found = stars == 0 ? StatePairs{{from, to}} : matches_of(from, to, inputs);
     if (found.empty()) throw invalid("{} matches no input", option).hint(suggest_among(from, inputs));
+    // An input that no output succeeds stays the caller's, as an encoder's keys do.
+    const auto is_alone = [&](const auto& pair) { return !outputs.contains(pair.second); };
+    if (!std::ranges::all_of(found, is_alone)) std::erase_if(found, is_alone);
     for (const auto& [input, output] : found) {
       if (!inputs.contains(input))
         throw invalid("{} names '{}', but the model has no such input", option, input)

@@ -20,6 +20,14 @@ Dim replaced(const Dim& dim, const Replacements& replacements) {
 
 bool mentions(const Dim& dim, const Dim& symbol) { return std::ranges::count(dim.symbols(), symbol) > 0; }
 
+/// An extent that is long, and that any likely stride divides.
+constexpr std::int64_t probe = 64 * 105;
+
+/// If that symbol has that value, and all others have another.
+Dim tried(const Dim& dim, const Dim& symbol, const Dim& value, const Dim& others) {
+  return dim.substitute([&](const Dim& x) { return x == symbol ? value : others; });
+}
+
 /// Takes the name out of the list, and moves its value to the end.
 Value set_aside(std::vector<std::string>& names, Values& values, const std::string& name) {
   const auto place = std::ranges::find(names, name) - names.begin();
@@ -145,7 +153,26 @@ class StateExtents {
       const Atom* const atom = part.atom();
       return atom && atom->kind == Atom::Kind::broadcast && std::ranges::count(atom->operands, now) > 0 ? now : part;
     });
-    return next != now && mentions(next, now);
+    if (!mentions(next, now)) return false;
+    // A queue that drops as much as it takes has its own length, in terms that no proof simplifies.
+    if (tried(next, now, probe, probe) != probe) return true;
+    return namesakes_of(now).empty() && !proves(less_equal(tried(next, now, probe, 2 * probe), probe));
+  }
+
+  /// Among the extents of the other inputs.
+  Dims namesakes_of(const Dim& extent) const {
+    Dims namesakes;
+    for (const Dim& symbol : given_)
+      if (extent.is_symbol() && symbol.atom()->name == extent.atom()->name) namesakes.push_back(symbol);
+    return namesakes;
+  }
+
+  /// Whether a check rules out that it already has its next extent, as where that is the length of a mask.
+  bool must_start_empty(const Dim& now) const {
+    return std::ranges::any_of(graph_.main.nodes, [&](const sofie::Node* node) {
+      const Dim check = node->is<op::Require>() ? resolved(node->as<op::Require>()->condition) : 1;
+      return mentions(check, now) && tried(check, now, probe, probe) == 0 && tried(check, now, 0, probe) == 1;
+    });
   }
 
   /// Axes that start empty and grow alike are always equal, as are the caches of a model's layers.
@@ -171,12 +198,11 @@ class StateExtents {
     const Dim now = resolved(axis.now);
     Dims candidates{now};
     for (auto [entry, end] = compared_.equal_range(now); entry != end; ++entry) candidates.push_back(entry->second);
-    for (const Dim& symbol : given_)
-      if (now.is_symbol() && symbol.atom()->name == now.atom()->name) candidates.push_back(symbol);
-    candidates.push_back(axis.next);
+    for (const Dim& symbol : namesakes_of(now)) candidates.push_back(symbol);
     for (const Dim& candidate : candidates)
       if (std::optional<Dim> first = at_first(resolved(candidate))) return first;
-    return std::nullopt;
+    const std::optional<Dim> next = at_first(resolved(axis.next));
+    return next && must_start_empty(now) ? 0 : next;
   }
 
   void infer_steady_extents() {
@@ -225,8 +251,10 @@ ImportOptions with_states_named(ImportOptions options, const Graph& graph) {
     if (!options.states.contains(input.name)) continue;
     if (input.type.shape) options.shapes.emplace(input.name, *input.type.shape);
     if (!options.shapes.contains(input.name)) continue;
-    for (DeclaredDim& dim : options.shapes.at(input.name))
+    for (DeclaredDim& dim : options.shapes.at(input.name)) {
       if (dim.value == 0) dim = {};
+      std::erase_if(options.dims, [&](const auto& fixed) { return fixed.first == dim.name && fixed.second == 0; });
+    }
   }
   return options;
 }
@@ -241,9 +269,11 @@ void declare_states(sofie::Graph& graph, const StatePairs& pairs) {
 
 void settle_states(sofie::Graph& graph) {
   if (graph.states.empty()) return;
-  for (const State& state : graph.states) {
+  for (State& state : graph.states) {
     check_plain(graph.output_encodings, state.output);
-    check_fit(graph, state, set_aside(graph.output_names, graph.main.results, state.output));
+    const Value next = set_aside(graph.output_names, graph.main.results, state.output);
+    check_fit(graph, state, next);
+    state.is_rounded_by_operator = graph.implied_roundings.contains(next.node().id);
   }
   if (graph.output_names.empty()) throw invalid("--state keeps every output, so a call would have no result");
   StateExtents(graph).settle();
