@@ -85,8 +85,9 @@ void execute(const Bench& command) {
     const Sample sample = gather_samples(*graph, command.samples, 1).front();
     const Values& inputs = graph->main.arguments;
     print_how_it_rounds(command.options.target);
+    if (!graph->states.empty()) fmt::print("states: each call follows a reset(), so one that grows is empty\n");
     BuiltModel plain = warmed_up(model, command, sample, false);
-    print_times(plain, command, sample, !inputs.empty() && inputs[0].rank() > 0 && inputs[0].dim(0).is_symbol());
+    print_times(plain, command, sample, !sample.inputs.empty() && inputs[0].rank() > 0 && inputs[0].dim(0).is_symbol());
     if (command.options.target.precision == Precision::bf16) print_gain(plain, model, command, sample);
 
     // The timers slow a small model down, so the figures above come from a header without them.

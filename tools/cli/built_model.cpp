@@ -124,6 +124,7 @@ BuiltModel::BuiltModel(const onnx::Model& model, Options options, const Toolchai
   library_ = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library_ == nullptr) throw unsupported("cannot load the compiled model: {}", dlerror());
   run_ = function<int(void*, const sofie_tensor*, sofie_tensor*)>("run");
+  if (!generated.graph->states.empty()) reset_ = function<int(void*)>("reset");
   load_seconds = seconds_for([&] {
     const char* const path = generated.weight_file ? weights.c_str() : nullptr;
     session_.reset(function<void*(const char*)>("create")(path), function<void(void*)>("destroy"));
@@ -151,8 +152,10 @@ void BuiltModel::bind(std::vector<Tensor> inputs) {
   }
 }
 
-void BuiltModel::run() {
-  if (run_(session_.get(), inputs_.data(), outputs_.data()) != 0) fail();
+void BuiltModel::run(int calls) {
+  if (reset_ != nullptr && reset_(session_.get()) != 0) fail();
+  for (int call = 0; call < calls; ++call)
+    if (run_(session_.get(), inputs_.data(), outputs_.data()) != 0) fail();
 }
 
 std::vector<Tensor> BuiltModel::outputs() const {

@@ -28,8 +28,8 @@ class BuiltModel {
 
   /// For the runs that follow.
   void bind(std::vector<Tensor> inputs);
-  /// Throws `invalid` where the Session throws.
-  void run();
+  /// That many calls, from the start of any states. Throws `invalid` where the Session throws.
+  void run(int calls = 1);
   /// Copies of the last run's results.
   std::vector<Tensor> outputs() const;
 
@@ -48,6 +48,7 @@ class BuiltModel {
   void* library_ = nullptr;  ///< It stays loaded: it may have destructors that run when a thread ends.
   std::shared_ptr<void> session_;
   int (*run_)(void*, const sofie_tensor*, sofie_tensor*) = nullptr;
+  int (*reset_)(void*) = nullptr;  ///< If it has states.
   std::vector<Tensor> bound_;
   std::vector<sofie_tensor> inputs_, outputs_;
 };

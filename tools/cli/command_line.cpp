@@ -217,10 +217,9 @@ class TrialOptions {
     Command command = command_;
     command.model = model_.model();
     command.options = model_.options();
-    if (!command.options.import.states.empty())
-      throw UsageError(
-          "verify and bench repeat single calls, so they take no --state; without it, a state is an input and an "
-          "output like any other");
+    if constexpr (std::is_same_v<Command, Verify>)
+      if (command.layers && !command.options.import.states.empty())
+        throw UsageError("--layers takes no --state; without it, a state is an input and an output like any other");
     if constexpr (std::is_same_v<Command, Verify>)
       if (command.options.target.precision == Precision::bf16 && !command.tolerance.relative)
         command.tolerance.relative = Tolerance::of_bfloat16_factors;

@@ -56,7 +56,7 @@ Json facts_of_header(const onnx::Model& model, const Inspect& command) {
   const Progress progress("compiling the model");
   const Generated generated = generate(model, command.options);
   print_warnings(command.model, generated.graph->warnings);
-  const Sizes sizes = all_sizes(*generated.graph, command.options.import.usual_sizes, 1);
+  const Sizes sizes = all_sizes(generated.graph->main.arguments, command.options.import.usual_sizes, 1);
   const Cost cost = cost_of(*generated.graph, *generated.program, sizes);
   Json steps = Json::array();
   for (const StepCost& step : cost.steps)

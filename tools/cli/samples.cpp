@@ -101,7 +101,7 @@ Tensor random_tensor(const Type& type, const Sizes& sizes, std::mt19937_64& engi
 
 Sample named_or_random(const Graph& graph, const SampleOptions& options, std::int64_t default_size) {
   const OptionalTensors given = load_named(input_ports(graph), options.inputs);
-  Sizes sizes = all_sizes(graph, options.sizes, default_size);
+  Sizes sizes = all_sizes(std::span(graph.main.arguments).first(given.size()), options.sizes, default_size);
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (!given[i]) continue;
     const Type& type = graph.main.arguments[i].type();
@@ -174,8 +174,8 @@ Sample from_archive(const Graph& graph, const fs::path& archive) try {
 
 }  // namespace
 
-Sizes all_sizes(const Graph& graph, Sizes given, std::int64_t default_size) {
-  for (const Value input : graph.main.arguments)
+Sizes all_sizes(std::span<const Value> inputs, Sizes given, std::int64_t default_size) {
+  for (const Value input : inputs)
     for (const Dim& extent : input.shape())
       if (extent.is_symbol()) given.emplace(extent.atom()->name, default_size);
   return given;

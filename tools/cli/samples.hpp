@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,7 @@ struct Sample {
 };
 
 /// A size for each symbolic dimension of the inputs.
-Sizes all_sizes(const Graph& graph, Sizes given, std::int64_t default_size);
+Sizes all_sizes(std::span<const Value> inputs, Sizes given, std::int64_t default_size);
 /// "n=5, k=2"
 std::string to_string(const Sizes& sizes);
 

@@ -15,12 +15,13 @@ namespace sofie::cli {
 namespace {
 
 using Tensors = std::vector<Tensor>;
-using Runner = std::function<Tensors(const Tensors& inputs)>;
+/// Gives the results of the last of that many calls, from the start of any states.
+using Runner = std::function<Tensors(const Tensors& inputs, int calls)>;
 
 Runner compiled(const onnx::Model& model, const Options& options, const Toolchain& toolchain) {
-  return [built = std::make_shared<BuiltModel>(model, options, toolchain)](const Tensors& inputs) {
+  return [built = std::make_shared<BuiltModel>(model, options, toolchain)](const Tensors& inputs, int calls) {
     built->bind(inputs);
-    built->run();
+    built->run(calls);
     return built->outputs();
   };
 }
@@ -33,13 +34,37 @@ Tensors with_hashed_labels(const Graph& graph, Tensors outputs) {
   return outputs;
 }
 
+Tensor first_value(const Graph& graph, const State& state, const Tensors& inputs) {
+  std::map<Dim, Dim> extents;
+  for (std::size_t i = 0; i < graph.input_names.size(); ++i)
+    for (int axis = 0; axis < graph.main.arguments[i].rank(); ++axis)
+      extents.emplace(graph.main.arguments[i].dim(axis), inputs[i].shape()[axis]);
+  Ints shape;
+  for (const Dim& extent : state.first_shape)
+    shape.push_back(extent.substitute([&](const Dim& symbol) { return extents.at(symbol); }).offset());
+  return {state.value.dtype(), shape};
+}
+
+Tensors evaluate_calls(const Graph& graph, Tensors arguments, int calls) {
+  for (const State& state : graph.states) arguments.push_back(first_value(graph, state, arguments));
+  const std::ptrdiff_t states = std::ssize(graph.states);
+  Tensors results;
+  for (int call = 0; call < calls; ++call) {
+    results = evaluate(graph, arguments);
+    std::move(results.end() - states, results.end(), arguments.end() - states);
+    results.erase(results.end() - states, results.end());
+  }
+  return results;
+}
+
 /// The evaluator runs the graph as it was imported, so it shares neither passes nor tuned kernels with the header.
 Runner oracle(const onnx::Model& model, const Verify& command, const std::string& path) {
   if (path == "evaluator")
-    return [graph = std::shared_ptr(onnx::import_model(model, command.options.import))](const Tensors& inputs) {
-      const Progress progress("evaluating the model");
-      return with_hashed_labels(*graph, evaluate(*graph, inputs));
-    };
+    return
+        [graph = std::shared_ptr(onnx::import_model(model, command.options.import))](const Tensors& inputs, int calls) {
+          const Progress progress("evaluating the model");
+          return with_hashed_labels(*graph, evaluate_calls(*graph, inputs, calls));
+        };
   Options options = command.options;
   options.target.device = path == "cuda" ? Device::cuda : Device::cpu;
   options.target.kernels = path == "reference" ? Kernels::reference : path == "blas" ? Kernels::blas : Kernels::tuned;
@@ -69,7 +94,9 @@ bool check_tensor(const std::string& name, const Tensor& actual, const Tensor& e
 }
 
 /// Returns whether all agree.
-bool check_outputs(const onnx::Model& model, const Verify& command, const std::vector<Sample>& samples) {
+bool check_outputs(const onnx::Model& model, const Graph& graph, const Verify& command,
+                   const std::vector<Sample>& samples) {
+  constexpr int calls_with_states = 3;
   const Runner candidate = compiled(model, command.options, command.toolchain);
   Runner other;
   bool agree = true;
@@ -77,18 +104,31 @@ bool check_outputs(const onnx::Model& model, const Verify& command, const std::v
     std::vector<std::optional<Tensor>> expected = sample.expected;
     const bool uses_data =
         command.against.empty() && std::ranges::any_of(expected, [](const auto& y) { return y.has_value(); });
+    const auto check_call = [&](const Tensors& actual) {
+      std::vector<Row> rows;
+      for (std::size_t i = 0; i < actual.size(); ++i)
+        if (expected[i] && !check_tensor(graph.output_names[i], actual[i], *expected[i], command, rows)) agree = false;
+      print_table(rows);
+    };
     fmt::print("{}: {} against {}\n", sample.label, path_name(command.options),
                uses_data ? "the expected outputs" : oracle_name(command));
-    const Tensors actual = candidate(sample.inputs);
+    const Tensors first = candidate(sample.inputs, 1);
     if (!uses_data) {
       if (!other) other = oracle(model, command, oracle_name(command));
-      std::ranges::copy(other(sample.inputs), expected.begin());
+      std::ranges::copy(other(sample.inputs, 1), expected.begin());
     }
-    std::vector<Row> rows;
-    for (std::size_t i = 0; i < actual.size(); ++i)
-      if (expected[i] && !check_tensor(model.graph.outputs[i].name, actual[i], *expected[i], command, rows))
-        agree = false;
-    print_table(rows);
+    check_call(first);
+
+    for (int call = 2; call <= calls_with_states && !graph.states.empty() && !uses_data; ++call) {
+      try {
+        std::ranges::copy(other(sample.inputs, call), expected.begin());
+      } catch (const Error& error) {
+        fmt::print("these inputs do not fit call {}, so later states are not checked: {}\n", call, error.what());
+        break;
+      }
+      fmt::print("call {}, with the same inputs\n", call);
+      check_call(candidate(sample.inputs, call));
+    }
   }
   return agree;
 }
@@ -125,7 +165,7 @@ std::optional<std::string> check_layers(onnx::Model model, const Verify& command
   for (auto sample = samples.begin(); sample != samples.end() && !culprit; ++sample) {
     fmt::print("{}: {} against {}, tensor by tensor\n", sample->label, path_name(command.options),
                oracle_name(command));
-    const Tensors actual = candidate(sample->inputs), expected = other(sample->inputs);
+    const Tensors actual = candidate(sample->inputs, 1), expected = other(sample->inputs, 1);
     std::vector<Row> rows;
     for (std::size_t i = 0; i < actual.size(); ++i) {
       const std::string& name = model.graph.outputs[i].name;
@@ -146,7 +186,7 @@ void execute(const Verify& command) {
     print_warnings(command.model, graph->warnings);
     const std::vector<Sample> samples = gather_samples(*graph, command.samples, default_size);
     print_how_it_rounds(command.options.target);
-    const bool agree = check_outputs(model, command, samples);
+    const bool agree = check_outputs(model, *graph, command, samples);
     if (const auto culprit = command.layers ? check_layers(model, command, samples) : std::nullopt)
       throw invalid("{} and {} first part at {}", path_name(command.options), oracle_name(command), *culprit);
     if (!agree && command.options.target.precision == Precision::bf16)

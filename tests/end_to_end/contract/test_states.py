@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from tests.end_to_end.contract import programs
 from tests.end_to_end.cuda.markers import ARCHITECTURES, needs_nvcc
 from tests.end_to_end.support import Model, normal
+from tests.end_to_end.tools.running import QUICK
 from tests.end_to_end.tools.running import sofie_gen as command
 from tests.harness.commands import SOFIE_GEN, call, generate
 from tests.harness.cuda import EMULATOR, build_with_emulator, build_with_nvcc
@@ -125,8 +127,8 @@ def assert_close(actual, expected):
         np.testing.assert_allclose(actual[name], values, rtol=tolerance, atol=tolerance, err_msg=name)
 
 
-def loaded(folder, compiler, *flags):
-    generate(DECODER.save(folder / "model.onnx"), folder / "model.hxx", ["--c-interface", *flags])
+def loaded(folder, compiler, *flags, model=DECODER):
+    generate(model.save(folder / "model.onnx"), folder / "model.hxx", ["--c-interface", *flags])
     source = next(folder.glob("model_c.c*"))
     call(
         "compile", [compiler, "-std=c++17", "-shared", "-fPIC", *programs.WARNINGS, source, "-o", "libmodel.so"], folder
@@ -207,6 +209,41 @@ def test_caches_are_neither_copied_nor_rescaled(tmp_path):
     assert scratch(20000) - scratch(10000) < 10000 * 16 * 4
 
 
+def test_what_the_model_rounds_for_its_cache_is_read_unrounded(tmp_path):
+    source = """g (float[N] x, float16[P] past) => (float[] y, float16[] present) {
+      old = Cast<to = 1>(past)  all = Concat<axis = 0>(old, x)  y = Neg(all)  present = Cast<to = 10>(all) }"""
+    model = loaded(tmp_path, "g++", "--state=past=present", "--reference", model=Model(source))
+    x = np.float32([0.1])
+    assert model.run(x=x)["y"].tolist() == [-x[0]]
+    assert model.run(x=x)["y"].tolist() == [-float(np.float16(0.1)), -x[0]]
+
+
+def test_only_an_axis_that_grows_starts_empty(tmp_path):
+    model = Model(
+        """g (float[N] x, float[M] mask, float[1,1,L] image, float[4] past_given, float[N] past_last,
+              float[1,1,L] past_scaled, float[P] past_shaped, float[Z] past_zero, float[W] past_window,
+              float[N] past_cut)
+           => (float[] y, float[] present_last, float[] present_scaled, float[] present_shaped, float[] present_zero,
+               float[] present_window, float[] present_cut)
+           <int64[1] far = {9999999999}, int64[1] back = {-1}, int64[1] zero = {0}, float[3] twice = {1, 1, 2}> {
+          y = Neg(past_given)
+          length = Shape(past_last)  start = Neg(length)
+          a = Concat<axis = 0>(past_last, x)  present_last = Slice(a, start, far)
+          b = Concat<axis = 1>(past_scaled, image)  c = Conv<pads = [1, 1], strides = [2]>(b, w)
+          present_scaled = Resize(c, , twice)
+          d = Concat<axis = 0>(past_shaped, x)  total = Shape(mask)  present_shaped = Reshape(d, total)
+          present_zero = Concat<axis = 0>(past_zero, x)
+          count = Shape(x)  head = Slice(past_cut, zero, count)  present_cut = Add(x, head)
+          e = Concat<axis = 0>(past_window, x)  present_window = Slice(e, back, far) }""",
+        weights={"w": normal(1, 2, 3)},
+    )
+    facts = json.loads(command("inspect", model.save(tmp_path / "m.onnx"), PAIRS, "--dim=Z=0", "--json").stdout)
+    firsts = {state["input"].removeprefix("past_"): state["first_shape"] for state in facts["states"]}
+    assert firsts == {"last": "[N]", "cut": "[N]", "scaled": "[1,1,L]"} | dict.fromkeys(
+        ("shaped", "zero", "window"), "[0]"
+    )
+
+
 def test_inspect_suggests_the_pairs(tmp_path):
     assert "--state 'past*=present*'" in command("inspect", DECODER.save(tmp_path / "m.onnx")).stdout
     named = Model("""g (float[2] input, float[2] state, float[2] h0, float[2] c_in, float[T] seen, float[3] z_in)
@@ -218,9 +255,10 @@ def test_inspect_suggests_the_pairs(tmp_path):
 
 
 ODD = Model("""g (float[N] x, float[4] a, float[4] b, int64[4] i, float[K] k, string[1] s)
-    => (float[] y, float[] z, float[] longer, float[] same, float[] square, string[] t) <int64[2] two = {2, 2}> {
+    => (float[] y, float[] z, float[] longer, float[] same, float[] square, string[] t, float[] queue)
+    <int64[2] two = {2, 2}, int64[1] four = {4}, int64[1] far = {9999999999}> {
   y = Neg(a)  z = Neg(b)  longer = Concat<axis = 0>(a, x)  same = Neg(k)  square = Reshape(a, two)
-  t = Identity(s) }""")
+  t = Identity(s)  rest = Slice(k, four, far)  queue = Concat<axis = 0>(rest, a) }""")
 
 
 @pytest.mark.parametrize(
@@ -239,10 +277,10 @@ ODD = Model("""g (float[N] x, float[4] a, float[4] b, int64[4] i, float[K] k, st
         ("--state a=square", 1, "float[2,2]"),
         ("--state a=longer", 1, "an axis that grows must be symbolic"),
         ("--state k=same", 1, "--dim K=1"),
+        ("--state k=queue", 1, "--dim K=1"),
         ("--state s=t", 1, "only tensors of bool, integers and floats"),
         ("--state a=y --grad", 1, "--grad cannot be used with --state"),
-        ("verify --state a=y", 2, "take no --state"),
-        ("bench --state a=y", 2, "take no --state"),
+        ("verify --layers --state a=y", 2, "--layers takes no --state"),
     ],
 )
 def test_what_is_refused(tmp_path, options, status, words):
@@ -257,6 +295,23 @@ SMALL = {
 }
 SOURCE = Path(__file__).with_name("states.cpp")
 CUDA_ONLY = "on_a_stream_the_states_move_on_but_are_not_captured"
+
+
+def test_verify_follows_the_states_for_as_long_as_the_inputs_fit(tmp_path):
+    model = Model("""g (float[B,N] x, float[B,M] mask, float[B,P] past) => (float[] all, float[] y) {
+      all = Concat<axis = 1>(past, x)  y = Mul(all, mask) }""").save(tmp_path / "m.onnx")
+    report = command("verify", model, "--state=past=all", "--at=M=1", QUICK).stdout
+    assert re.findall(r"y +float\[5,(\d+)\] .* ok", report) == ["5", "10", "15"]
+    report = command("verify", model, "--state=past=all", QUICK).stdout
+    assert report.count(" ok") == 1 and "do not fit call 2" in report
+
+
+def test_bench_starts_each_call_anew(tmp_path):
+    # A second call would need a longer mask.
+    model = Model("""g (float[2] x, float[2] mask, float[P] past) => (float[] all, float[] y) {
+      all = Concat<axis = 0>(past, x)  y = Mul(all, mask) }""").save(tmp_path / "m.onnx")
+    report = command("bench", model, "--state=past=all", "--seconds=0.01", "--reference", QUICK).stdout
+    assert "each call follows a reset()" in report and "latency" in report and "P=" not in report
 
 
 def with_headers(folder, *flags):
