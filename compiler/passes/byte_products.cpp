@@ -157,8 +157,8 @@ Rewrite absorb_quantiser(Node& node, Context& context) {
     return operands->back().number;
   };
   const std::optional<double> high = peel(Fn::at_most), low = peel(Fn::at_least);
-  const double zero_point = peel(Fn::add).value_or(0), lowest = type == DType::u8 ? 0 : -128;
-  const auto fits = [&](double value) { return value == std::floor(value) && value >= lowest && value < lowest + 256; };
+  const double zero_point = peel(Fn::add).value_or(0);
+  const auto fits = [&](double number) { return fits_byte(number, type); };
   if (!high || !low || !peel(Fn::round_even) || !is_open(x, context) || !fits(*low) || !fits(*high) ||
       !fits(zero_point) || *low > *high)
     return no_match();

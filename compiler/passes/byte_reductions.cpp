@@ -34,9 +34,7 @@ std::optional<Value> narrow_original(Value x) {
     const std::optional<Value> bytes = narrow_original(source(x));
     return bytes ? std::optional(x.graph().add(view.op, {*bytes}, Type{bytes->dtype(), x.shape()})) : std::nullopt;
   }
-  const auto* map = made_by<op::Map>(x);
-  const bool is_cast = map && map->expr.root().fn == Fn::cast && map->expr.terms.size() == 2;
-  return is_cast && is_byte(source(x).dtype()) ? std::optional(source(x)) : std::nullopt;
+  return is_cast(x) && is_byte(source(x).dtype()) ? std::optional(source(x)) : std::nullopt;
 }
 
 Rewrite widen_within_sum(Node& node, Context& /*context*/) {

@@ -15,13 +15,10 @@ Value unspread(Value x) { return made_by<op::Broadcast>(x) ? source(x) : x; }
 std::optional<Value> as_zero_point(Value x, DType type) {
   Value origin = x;
   // One from a weight file is still behind its casts, which keep every byte as it is.
-  const auto widens = [](Value y) {
-    return (y.dtype() == DType::f32 || y.dtype() == DType::i32) && operands_of(y, Fn::cast) && !y.node().inputs.empty();
-  };
+  const auto widens = [](Value y) { return (y.dtype() == DType::f32 || y.dtype() == DType::i32) && is_cast(y); };
   while (origin.node().is_view() || widens(origin)) origin = source(origin);
   const auto* known = made_by<op::Constant>(origin);
-  const double lowest = type == DType::u8 ? 0 : -128;
-  const auto fits = [&](double value) { return value == std::floor(value) && value >= lowest && value < lowest + 256; };
+  const auto fits = [&](double number) { return fits_byte(number, type); };
   const bool is_valid = known ? std::ranges::all_of(known->value.doubles(), fits) : origin.dtype() == type;
   return is_valid ? std::optional(cast(x, DType::i32)) : std::nullopt;
 }
@@ -54,6 +51,11 @@ std::optional<Quantised> as_centred(Value x, bool or_int32) {
 }
 
 }  // namespace
+
+bool fits_byte(double number, DType type) {
+  const double lowest = type == DType::u8 ? 0 : -128;
+  return number == std::floor(number) && number >= lowest && number < lowest + 256;
+}
 
 std::optional<Values> operands_of(Value x, Fn fn) {
   const auto* map = made_by<op::Map>(x);

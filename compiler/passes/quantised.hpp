@@ -13,6 +13,9 @@ struct Quantised {
   Value bytes, zero_point{}, scale{};
 };
 
+/// Whether the number is one of those of an 8-bit type.
+bool fits_byte(double number, DType type);
+
 /// The operands of a map of any type that is just `fn`. Its constants become tensors.
 std::optional<Values> operands_of(Value x, Fn fn);
 

@@ -11,7 +11,7 @@
 
 #include "compiler/ir/build.hpp"
 #include "compiler/passes/optimise.hpp"
-#include "compiler/passes/rewriter.hpp"
+#include "compiler/passes/patterns.hpp"
 
 namespace sofie {
 
@@ -32,14 +32,7 @@ bool picks_elements(const Node& node) {
          node.is<op::Gather>() || node.is<op::GatherElements>();
 }
 
-bool is_cast(const Node& node) {
-  const auto* map = node.as<op::Map>();
-  return map && map->expr.terms.size() == 2 && map->expr.root().fn == Fn::cast && node.inputs.size() == 1;
-}
-
-bool widens_halves(const Node& node) {
-  return is_cast(node) && is_half(node.inputs[0].dtype()) && has_vectors(node.types[0].dtype);
-}
+bool widens_halves(Value x) { return is_cast(x) && is_half(source(x).dtype()) && has_vectors(x.dtype()); }
 
 /// The outputs, since what is derived from one must fit what the caller sees. And whatever a rounded number was picked
 /// from, if both have readers: those may compare the two, as in `x >= TopK(x)`.
@@ -50,9 +43,9 @@ std::set<Value> values_without_twins(Graph& graph) {
   count_uses(graph);
   std::set<Value> found(graph.main.results.begin(), graph.main.results.end());
   for_each_node(graph.main, [&](Node& node) {
-    const bool is_explicit_cast = is_cast(node) && !graph.implied_roundings.contains(node.id);
+    const bool is_explicit = !graph.implied_roundings.contains(node.id);
     for (const Value x : node.results())
-      if (is_half(x.dtype()) && (found.contains(x) ? x.uses() > 1 : is_explicit_cast))
+      if (is_half(x.dtype()) && (found.contains(x) ? x.uses() > 1 : is_cast(x) && is_explicit))
         pending.emplace_back(x, Past::nothing);
   });
 
@@ -65,7 +58,7 @@ std::set<Value> values_without_twins(Graph& graph) {
     const Node& node = x.node();
     if (picks_elements(node))
       past = std::max(past, Past::pick);
-    else if (!is_cast(node) && !only_moves_elements(node))
+    else if (!is_cast(x) && !only_moves_elements(node))
       continue;
     for (const Value input : node.inputs) pending.emplace_back(input, past);
   }
@@ -100,9 +93,9 @@ class Widening {
     graph_.origins = node.origins;
     graph_.cursor->nodes.push_back(&node);
 
-    if (widens_halves(node) && twins_.contains(node.inputs[0]))
-      successors_[node.result()] = cast(twins_.at(node.inputs[0]), node.types[0].dtype);
     for (const Value result : node.results()) {
+      if (widens_halves(result) && twins_.contains(source(result)))
+        successors_[result] = cast(twins_.at(source(result)), result.dtype());
       if (!is_half(result.dtype())) continue;
       if (!node.blocks.empty())
         turn_into_twin(result);

@@ -27,9 +27,7 @@ std::optional<Dim> whole_number(Node& n, Value x) {
     return std::abs(number) <= 0x1p24 && number == std::floor(number) ? std::optional<Dim>(known->int_at(0))
                                                                       : std::nullopt;
   }
-  const auto* map = made_by<op::Map>(x);
-  const bool is_cast = map && map->expr.terms.size() == 2 && map->expr.root().fn == Fn::cast;
-  if (!is_cast || x.dtype() > DType::f64 || !is_integer(x.node().inputs.at(0).dtype())) return std::nullopt;
+  if (!is_cast(x) || x.dtype() > DType::f64 || !is_integer(x.node().inputs.at(0).dtype())) return std::nullopt;
   return n.dim(x.node().inputs[0]);
 }
 
