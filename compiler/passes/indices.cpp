@@ -42,10 +42,7 @@ const Expr::Term* single_function(Value x) {
   return std::ranges::all_of(map->expr.root().args, is_leaf) ? &map->expr.root() : nullptr;
 }
 
-bool is_cast_to(Value x, DType type) {
-  const Expr::Term* function = single_function(x);
-  return function && function->fn == Fn::cast && x.dtype() == type && x.node().inputs.size() == 1;
-}
+bool is_cast_to(Value x, DType type) { return is_cast(x) && x.dtype() == type; }
 
 /// As in OneHot. The conversions come before the broadcasts, so they are few.
 Rewrite compare_positions_as_floats(Node& node, Context& context) {
