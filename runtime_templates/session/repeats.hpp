@@ -4,9 +4,6 @@
 // A kernel's own memory must not depend on its number of rows, or a call with less padding would allocate.
 #pragma once
 
-#include <iterator>
-#include <optional>
-
 #include "runtime_templates/session/row_blocks.hpp"
 
 namespace sofie_runtime {
@@ -52,8 +49,10 @@ RowBytes bytes_of_rows(const Grid<T>& x, Index first, Index columns) {
 }
 
 /// All that some steps read from before them, and all that they write for later ones.
-template <int read_count, int write_count>
+template <std::size_t inputs, std::size_t outputs>
 struct RowOperands {
+  static constexpr std::size_t read_count = inputs, write_count = outputs;
+
   RowBytes reads[read_count], writes[write_count];
 };
 
@@ -138,17 +137,14 @@ SOFIE_NOINLINE inline void copy(const RowBytes* writes, std::size_t count, Range
 /// Calls `body(first, count)` for the rows that must be computed, and fills in the others. `operands(first)` gives the
 /// RowOperands from that row on. Rows are compared before they are computed, so the steps may work in place.
 template <class Operands, class Body>
-SOFIE_INLINE void for_distinct_rows(Worker& worker, Range rows, const Skipping& costs, const Operands& operands,
-                                    const Body& body) {
+void for_distinct_rows(Worker& worker, Range rows, const Skipping& costs, const Operands& operands, const Body& body) {
   for (Index first = rows.first; first < rows.last;) {
-    std::optional<decltype(operands(first))> own;
-    Range repeats{rows.last - first, rows.last - first};
-    if (costs.may_pay(rows.last - first)) {
-      own = operands(first);
-      repeats = repeat_detail::find(worker, {own->reads, std::size(own->reads)}, rows.last - first, costs);
-    }
+    const Index count = rows.last - first;
+    if (!costs.may_pay(count)) return body(first, count);
+    const auto own = operands(first);
+    const Range repeats = repeat_detail::find(worker, {own.reads, own.read_count}, count, costs);
     body(first, repeats.first);
-    if (repeats.first < repeats.last) repeat_detail::copy(own->writes, std::size(own->writes), repeats);
+    repeat_detail::copy(own.writes, own.write_count, repeats);
     first += repeats.last;
   }
 }
@@ -161,7 +157,7 @@ void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking,
   Range tail{rows, rows};
   if (threads.count() > 1 && costs.may_pay(rows) && (blocking.period == 0 || blocking.period == rows)) {
     const auto own = operands(0);
-    tail = repeat_detail::find_tail(threads.first(), {own.reads, std::size(own.reads)}, rows);
+    tail = repeat_detail::find_tail(threads.first(), {own.reads, own.read_count}, rows);
   }
   threads.share_out(tail.first, blocking, [&](Worker& worker, Range share) {
     for (Range item{share.first, 0}; item.first < share.last; item.first = item.last) {
@@ -174,7 +170,7 @@ void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking,
   if (tail.first == tail.last) return;
   threads.expect(rows, blocking);
   const auto own = operands(0);
-  repeat_detail::copy(own.writes, std::size(own.writes), tail);
+  repeat_detail::copy(own.writes, own.write_count, tail);
 }
 
 }  // namespace sofie_runtime
