@@ -153,9 +153,10 @@ void for_distinct_rows(Worker& worker, Range rows, const Skipping& costs, const 
 template <class Threads, class Operands, class Body>
 void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking, const Skipping& costs,
                          const Operands& operands, const Body& body) {
+  if (!costs.may_pay(rows)) return threads.for_row_blocks(rows, blocking, body);
   // Padding at the end would leave the last threads with nothing to do.
   Range tail{rows, rows};
-  if (threads.count() > 1 && costs.may_pay(rows) && (blocking.period == 0 || blocking.period == rows)) {
+  if (threads.count() > 1 && (blocking.period == 0 || blocking.period == rows)) {
     const auto own = operands(0);
     tail = repeat_detail::find_tail(threads.first(), {own.reads, own.read_count}, rows);
   }
