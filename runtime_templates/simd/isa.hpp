@@ -56,8 +56,8 @@ inline Isa detect_isa() {
   constexpr unsigned ymm_state = 0x06, zmm_state = 0xe6;
 
   if (ask_cpu(0).a < 7 || !has(ask_cpu(1).c, fma_xsave_avx_f16c)) return Isa::baseline;
-  unsigned saved_state = 0, upper_half = 0;
-  __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(upper_half) : "c"(0U));
+  unsigned saved_state = 0;
+  __asm__ volatile("xgetbv" : "=a"(saved_state) : "c"(0U) : "edx");
   const unsigned b = ask_cpu(7).b;
   if (has(saved_state, zmm_state) && has(b, avx512_f_dq_bw_vl | avx2_bit)) return Isa::avx512;
   if (has(saved_state, ymm_state) && has(b, avx2_bit)) return Isa::avx2;

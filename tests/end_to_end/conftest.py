@@ -61,6 +61,7 @@ NEON_MODULES = {
     "doubles",
     "elementwise",
     "indexing",
+    "narrow_weights",
     "normalizations",
     "pooling",
     "products",

@@ -89,4 +89,4 @@ def exact_graph(seed: int) -> Graph:
     moves = [move for move in MOVES if move not in (control.loop, control.scan_by_gathering)] + steps.EXACT_MOVES
     g = ExactDraft(seed)
     outputs = [y if y.is_exact else steps.final_step(g, y) for y in grow(g, moves)]
-    return Graph(g.steps, outputs)
+    return Graph(g.steps, [y for y in outputs if y.is_exact] or outputs)

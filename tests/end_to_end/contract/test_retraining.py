@@ -179,7 +179,8 @@ def test_an_int32_bias_of_any_size_is_added_exactly(model):
     model.check(integers(0, 128, 200, 9), rtol=0, atol=0)
 
 
-def test_an_int32_bias_leaves_the_sums_in_floats(tmp_path):
+@pytest.mark.parametrize(("target", "product"), [("cpu", "float[N,7] = byte_matmul("), ("cuda", "matmul<bias")])
+def test_an_int32_bias_is_added_within_the_product(target, product, tmp_path):
     file = QUANTISED.save(tmp_path / "m.onnx")
-    graph = call("refused", [SOFIE_GEN, file, "--print-ir", *QUANTISED.flags], tmp_path)
-    assert "matmul<bias" in graph and "cast<int32>" not in graph
+    graph = call("refused", [SOFIE_GEN, file, "--print-ir", "--target", target, *QUANTISED.flags], tmp_path)
+    assert product in graph and "cast<int32>" not in graph

@@ -142,10 +142,11 @@ NEIGHBOURS = """g (float[B,3,N] x) => (float[] nearest) <int64[1] k = {2}, int64
     across = ReduceSumSquare(x, one)  down = Transpose<perm = [0, 2, 1]>(across)
     a = Sub(twice, across)  b = Sub(a, down)  nearest, which = TopK(b, k) }"""
 # The weights are masked once more, which keeps the steps apart.
+# The second softmax keeps it from becoming one step.
 CAPPED_ATTENTION = """g (float[B,N,3,8] q, float[B,M,3,8] k, bool[B,1,1,M] real) => (float[] y) <float low = {-1e4}> {
     queries = Transpose<perm = [0, 2, 1, 3]>(q)  keys = Transpose<perm = [0, 2, 3, 1]>(k)
     values = Transpose<perm = [0, 2, 1, 3]>(k)  s = MatMul(queries, keys)  capped = Tanh(s)
-    masked = Where(real, capped, low)  p = Softmax(masked)  kept = Where(real, p, low)  h = MatMul(kept, values)
+    masked = Where(real, capped, low)  p = Softmax(masked)  kept = Softmax(p)  h = MatMul(kept, values)
     y = Transpose<perm = [0, 2, 1, 3]>(h) }"""
 
 
