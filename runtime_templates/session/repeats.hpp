@@ -4,6 +4,8 @@
 // A kernel's own memory must not depend on its number of rows, or a call with less padding would allocate.
 #pragma once
 
+#include <iterator>
+
 #include "runtime_templates/session/row_blocks.hpp"
 
 namespace sofie_runtime {
@@ -49,10 +51,8 @@ RowBytes bytes_of_rows(const Grid<T>& x, Index first, Index columns) {
 }
 
 /// All that some steps read from before them, and all that they write for later ones.
-template <std::size_t inputs, std::size_t outputs>
+template <int read_count, int write_count>
 struct RowOperands {
-  static constexpr std::size_t read_count = inputs, write_count = outputs;
-
   RowBytes reads[read_count], writes[write_count];
 };
 
@@ -142,9 +142,9 @@ void for_distinct_rows(Worker& worker, Range rows, const Skipping& costs, const 
     const Index count = rows.last - first;
     if (!costs.may_pay(count)) return body(first, count);
     const auto own = operands(first);
-    const Range repeats = repeat_detail::find(worker, {own.reads, own.read_count}, count, costs);
+    const Range repeats = repeat_detail::find(worker, {own.reads, std::size(own.reads)}, count, costs);
     body(first, repeats.first);
-    repeat_detail::copy(own.writes, own.write_count, repeats);
+    repeat_detail::copy(own.writes, std::size(own.writes), repeats);
     first += repeats.last;
   }
 }
@@ -158,7 +158,7 @@ void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking,
   Range tail{rows, rows};
   if (threads.count() > 1 && (blocking.period == 0 || blocking.period == rows)) {
     const auto own = operands(0);
-    tail = repeat_detail::find_tail(threads.first(), {own.reads, own.read_count}, rows);
+    tail = repeat_detail::find_tail(threads.first(), {own.reads, std::size(own.reads)}, rows);
   }
   threads.share_out(tail.first, blocking, [&](Worker& worker, Range share) {
     for (Range item{share.first, 0}; item.first < share.last; item.first = item.last) {
@@ -171,7 +171,7 @@ void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking,
   if (tail.first == tail.last) return;
   threads.expect(rows, blocking);
   const auto own = operands(0);
-  repeat_detail::copy(own.writes, own.write_count, tail);
+  repeat_detail::copy(own.writes, std::size(own.writes), tail);
 }
 
 }  // namespace sofie_runtime
