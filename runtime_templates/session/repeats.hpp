@@ -142,7 +142,8 @@ void for_distinct_rows(Worker& worker, Range rows, const Skipping& costs, const 
     const Index count = rows.last - first;
     if (!costs.may_pay(count)) return body(first, count);
     const auto own = operands(first);
-    const Range repeats = repeat_detail::find(worker, {own.reads, std::size(own.reads)}, count, costs);
+    const Range repeats =
+        repeat_detail::find(worker, repeat_detail::Reads{own.reads, std::size(own.reads)}, count, costs);
     body(first, repeats.first);
     repeat_detail::copy(own.writes, std::size(own.writes), repeats);
     first += repeats.last;
@@ -158,7 +159,7 @@ void for_distinct_blocks(Threads& threads, Index rows, const Blocking& blocking,
   Range tail{rows, rows};
   if (threads.count() > 1 && (blocking.period == 0 || blocking.period == rows)) {
     const auto own = operands(0);
-    tail = repeat_detail::find_tail(threads.first(), {own.reads, std::size(own.reads)}, rows);
+    tail = repeat_detail::find_tail(threads.first(), repeat_detail::Reads{own.reads, std::size(own.reads)}, rows);
   }
   threads.share_out(tail.first, blocking, [&](Worker& worker, Range share) {
     for (Range item{share.first, 0}; item.first < share.last; item.first = item.last) {

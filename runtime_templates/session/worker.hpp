@@ -14,7 +14,7 @@ struct Worker {
   /// So that it can do what the other has done without allocating.
   void reserve_like(const Worker& other) {
     blocks.reserve_like(other.blocks);
-    for (Memory Worker::*const memory : {&Worker::numbers, &Worker::indices, &Worker::panel, &Worker::staged})
+    for (const auto memory : {&Worker::numbers, &Worker::indices, &Worker::panel, &Worker::staged})
       (this->*memory).take<char>(static_cast<Index>((other.*memory).size()));
   }
 

@@ -152,11 +152,7 @@ SOFIE_TARGET inline Raw raw_opaque(Raw x) {
   return x;
 }
 SOFIE_TARGET inline Raw raw_fma(Raw a, Raw b, Raw c) {
-#if defined(__clang__)
   return __builtin_ia32_vfmaddpd512_mask(a, b, c, 0xff, avx512::current_rounding);
-#else
-  return __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, avx512::current_rounding);
-#endif
 }
 SOFIE_TARGET inline Raw raw_quotient(Raw a, Raw b) {
   Raw result;
