@@ -54,7 +54,7 @@ class Requantiser {
         high_(finish_.high),
         zero_point_(V::from_bits(static_cast<std::uint32_t>(how.zero_point))) {}
 
-  SOFIE_INLINE void store(Y* to, const V& sums, Index row) const {
+  SOFIE_INLINE void store(Y* to, const V& sums, [[maybe_unused]] Index row) const {
     const V whole = bits_add(sums, offset_);
     if constexpr (std::is_same_v<Y, std::int32_t>) {
       store_words(to, whole, count_);

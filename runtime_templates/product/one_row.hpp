@@ -98,7 +98,8 @@ struct Kernel {
   }
 
   template <class V, int width = widest_strip<V>, class T>
-  SOFIE_INLINE static void add_up_strip(const RowProduct<T>& p, Index column, Index vectors, T* to) {
+  SOFIE_INLINE static void add_up_strip(const RowProduct<T>& p, [[maybe_unused]] Index column, Index vectors,
+                                        [[maybe_unused]] T* to) {
     if constexpr (has_strip<Kernel, V, widths...>(width)) {
       if (vectors == width) return add_up<Arithmetic, V, width>(p, column, to);
     }

@@ -53,7 +53,8 @@ struct Kernel {
   }
 
   template <class V, int width = widest_strip<V>>
-  SOFIE_INLINE static void multiply(const Operands<NumberOf<V>>& p, Index column, Index vectors, Range rows) {
+  SOFIE_INLINE static void multiply(const Operands<NumberOf<V>>& p, [[maybe_unused]] Index column, Index vectors,
+                                    [[maybe_unused]] Range rows) {
     if constexpr (has_strip<Kernel, V, widths...>(width)) {
       if (vectors == width) return multiply_strip<Arithmetic, V, width>(p, column, rows);
     }

@@ -12,7 +12,7 @@ import pytest
 
 from tests.end_to_end.contract import programs
 from tests.end_to_end.contract.examples import MIXED_INPUTS, dense, mixed
-from tests.end_to_end.support import normal
+from tests.end_to_end.support import Model, integers, normal
 from tests.harness.commands import Compiler
 
 COMPILERS = os.environ.get("SOFIE_GEN_COMPILERS", "c++").splitlines()
@@ -21,6 +21,20 @@ MODELS = {
     "tuned": mixed(flags=["--threads", "--profile", "--weights", "safetensors"]),
     "plain": dense(flags=["--reference", "--weights", "dat"]),
     "exact": dense(flags=["--reproducible"]),
+    # Bytes, doubles, and weights that are rounded to bfloat16. Their sums are exact.
+    "typed": Model(
+        """g (float[N,67] x) => (float[] y) <float s = {0.25}, float t = {64}, int8 z = {3}> {
+             q = QuantizeLinear(x, s, z)  a = DequantizeLinear(q, s, z)  filter = DequantizeLinear(bytes, s)
+             b = MatMul(a, filter)  r = QuantizeLinear(b, t, z)  c = DequantizeLinear(r, t, z)  d = Abs(c)
+             u = QuantizeLinear(d, t)  e = DequantizeLinear(u, t)  f = MatMul(e, floats)
+             wide = Cast<to = 11>(f)  h = MatMul(wide, doubles)  y = Cast<to = 1>(h) }""",
+        weights={
+            "bytes": integers(-128, 128, 67, 64, dtype=np.int8),
+            "floats": integers(-4, 5, 64, 32, dtype=np.float32),
+            "doubles": integers(-4, 5, 32, 5, dtype=np.float64),
+        },
+        flags=["--precision", "bf16"],
+    ),
 }
 
 
@@ -32,6 +46,7 @@ PROGRAM = f"""
     #include "exact.hxx"
     #include "plain.hxx"
     #include "tuned.hxx"
+    #include "typed.hxx"
     {array("x", "float", X)}
     {array("image", "float", MIXED_INPUTS[0])}
     {array("edges", "std::int64_t", MIXED_INPUTS[1])}
@@ -46,6 +61,7 @@ PROGRAM = f"""
       print(tuned.run({{image, {{2, 3, 10, 14}}}}, {{edges, {{19}}}}).summary);
       print(SOFIE_plain::Session().infer(9, x)[0]);
       print(SOFIE_exact::Session().infer(9, x)[0]);
+      print(SOFIE_typed::Session().infer(9, x));
     }}
 """
 
@@ -82,7 +98,8 @@ def exact_here(folder):
 
 @pytest.mark.parametrize("compiler", COMPILERS, ids=short_name)
 def test_headers_compile_and_run(compiler, folder, exact_here):
-    tuned, plain, exact = results_with(compiler, folder, "-O2")
+    tuned, plain, exact, typed = results_with(compiler, folder, "-O2")
     np.testing.assert_allclose(tuned, MODELS["tuned"].onnx_runtime(*MIXED_INPUTS)[0].ravel(), rtol=1e-3)
     np.testing.assert_allclose(plain, MODELS["plain"].onnx_runtime(X)[0].ravel(), rtol=1e-3)
     np.testing.assert_array_equal(exact, exact_here)
+    np.testing.assert_array_equal(typed, MODELS["typed"].onnx_runtime(X)[0].ravel())
