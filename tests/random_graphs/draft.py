@@ -131,6 +131,8 @@ class Draft(random.Random):
 
     def _need_one_answer(self, step: Step, results: Results) -> None:
         need(all(map(is_moderate, step.outputs)))
+        # No noise shows that x / x is NaN where a sum happens to cancel exactly.
+        need(step.node.op_type != "Div" or len(step.inputs) == 2)
         start = self.randrange(1000)
         for side, sign in enumerate((1, -1)):
             try:
