@@ -133,6 +133,8 @@ class Draft(random.Random):
         need(all(map(is_moderate, step.outputs)))
         # No noise shows that x / x is NaN where a sum happens to cancel exactly.
         need(step.node.op_type != "Div" or len(step.inputs) == 2)
+        # Whether a long product overflows or vanishes depends on its order.
+        need(step.node.op_type != "ReduceProd" or step.inputs[0].size <= 64 * step.outputs[0].size)
         start = self.randrange(1000)
         for side, sign in enumerate((1, -1)):
             try:

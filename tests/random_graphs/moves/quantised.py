@@ -7,6 +7,7 @@ from tests.random_graphs.draft import MOST_ELEMENTS, Draft, need
 from tests.random_graphs.graph import Tensor, fixed
 from tests.random_graphs.moves.products import finished, has_columns
 from tests.random_graphs.moves.registry import move
+from tests.random_graphs.moves.rows import filled_axis
 from tests.random_graphs.moves.windows import is_image, window
 
 Range = tuple[float, Tensor]
@@ -53,7 +54,7 @@ def quantised_steps(g: Draft) -> Tensor:
     for _ in range(g.randint(1, 3)):
         within = within if g.chance(0.5) else any_range(g)
         y = rounded(g, between_quantisers(g, y), within)
-    return g.op(g.choice(["ReduceSum", "ReduceMean"]), y, [g.axis(y)]) if g.chance(0.3) else y
+    return g.op(g.choice(["ReduceSum", "ReduceMean"]), y, [filled_axis(g, y)]) if g.chance(0.3) else y
 
 
 def dequantised_weights(g: Draft, shape: list[int], axis: int) -> tuple[Tensor, Array]:
