@@ -60,7 +60,8 @@ std::optional<CodedProduct> coded_product(const Node& node, const Kernel& plain,
 
 Kernel with_rounded_points(Kernel winograd, const Node& conv, const Target& target) {
   const sofie_runtime::WinogradFilter filter = winograd_filter(conv, winograd);
-  if (target.precision == Precision::bf16 && filter.tiling.m == 2 && filter.channels % 2 == 0 &&
+  if (target.precision == Precision::bf16 && filter.channels % 2 == 0 &&
+      gains_by_pairs_of_points(conv, filter.tiling) &&
       gains_by_rounding(conv, filter.parts() * filter.channels, conv.inputs[1].dim(-1).offset()))
     winograd.arguments.emplace_back(cpu::bfloat_points);
   return winograd;

@@ -28,7 +28,7 @@ struct CodedProduct {
 /// In place of that kernel, if the weights are narrow or may be made so, and that pays.
 std::optional<CodedProduct> coded_product(const Node& node, const Kernel& plain, const Target& target);
 
-/// Lets Winograd's method round the factors of its products, if that is allowed and its transforms are mild enough.
+/// Lets Winograd's method round the factors of its products, if that is allowed and pays.
 Kernel with_rounded_points(Kernel winograd, const Node& conv, const Target& target);
 
 inline bool is_coded_dense(const Kernel& kernel) { return kernel.is(cpu::coded_dense) || kernel.is(cpu::bfloat_dense); }

@@ -37,7 +37,8 @@ double direct_cost(const Node& conv) {
   return cost;
 }
 
-double tiled_cost(const Node& conv, const Tiling& tiling) {
+/// `factors` have the place of one float, and are multiplied at once.
+double tiled_cost(const Node& conv, const Tiling& tiling, double factors = 1) {
   const Window& window = conv.as<op::Conv>()->window;
   const WinogradFilter filter = filter_of(conv, tiling);
   const auto channels = static_cast<double>(filter.channels), parts = static_cast<double>(filter.parts());
@@ -51,7 +52,7 @@ double tiled_cost(const Node& conv, const Tiling& tiling) {
     if (slides) sources = 1 + (parts - 1) / std::max(positions, 1.0);
   }
   const auto points = static_cast<double>(tiling.points());
-  const double vectors = output_vectors(conv), weights = points * parts * channels * vectors;
+  const double vectors = output_vectors(conv), weights = points * parts * channels * vectors / factors;
   const double tile =
       weights + cycles_per_tile +
       points * (cycles_per_stored_sum * vectors + cycles_per_transformed_vector * (sources * channels / 16 + vectors));
@@ -89,6 +90,10 @@ std::optional<Kernel> winograd_kernel(const Node& conv) {
       best = {&cpu::winograd_conv, {tiling.m, tiling.r, std::int64_t{tiling.outer}, std::int64_t{tiling.inner}}};
     }
   return best;
+}
+
+bool gains_by_pairs_of_points(const Node& conv, const Tiling& planned) {
+  return planned.r == 3 && tiled_cost(conv, {2, 3, planned.outer, planned.inner}, 2) < tiled_cost(conv, planned);
 }
 
 WinogradFilter winograd_filter(const Node& conv, const Kernel& kernel) {

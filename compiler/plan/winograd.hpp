@@ -10,6 +10,9 @@ namespace sofie {
 
 std::optional<Kernel> winograd_kernel(const Node& conv);
 
+/// Whether F(2, 3) with pairs of bfloat16 factors is faster than that tiling with floats.
+bool gains_by_pairs_of_points(const Node& conv, const sofie_runtime::Tiling& planned);
+
 /// Of a convolution that has such a kernel.
 sofie_runtime::WinogradFilter winograd_filter(const Node& conv, const Kernel& kernel);
 

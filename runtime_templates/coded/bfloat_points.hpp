@@ -6,11 +6,12 @@
 
 namespace sofie_runtime {
 
-/// For an even number of channels. A processor that multiplies no pairs gains nothing by rounding, and keeps floats.
+/// For parts of 3 taps and an even number of channels. A processor that multiplies no pairs gains nothing by rounding,
+/// and keeps floats and their larger tiles.
 struct BFloatPoints {
-  static PointProducts on(const Worker& worker) {
-    return multiplies_pairs(worker) ? PointProducts{2, pack, round, multiply} : FloatPoints::on(worker);
-  }
+  static bool suit(const Worker& worker) { return multiplies_pairs(worker); }
+  static constexpr int side(int /*planned*/) { return 2; }
+  static PointProducts products() { return {2, pack, round, multiply}; }
 
  private:
   static void pack(const Worker& worker, Index depth, Index columns, float* packed, Grid<const float> b) {

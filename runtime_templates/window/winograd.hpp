@@ -19,8 +19,11 @@ struct PointProducts {
                    const Finish&);
 };
 
+/// Other kinds of points replace these on the processors that they `suit`, perhaps with a smaller `side` of a tile.
 struct FloatPoints {
-  static PointProducts on(const Worker& /*worker*/) { return {1, pack<float>, nullptr, multiply_tiles<>}; }
+  static bool suit(const Worker& /*worker*/) { return true; }
+  static constexpr int side(int planned) { return planned; }
+  static PointProducts products() { return {1, pack<float>, nullptr, multiply_tiles<>}; }
 };
 
 namespace winograd_detail {
@@ -56,6 +59,7 @@ struct Lanes {
 
 /// The kernels that depend on the template arguments. The rest is compiled once.
 struct Transforms {
+  Index side;
   void (*to_points)(Isa, const Job*, const Source*, Index, Planes);
   void (*from_points)(Isa, const Job*, const Tile*, Index, Planes, Range, const float*);
   PointProducts products;
@@ -66,10 +70,23 @@ void run_kernel(Isa isa, Args... args) {
   dispatch<Kernel>(isa, args...);
 }
 
+template <int planned, int r, int inner, class Points>
+Transforms transforms_of() {
+  constexpr int m = Points::side(planned), n = m + r - 1, inner_n = inner < 0 ? 1 : n, inner_m = inner < 0 ? 1 : m;
+  return {m, run_kernel<ToPoints<n, inner_n>>, run_kernel<FromPoints<n, m, inner_n, inner_m>>, Points::products()};
+}
+
+/// Panels of weights lie as far apart as the planned tiles need, since threads may be given one each.
+inline Index panel_distance(WinogradFilter filter, Index planned_side) {
+  filter.tiling.m = planned_side;
+  return filter.panel_size(winograd_panel);
+}
+
 /// Gathers tiles, and computes them a batch at a time.
 class Batch {
  public:
-  Batch(Worker& worker, const Job& job, const Transforms& transforms, Index outputs, const float* weights)
+  Batch(Worker& worker, const Job& job, const Transforms& transforms, Index planned_side, Index outputs,
+        const float* weights)
       : worker_(worker),
         job_(job),
         transforms_(transforms),
@@ -78,6 +95,7 @@ class Batch {
         depth_(filter_.parts()),
         outputs_(outputs),
         step_count_(job.window.channels / transforms.products.factors),
+        panel_distance_(panel_distance(filter_, planned_side)),
         weights_(weights) {
     for (int i = 0; i < 3; ++i)
       if (!job.tiling.transforms(i) && parts_[i] == depth_ && depth_ > 1 && axis(i).stride == 1 &&
@@ -132,8 +150,8 @@ class Batch {
     const Index depth = depth_ * step_count_, points = job_.tiling.points();
     for (Index point = 0; point < points && products.round != nullptr; ++point)
       products.round(inputs_.data + point * inputs_.plane_stride, source_count_ * filter_.channels);
-    const float* weights = weights_;
     for (Index first = 0; first < outputs_; first += winograd_panel) {
+      const float* const weights = weights_ + first / winograd_panel * panel_distance_;
       const Index columns = lesser(winograd_panel, outputs_ - first), point_size = packed_size(depth, columns);
       // The padding's products are stored too, or the transform would compute with whatever lay there.
       const Index padded = round_up(columns, lanes_);
@@ -148,7 +166,6 @@ class Batch {
                           {products_.data + point * products_.plane_stride, products_.stride}, left, matrix, {});
       }
       transforms_.from_points(worker_.isa, &job_, tiles_, tile_count_, products_, {first, first + columns}, weights);
-      weights += filter_.panel_size(columns);
     }
     tile_count_ = source_count_ = 0;
   }
@@ -238,6 +255,7 @@ class Batch {
   WinogradFilter filter_;
   Index parts_[3], depth_, outputs_;  ///< The depth is in parts.
   Index step_count_;                  ///< Of one source's channels.
+  Index panel_distance_;
   const float* weights_;
   int sliding_axis_ = -1;
   Index lanes_ = 1, most_tiles_, most_sources_, tile_count_ = 0, source_count_ = 0;
@@ -249,14 +267,15 @@ class Batch {
   bool has_met_huge_ = false;
 };
 
-SOFIE_NOINLINE inline void convolve(Worker& worker, const Window& window, const Tiling& tiling, Range lines,
-                                    Index outputs, Rows<float> y, const float* x, const float* weights,
-                                    const Finish& finish, const Transforms& transforms) {
+SOFIE_NOINLINE inline void convolve(Worker& worker, const Window& window, Tiling tiling, Range lines, Index outputs,
+                                    Rows<float> y, const float* x, const float* weights, const Finish& finish,
+                                    const Transforms& transforms) {
   const Index height = window.axes[0].positions, rows[3] = {window.line_positions(), window.axes[2].positions, 1};
   const Axis outer = window.axes[tiling.outer], inner = tiling.inner < 0 ? Axis{} : window.axes[tiling.inner];
   const Index inner_rows = tiling.inner < 0 ? 0 : rows[tiling.inner] * inner.dilation;
+  const Index planned_side = std::exchange(tiling.m, transforms.side);
   const Job job{window, tiling, outer, inner, rows[tiling.outer] * outer.dilation, inner_rows, y, x, nullptr, finish};
-  Batch batch(worker, job, transforms, outputs, weights);
+  Batch batch(worker, job, transforms, planned_side, outputs, weights);
   for (Index line = lines.first; line < lines.last; line += height - line % height) {
     const Index image = line / height, top = image * height;
     batch.add_lines(image, {line - top, lesser(height, lines.last - top)}, (top - lines.first) * rows[0]);
@@ -299,19 +318,18 @@ inline void transform_part(const WinogradFilter& filter, Share share, Index poin
   }
 }
 
-SOFIE_NOINLINE inline void pack_filter(Worker& worker, const WinogradFilter& filter, Share share,
+SOFIE_NOINLINE inline void pack_filter(Worker& worker, const WinogradFilter& filter, Index planned_side, Share share,
                                        const PointProducts& products, Index outputs, float* packed,
                                        const float* weights) {
   const Index depth = filter.parts() * filter.channels;
   float* const matrix = worker.numbers.take<float>(depth * winograd_panel);
   for (Index first = 0; first < outputs; first += winograd_panel) {
     const Index columns = lesser(winograd_panel, outputs - first);
-    float* const plain = packed;
+    float* const plain = packed + first / winograd_panel * panel_distance(filter, planned_side);
     for (Index k = 0; k < filter.plain_depth(); ++k)
       std::memcpy(plain + k * columns, weights + k * outputs + first,
                   static_cast<std::size_t>(columns) * sizeof(float));
-    float* to = packed + filter.plain_size(columns);
-    packed += filter.panel_size(columns);
+    float* to = plain + filter.plain_size(columns);
     for (Index point = 0; point < filter.tiling.points();
          ++point, to += packed_size(depth / products.factors, columns)) {
       for (Index part = 0; part < filter.parts(); ++part)
@@ -327,19 +345,22 @@ SOFIE_NOINLINE inline void pack_filter(Worker& worker, const WinogradFilter& fil
 template <int m, int r, int outer, int inner, class Points = FloatPoints>
 void pack_winograd(Worker& worker, const Index (&taps)[3], Index channels, Index outputs, float* packed,
                    const float* weights) {
-  winograd_detail::pack_filter(worker, {{m, r, outer, inner}, {taps[0], taps[1], taps[2]}, channels},
-                               filter_share<m + r - 1>, Points::on(worker), outputs, packed, weights);
+  if constexpr (!std::is_same_v<Points, FloatPoints>)
+    if (!Points::suit(worker))
+      return pack_winograd<m, r, outer, inner>(worker, taps, channels, outputs, packed, weights);
+  constexpr int side = Points::side(m);
+  winograd_detail::pack_filter(worker, {{side, r, outer, inner}, {taps[0], taps[1], taps[2]}, channels}, m,
+                               filter_share<side + r - 1>, Points::products(), outputs, packed, weights);
 }
 
 /// The weights are from `pack_winograd`. There must be at least `least_winograd_channels`, side by side.
 template <int m, int r, int outer, int inner, class Points = FloatPoints>
 SOFIE_NOINLINE void winograd_conv(Worker& worker, const Window& window, Range lines, Index outputs, Rows<float> y,
                                   const float* x, const float* weights, const Finish& finish = {}) {
-  using winograd_detail::run_kernel;
-  constexpr int n = m + r - 1, inner_n = inner < 0 ? 1 : n, inner_m = inner < 0 ? 1 : m;
-  winograd_detail::convolve(worker, window, {m, r, outer, inner}, lines, outputs, y, x, weights, finish,
-                            {run_kernel<winograd_detail::ToPoints<n, inner_n>>,
-                             run_kernel<winograd_detail::FromPoints<n, m, inner_n, inner_m>>, Points::on(worker)});
+  using winograd_detail::transforms_of;
+  winograd_detail::convolve(
+      worker, window, {m, r, outer, inner}, lines, outputs, y, x, weights, finish,
+      Points::suit(worker) ? transforms_of<m, r, inner, Points>() : transforms_of<m, r, inner, FloatPoints>());
 }
 
 }  // namespace sofie_runtime

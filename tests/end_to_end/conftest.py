@@ -127,7 +127,14 @@ def module_runners(request, tmp_path_factory):
         chosen = [model for model in chosen if path in ("tuned", "tensor") or "bf16" not in model.flags]
         narrows = path == "tuned" and IS_X86
         jobs = [
-            Job(files[m], Signature.declared(m.proto), flags + m.flags, not m.random, narrows=narrows and is_usual(m))
+            Job(
+                files[m],
+                Signature.declared(m.proto),
+                flags + m.flags,
+                not m.random,
+                threads=3 if "--threads" in m.flags else 0,
+                narrows=narrows and is_usual(m),
+            )
             for m in chosen
         ]
         command = str(EMULATOR) if "cuda" in flags else Compiler.command

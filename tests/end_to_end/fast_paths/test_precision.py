@@ -35,9 +35,9 @@ def convolutions(change=lambda weights: weights, flags=FLAGS):
     return Model(text, weights=weights | {"from": [1], "to": [6], "axis": [1]}, flags=flags)
 
 
-def small_image():
-    text = "g (float[1,64,6,6] x) => (float[] y) { y = Conv<pads = [1, 1, 1, 1]>(x, w) }"
-    return Model(text, weights={"w": normal(80, 64, 3, 3) / 24}, flags=FLAGS)
+def image(channels, side, outputs, flags=FLAGS):
+    text = f"g (float[1,{channels},{side},{side}] x) => (float[] y) {{ y = Conv<pads = [1, 1, 1, 1]>(x, w) }}"
+    return Model(text, weights={"w": normal(outputs, channels, 3, 3) / (3 * channels**0.5)}, flags=flags)
 
 
 def check(model, twin, x, *others):
@@ -69,13 +69,23 @@ def test_convolutions(model, tmp_path):
         check(model, convolutions(rounded, ()), normal(images, CHANNELS, height, 7))
 
 
-@with_models({"model": small_image()})
-def test_winograd_with_tiles_of_two(model, tmp_path):
-    assert " rt::winograd_conv<2, 3, 0, 1, rt::BFloatPoints>" in header_of(small_image(), tmp_path)
-    [expected] = model.onnx_runtime(x := normal(1, 64, 6, 6))
+def check_winograd(model, x):
+    [expected] = model.onnx_runtime(x)
     for path, [y] in model.run(x).items():
         error = np.sqrt(np.mean((y - expected) ** 2) / np.mean(expected**2))
         assert (1e-3 if path == "sapphire_rapids" else 0) < error < 6e-3, path
+
+
+@with_models({"model": image(64, 6, 80)})
+def test_winograd_with_tiles_of_two(model, tmp_path):
+    assert " rt::winograd_conv<2, 3, 0, 1, rt::BFloatPoints>" in header_of(image(64, 6, 80), tmp_path)
+    check_winograd(model, normal(1, 64, 6, 6))
+
+
+@with_models({"one thread": image(192, 14, 150), "shared panels": image(192, 14, 150, (*FLAGS, "--threads"))})
+def test_pairs_take_tiles_of_two_where_floats_take_tiles_of_four(model, tmp_path):
+    assert " rt::winograd_conv<4, 3, 0, 1, rt::BFloatPoints>" in header_of(image(192, 14, 150), tmp_path)
+    check_winograd(model, normal(1, 192, 14, 14))
 
 
 @pytest.mark.parametrize(
