@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler/passes/patterns.hpp"
+#include "compiler/passes/phases.hpp"
 #include "compiler/passes/quantised.hpp"
 #include "compiler/passes/rules.hpp"
 
@@ -115,6 +116,26 @@ std::optional<Value> divided_layer(Value y, Value divisor, Context& context) {
   return layer ? std::optional(layer->divided_by(divisor)) : std::nullopt;
 }
 
+/// A fold would add up floats. The phases are convolutions, which the later rules give to the integer kernels.
+std::optional<Value> quantised_phases(Value folded, Value bias, Context& context) {
+  return by_phases(folded, context, [&](Value phase) {
+    return as_integer_product(phase, context) ? std::optional(bias ? phase + bias : phase) : std::nullopt;
+  });
+}
+
+Rewrite convolve_biased_phases(Node& node, Context& context) {
+  const auto is_folded = [&](Value x) { return made_by<op::Fold>(x) && context.is_private(x); };
+  const auto sum = node.is<op::Map>() ? match(node.result(), Fn::add, is_folded) : std::nullopt;
+  const std::optional<Value> bias = sum && sum->second.value ? as_row(sum->second.value) : std::nullopt;
+  const std::optional<Value> phases = bias ? quantised_phases(sum->first, *bias, context) : std::nullopt;
+  return phases ? *phases : no_match();
+}
+
+Rewrite convolve_phases(Node& node, Context& context) {
+  const std::optional<Value> phases = node.is<op::Fold>() ? quantised_phases(node.result(), {}, context) : std::nullopt;
+  return phases ? *phases : no_match();
+}
+
 Rewrite requantise_sums(Node& node, Context& context) {
   const bool gives_floats = node.types.size() == 1 && node.types[0].dtype == DType::f32;
   const auto rounded = gives_floats ? match(node.result(), Fn::round_even) : std::nullopt;
@@ -140,7 +161,9 @@ Rewrite multiply_integers(Node& node, Context& context) {
 }  // namespace
 
 Rules quantised_layers() {
-  return {{"requantise integer sums", requantise_sums},
+  return {{"convolve each phase, and add its bias", convolve_biased_phases},
+          {"convolve each phase", convolve_phases},
+          {"requantise integer sums", requantise_sums},
           {"add a bias to integer sums", add_bias_to_sums},
           {"multiply integers", multiply_integers}};
 }

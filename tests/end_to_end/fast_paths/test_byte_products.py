@@ -163,6 +163,48 @@ def test_dequantised_layers_are_taken_as_integers(model, tmp_path):
             assert abs(y - expected).max() <= (1 if path == "reference" else 0), path
 
 
+def transposed_convolution(taps, bias="b", **window):
+    """The scales are powers of two, so every float sum is exact too."""
+    attributes = ", ".join(f"{name} = {value}" for name, value in window.items())
+    return Model(
+        f"""g (uint8[N,6,{",".join("HWD"[: len(taps)])}] q) => (float[] y) <float s = {{0.5}}, uint8 z = {{131}}> {{
+              x = DequantizeLinear(q, s, z)  filter = DequantizeLinear<axis = 1>(w, ws, wz)
+              y = ConvTranspose<{attributes}>({", ".join(filter(None, ["x", "filter", bias]))}) }}""",
+        weights={
+            "w": any_bytes(np.int8, 6, 19, *taps),
+            "ws": 2 ** integers(-3, 2, 19).astype(np.float32),
+            "wz": any_bytes(np.int8, 19, seed=1),
+            "b": integers(-99, 99, 19).astype(np.float32),
+        },
+    )
+
+
+@with_models(
+    {
+        "uneven phases": transposed_convolution([3, 5], strides=[2, 3], pads=[1, 4, 0, 0], output_padding=[1, 2]),
+        "a tap each": transposed_convolution([2, 2, 2], bias=None, strides=[2, 2, 2]),
+        "one phase": transposed_convolution([4], dilations=[2], pads=[5, 1]),
+        "same": transposed_convolution([4, 3], strides=[2, 1], auto_pad='"SAME_UPPER"'),
+    }
+)
+def test_transposed_convolutions_are_taken_as_integers(model, tmp_path):
+    header = header_of(model, tmp_path)
+    assert ("rt::byte_conv<" in header or "rt::byte_dense<" in header) and "transposed_conv" not in header
+    rank = len(model.proto.graph.input[0].type.tensor_type.shape.dim) - 2
+    for size in (1, 1, 1), (5, 8, 2):
+        model.check(any_bytes(np.uint8, 2, 6, *size[:rank]), rtol=0, atol=0)
+
+
+@with_models(
+    {
+        "a phase without taps": transposed_convolution([2], strides=[3]),
+        "dilated strides": transposed_convolution([3], strides=[2], dilations=[2]),
+    }
+)
+def test_other_transposed_convolutions_stay_in_floats(model):
+    model.check(any_bytes(np.uint8, 2, 6, 7), rtol=0, atol=0)
+
+
 def test_a_layer_stays_in_floats_as_written(tmp_path):
     source = convolution("uint8", 0, any_bytes(np.int8, 8, 8, 3), pads=[1, 1]).save(tmp_path / "model.onnx")
     generate(source, tmp_path / "model.hxx", ["--as-written"])

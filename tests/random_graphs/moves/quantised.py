@@ -70,9 +70,13 @@ def dequantised_weights(g: Draft, shape: list[int], axis: int) -> tuple[Tensor, 
 
 @move(8)
 def quantised_layer(g: Draft) -> Tensor:
-    within, convolves = any_range(g), g.chance(0.5)
-    x = rounded(g, g.pick(is_image if convolves else has_columns), within)
-    if convolves:
+    within, kind = any_range(g), g.choice(["MatMul", "MatMul", "MatMul", "Conv", "Conv", "Conv", "ConvTranspose"])
+    x = rounded(g, g.pick(has_columns if kind == "MatMul" else is_image), within)
+    if kind == "ConvTranspose":
+        attributes, groups, outputs = window(g, x), 1, g.choice([1, 3, 8, 17])
+        need(x.size * outputs < 20_000 * fixed(x.shape[1]))
+        w, scales = dequantised_weights(g, [fixed(x.shape[1]), outputs, *attributes["kernel_shape"]], 1)
+    elif kind == "Conv":
         attributes, channels = window(g, x), fixed(x.shape[1])
         groups = g.choice([1, 1, channels, g.choice([d for d in range(1, channels + 1) if channels % d == 0])])
         outputs = g.width() if groups == 1 else groups * g.choice([1, 1, 2, 5])
@@ -84,8 +88,8 @@ def quantised_layer(g: Draft) -> Tensor:
     counts = g.constant(3000 * g.weight(outputs).values[0], np.int32)
     whole_bias = g.op("DequantizeLinear", counts, g.constant(scales * np.float32(within[0])), axis=0)
     bias = g.choice([None, g.weight(outputs), whole_bias, whole_bias])
-    if convolves:
-        y = g.op("Conv", x, w, bias, group=groups, **attributes)
+    if kind != "MatMul":
+        y = g.op(kind, x, w, bias, group=groups, **attributes)
     else:
         y = g.op("Add", g.op("MatMul", x, w), bias) if bias else g.op("MatMul", x, w)
     y = finished(g, y) if g.chance(0.4) else y
