@@ -18,6 +18,9 @@ PROBE = """#pragma once
 inline void* frame() { return __builtin_frame_address(0); }
 #define IS_OPTIMISED int(frame() == __builtin_frame_address(0))
 """
+TELLTALE = (
+    """<ir_version: 8, opset_import: ["" : 17, "test" : 1]> g (float[1] x) => (float[1] y) { y = test.Tell(x) }"""
+)
 
 
 def quiet_output(*command):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.end_to_end.root.support import NEEDS_ROOT, PROBE, prompt, python, scaling
+from tests.end_to_end.root.support import NEEDS_ROOT, PROBE, TELLTALE, prompt, python, scaling
+from tests.end_to_end.support import Model
 
 pytestmark = NEEDS_ROOT
 
@@ -86,6 +87,23 @@ def test_a_changed_model_is_never_taken_for_the_old_one():
     refusal, *results = prompt(*START, *lines).splitlines()
     assert "another model or header in SOFIE_scale" in refusal
     assert results == ["14", "21"]
+
+
+def test_a_changed_custom_operator_is_never_taken_for_the_old_one():
+    Model(TELLTALE).save(Path("tell.onnx"))
+    script = """
+        import pathlib, sofie_gen.root
+        header = pathlib.Path("tell.hpp").resolve()
+        flags = ["--include", str(header), "--custom-op", "test.Tell(float[1]) => (float[1]) = tell"]
+        for number in 1, 1, 2:
+            header.write_text(f"inline void tell(const float*, float* y) {{ *y = {number}; }}")
+            try:
+                print(sofie_gen.root.load("tell.onnx", flags=flags).__name__)
+            except sofie_gen.Error as error:
+                print(error)"""
+    first, again, changed = python(script).splitlines()[:3]
+    assert first == again == "SOFIE_tell"
+    assert "another model or header in SOFIE_tell" in changed
 
 
 def test_each_failure_names_its_cause():

@@ -5,15 +5,12 @@ from pathlib import Path
 import pytest
 
 from tests.end_to_end.packages.users_project import run
-from tests.end_to_end.root.support import NEEDS_ROOT, PROBE, prompt, python, quiet_output, scaling
+from tests.end_to_end.root.support import NEEDS_ROOT, PROBE, TELLTALE, prompt, python, quiet_output, scaling
 from tests.end_to_end.support import Model
 from tests.harness.commands import generate
 
 pytestmark = NEEDS_ROOT
 
-TELLTALE = (
-    """<ir_version: 8, opset_import: ["" : 17, "test" : 1]> g (float[1] x) => (float[1] y) { y = test.Tell(x) }"""
-)
 CALLS = """
 #include <sofie_gen/rdataframe.hpp>
 #include "first.hxx"

@@ -83,8 +83,9 @@ inline std::string attach(const std::string& header_file, const std::string& lib
   std::ostringstream text;
   text << std::ifstream(header_file).rdbuf();
   const std::string header = text.str(), scope = "SOFIE_" + name_after(header, "\nnamespace SOFIE_");
-  const std::string version = "model_" + name_after(header, "\ninline namespace model_");
-  if (is_declared(scope + "::" + version)) return scope;
+  // The library's folder is named by all that it was built from, such as the headers of custom operators.
+  const std::string build = scope + "::build_" + gSystem->BaseName(gSystem->GetDirName(library.c_str()));
+  if (is_declared(build)) return scope;
   if (is_declared(scope))
     throw std::runtime_error("sofie_gen: this process has another model or header in " + scope +
                              ", which the interpreter cannot replace; choose another name, or restart the process");
@@ -93,9 +94,10 @@ inline std::string attach(const std::string& header_file, const std::string& lib
   if (dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr)
     throw std::runtime_error(std::string("sofie_gen: ") + dlerror());
   const std::string uses = "template struct sofie_gen::detail::UseInterface<" + scope + "::Session>;";
+  const std::string mark = "namespace " + build + " {}";
   const char* const own_file = "#include \"" __FILE__ "\"\n";  // The caller may be compiled code.
   gSystem->Load("libROOTVecOps");
-  if (!gInterpreter->Declare(("#pragma cling optimize(2)\n" + (own_file + header) + uses).c_str()))
+  if (!gInterpreter->Declare(("#pragma cling optimize(2)\n" + (own_file + header) + uses + mark).c_str()))
     throw std::runtime_error("sofie_gen: the interpreter refused " + header_file);
   return scope;
 }
