@@ -56,10 +56,10 @@ struct AttributeReference {
   std::string name;
 };
 
-/// Only the readers of other formats give a Forest.
-using Attribute =
-    std::variant<std::int64_t, float, std::string, Ints, std::vector<float>, std::vector<std::string>, TensorData,
-                 std::shared_ptr<const Graph>, DeclaredType, AttributeReference, std::shared_ptr<const Forest>>;
+/// Only the readers of other formats give a Forest or doubles.
+using Attribute = std::variant<std::int64_t, float, std::string, Ints, std::vector<float>, std::vector<std::string>,
+                               TensorData, std::shared_ptr<const Graph>, DeclaredType, AttributeReference,
+                               std::shared_ptr<const Forest>, std::vector<double>>;
 using Attributes = std::map<std::string, Attribute>;
 
 /// From domain to version. The default domain is always "", here and in nodes and functions.

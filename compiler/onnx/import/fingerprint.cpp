@@ -75,6 +75,7 @@ class Fingerprint {
 
   void add(std::int64_t number) { hash_.add(static_cast<std::uint64_t>(number)); }
   void add(float number) { hash_.add(std::bit_cast<std::uint32_t>(number)); }
+  void add(double number) { hash_.add(std::bit_cast<std::uint64_t>(number)); }
   void add(const std::string& text) { hash_.add(text); }
   void add(const std::shared_ptr<const Graph>& graph) { add(*graph); }
   void add(const DeclaredType& type) { hash_.add(static_cast<std::uint64_t>(type.element)); }

@@ -13,7 +13,7 @@ namespace {
 std::string_view kind_of(const Attribute& attribute) {
   constexpr std::array<std::string_view, std::variant_size_v<Attribute>> kinds{
       "an integer", "a float", "a string", "a list of integers", "a list of floats", "a list of strings",
-      "a tensor",   "a graph", "a type",   "a reference",        "a forest"};
+      "a tensor",   "a graph", "a type",   "a reference",        "a forest",         "a list of doubles"};
   return kinds[attribute.index()];
 }
 
@@ -106,6 +106,7 @@ template std::optional<float> Node::optional_attr(const std::string&) const;
 template std::optional<std::string> Node::optional_attr(const std::string&) const;
 template std::optional<Ints> Node::optional_attr(const std::string&) const;
 template std::optional<std::vector<float>> Node::optional_attr(const std::string&) const;
+template std::optional<std::vector<double>> Node::optional_attr(const std::string&) const;
 template std::optional<std::vector<std::string>> Node::optional_attr(const std::string&) const;
 template std::optional<TensorData> Node::optional_attr(const std::string&) const;
 template std::optional<std::shared_ptr<const Graph>> Node::optional_attr(const std::string&) const;

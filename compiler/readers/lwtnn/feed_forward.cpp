@@ -70,8 +70,10 @@ Signal Activation::operator()(const Signal& x) const {
   if (name == "tanh") return node("Tanh", x);
   if (name == "abs") return node("Abs", x);
   if (name == "hard_sigmoid") return network.node("Clip", {x * 0.2 + 0.5, network.constant(0), network.constant(1)});
-  if (name == "elu") return node("Elu", x, {{"alpha", static_cast<float>(alpha)}});
-  if (name == "leakyrelu") return node("LeakyRelu", x, {{"alpha", static_cast<float>(alpha)}});
+  // An attribute would round the alpha to float.
+  const auto leaky = [&](const Signal& y) { return alpha == 1 ? y : node("PRelu", y, network.constant(alpha)); };
+  if (name == "elu") return leaky(node("Elu", x));
+  if (name == "leakyrelu") return leaky(x);
   if (name == "swish") return x * node("Sigmoid", x * network.weights("alpha", {alpha}));  // Its alpha is trained.
   return x;
 }

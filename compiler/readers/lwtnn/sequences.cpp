@@ -20,16 +20,16 @@ onnx::Attributes activations_of(const Json& layer, const Cell& cell) {
       {"linear", "Affine"}, {"sigmoid", "Sigmoid"},     {"rectified", "Relu"},          {"tanh", "Tanh"},
       {"elu", "Elu"},       {"leakyrelu", "LeakyRelu"}, {"hard_sigmoid", "HardSigmoid"}};
   Names names;
-  std::vector<float> alphas;
+  std::vector<double> alphas;
   for (const std::string& field : cell.activations) {
     const Activation f(layer[field]);
     if (!spellings.contains(f.name))
       throw layer[field].at_fault(unsupported("the activation '{}' is not supported in a recurrent layer", f.name));
     names.push_back(spellings.at(f.name));
-    if (is_one_of(f.name, "elu leakyrelu")) alphas.push_back(static_cast<float>(f.alpha));
-    if (is_one_of(f.name, "linear hard_sigmoid")) alphas.push_back(f.name == "linear" ? 1 : 0.2F);
+    if (is_one_of(f.name, "elu leakyrelu")) alphas.push_back(f.alpha);
+    if (is_one_of(f.name, "linear hard_sigmoid")) alphas.push_back(f.name == "linear" ? 1 : 0.2);
   }
-  return {{"activations", names}, {"activation_alpha", alphas}};
+  return {{"activations", names}, {"activation_alpha_as_doubles", alphas}};
 }
 
 Units recurrent(const Json& layer, const Units& x, const Cell& cell) {

@@ -1,12 +1,16 @@
 """The models of XGBoost, LightGBM and lwtnn give what those libraries, or Keras for lwtnn, gave."""
 
+import contextlib
+import json
+
 import numpy as np
 import pytest
 
 from tests.end_to_end.tools.running import sofie_gen
-from tests.harness.backends import Evaluated, compile_together
+from tests.harness.backends import Evaluated, Job, compile_together
 from tests.harness.commands import QUICK_FLAGS, Compiler, Failure
 from tests.harness.foreign import CASES, arrays_of, check, job_of, models_in, takes_doubles
+from tests.harness.shim import Signature
 
 MODELS = [
     model
@@ -74,3 +78,22 @@ def test_what_is_no_category_is_not_embedded(code, built):
     tracks[3, 2, 1] = code
     with pytest.raises(Failure, match=r"layers\[0\].*out of range"):
         built[1][LWTNN / "graph.json"].run([jet, tracks, hits])
+
+
+@pytest.mark.compiled
+def test_doubles_keep_the_digits_of_every_slope(tmp_path):
+    """One step of a GRU from a state of zeros gives (1 - z) h. Two layers that change only the negative side follow."""
+    gate = {"weights": [1], "U": [0], "bias": [0]}
+    leaky, elu = {"function": "leakyrelu", "alpha": 0.1}, {"function": "elu", "alpha": 0.3}
+    gru = {"activation": leaky, "inner_activation": "hard_sigmoid", "components": dict.fromkeys("zrh", gate)}
+    layers = [{"architecture": "dense", "weights": [1], "bias": [0], "activation": f} for f in (leaky, elu)]
+    inputs = [{"name": "x", "offset": 0, "scale": 1}]
+    network = {"inputs": inputs, "layers": [{"architecture": "gru"} | gru, *layers], "outputs": ["y"]}
+    (file := tmp_path / "slopes.json").write_text(json.dumps(network))
+
+    x = np.array([-2.1, -0.7]).reshape(2, 1, 1)
+    expected = 0.3 * np.expm1(0.1 * (0.5 - 0.2 * x[:, 0]) * 0.1 * x[:, 0])
+    job = Job(file, Signature.like([x], [expected]), ("--float64",))
+    [runner] = compile_together([job], Compiler(flags=QUICK_FLAGS), tmp_path)
+    with contextlib.closing(runner):
+        np.testing.assert_allclose(runner.run([x])[0], expected, rtol=1e-14)

@@ -10,14 +10,18 @@ namespace {
 /// A list from which each activation that has such a coefficient takes the next.
 class Coefficients {
  public:
-  Coefficients(const Node& node, const std::string& name)
-      : values_(node.optional_attr<std::vector<float>>(name).value_or(std::vector<float>{})) {}
+  /// Other formats than ONNX have doubles, which come under a name of their own.
+  Coefficients(const Node& node, const std::string& name) {
+    const auto floats = node.optional_attr<std::vector<float>>(name).value_or(std::vector<float>{});
+    values_ = node.optional_attr<std::vector<double>>(name + "_as_doubles")
+                  .value_or(std::vector<double>(floats.begin(), floats.end()));
+  }
   explicit Coefficients(float value) : values_{value} {}
 
-  float next(float fallback) { return taken_ < values_.size() ? values_[taken_++] : fallback; }
+  double next(float fallback) { return taken_ < values_.size() ? values_[taken_++] : fallback; }
 
  private:
-  std::vector<float> values_;
+  std::vector<double> values_;
   std::size_t taken_ = 0;
 };
 
