@@ -200,6 +200,15 @@ def test_threads_run_at_once_and_draw_their_own_random_numbers(gated, gate, way)
     assert len(np.unique([future.result()[1] for future in futures])) == 12
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_the_loop(gated, gate):
     ours, pipes = gate
     events, begun = 100_000, []
