@@ -37,9 +37,10 @@ class Lives {
 };
 
 /// Return addresses, saved registers and the kernels' own variables. A compiler also keeps the coefficients of a
-/// function there, each as a whole vector, when those of all functions in a loop outnumber the registers.
+/// function there, each as a whole vector, when those of all functions in a loop outnumber the registers. The
+/// figures are clang's with AVX-512, whose vectors are the widest. They level off, since functions share coefficients.
 std::int64_t frame_bytes_of(const Steps& steps) {
-  constexpr std::int64_t least_bytes = 1024, bytes_per_function = 384;
+  constexpr std::int64_t least_bytes = 1024, bytes_per_function = 1024, most_bytes = 10 * 1024;
   std::set<Fn> functions;
   const auto add = [&](const Expr& expr) {
     for (const Expr::Term& term : expr.terms)
@@ -52,7 +53,7 @@ std::int64_t frame_bytes_of(const Steps& steps) {
       for (const op::RowProgram::Pass& pass : program->passes) add(pass.expr);
     if (step.computes<op::Softmax>() || step.computes<op::Attention>()) functions.insert(Fn::exp);
   });
-  return least_bytes + bytes_per_function * std::ssize(functions);
+  return std::min<std::int64_t>(least_bytes + bytes_per_function * std::ssize(functions), most_bytes);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ from tests.harness.arrays import Tolerance, compare, same_bits
 from tests.harness.backends import Job, compile_together
 from tests.harness.commands import QUICK_FLAGS, ROOT, SOFIE_GEN, Compiler, Failure, call, generate
 from tests.harness.inline import check_stands_alone
+from tests.harness.instruction_sets import IS_X86
 from tests.harness.shim import Signature
 
 STRICT = ("-ffreestanding", "-fno-exceptions", "-fno-rtti", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
@@ -87,7 +88,8 @@ def test_the_stack_is_no_larger_than_the_header_says(runners, folder):
         assert max(size for name, size in frames if re.search(f"SOFIE_m{i}::|run_m{i}\\(", name)) <= promised
 
 
-def test_clang_keeps_to_the_stack_and_the_symbols(tmp_path):
+@pytest.mark.parametrize("processor", ["haswell", "skylake-avx512"] if IS_X86 else ["native"])
+def test_clang_keeps_to_the_stack_and_the_symbols(tmp_path, processor):
     """It spills the coefficients of many functions in one loop, and likes memmove for a copy within an array."""
     model = Model(
         """g (float[N,200] x, float[N,200] z) => (float[] y, float[] rolled)
@@ -99,7 +101,7 @@ def test_clang_keeps_to_the_stack_and_the_symbols(tmp_path):
     )
     generate(model.save(tmp_path / "m.onnx"), header := tmp_path / "m.hxx", ["--inline"])
     (source := tmp_path / "m.cpp").write_text('#include "m.hxx"\nauto* used = SOFIE_m::eval;')
-    object_file = Compiler("clang++", ("-O2", "-march=native", "-fstack-usage"), cached=False).compile(source)
+    object_file = Compiler("clang++", ("-O2", f"-march={processor}", "-fstack-usage"), cached=False).compile(source)
     check_stands_alone(object_file)
     frames = [int(line.split("\t")[1]) for line in object_file.with_suffix(".su").read_text().splitlines()]
     assert max(frames) <= int(re.search(r"stack_bytes = (\d+)", header.read_text())[1])
