@@ -113,7 +113,8 @@ def main() -> int:
     if options.encoded:
         cases = [case for case in cases if not case.has_plain_tensors()]
     listed = set() if options.folder else expected_refusals()
-    if not (options.match or only_plain) and (unknown := listed - {case.name for case in cases}):
+    is_whole = not (options.match or only_plain or options.every > 1)
+    if is_whole and (unknown := listed - {case.name for case in cases}):
         sys.exit(f"{EXPECTED_REFUSALS} names cases that the suite lacks: {', '.join(sorted(unknown))}")
 
     # Neighbours in the alphabet use the same operators, and so share the most code.

@@ -95,7 +95,6 @@ def outcomes(trials: Sequence[Trial], compiler: Compiler, with_sessions: bool) -
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/python -m tests.inline", description=__doc__)
     add_case_options(parser)
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="only every Nth case")
     parser.add_argument("--graphs", choices=GRAPHS, help="random graphs of this kind, in place of cases")
     parser.add_argument("--first", type=int, default=0, help="their first seed")
     parser.add_argument("--count", type=int, default=200, help="their number")
@@ -112,7 +111,7 @@ def main() -> int:
         trials = list(
             trials_of_graphs(options.graphs, seeds, Path(folder))
             if options.graphs
-            else trials_of_cases(selected_cases(options)[:: options.every])
+            else trials_of_cases(selected_cases(options))
         )
         for first in range(0, len(trials), HEADERS_PER_SOURCE):
             for name, failure in outcomes(trials[first : first + HEADERS_PER_SOURCE], compiler, options.same_bits):

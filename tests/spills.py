@@ -62,14 +62,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/python -m tests.spills", description=__doc__)
     add_case_options(parser)
     parser.add_argument("--gen-flags", type=shlex.split, default=[], help="as in --gen-flags='--weights safetensors'")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="a sample: only every Nth case")
     parser.add_argument("--arch", type=int, nargs="+", default=[75, 90], help="default: 75 90")
     parser.add_argument("--jobs", "-j", type=int, default=1, help="processes at once; 0 for one per core")
     options = parser.parse_args()
     if not NVCC:
         sys.exit("nvcc is missing")
 
-    cases = selected_cases(options, only_plain=False)[:: options.every]
+    cases = selected_cases(options, only_plain=False)
     jobs = options.jobs or os.cpu_count() or 1
     size = math.ceil(len(cases) / max(jobs, math.ceil(len(cases) / MOST_HEADERS_PER_SOURCE)))
     batches = [cases[first : first + size] for first in range(0, len(cases), size)]

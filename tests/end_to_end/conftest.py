@@ -88,11 +88,12 @@ def pytest_addoption(parser):
     parser.addoption("--tuned-compiler", default="g++ -O0", help="for the tuned path on x86, with its flags")
     parser.addoption("--cuda", action="store_true", help="run models as CUDA, in emulation")
     parser.addoption("--evaluator", action="store_true", help="run models through the evaluator and compile nothing")
-    parser.addoption("--all-derivatives", action="store_true", help="compile the derivatives of every rule")
+    parser.addoption("--long", action="store_true", help="also run the tests that are marked `long`")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "compiled: needs sofie-gen itself, so --evaluator skips it")
+    config.addinivalue_line("markers", "long: compiles for a long time, so it runs only with --long")
     config.addinivalue_line("markers", "cuda: the models of this module run as CUDA, in emulation")
     config.addinivalue_line("markers", "tensor_cores: the same, but without --reproducible")
 
@@ -102,6 +103,8 @@ def declared_model(item):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("long"):
+        pytest.skip("takes long: run tools/test --long")
     model = declared_model(item)
     if item.config.getoption("evaluator") and (item.get_closest_marker("compiled") or (model and model.flags)):
         pytest.skip("needs generated code")

@@ -127,8 +127,9 @@ def suite_cases(match: str = "", only_plain: bool = True) -> list[Case]:
 def add_case_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="a case or a folder of cases (default: ONNX's suite)")
     parser.add_argument("--match", default="", metavar="REGEX", help="only the cases whose name matches")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="a sample: only every Nth case")
 
 
 def selected_cases(options: argparse.Namespace, only_plain: bool = True) -> list[Case]:
     cases = cases_in(options.folder, options.match) if options.folder else suite_cases(options.match, only_plain)
-    return cases or sys.exit("no case matches")
+    return cases[:: options.every] or sys.exit("no case matches")

@@ -28,8 +28,13 @@ def assert_one_hash(outcomes):
 
 
 def test_tuned_kernels_give_one_hash(cases):
-    builds = {build: cpus for build, cpus in BUILDS.items() if build not in ("clang++ -O0", "clang++ -O2")}
+    builds = {build: BUILDS[build] for build in ("g++ -O2", "clang++ -O3 -march=native")}
     assert_one_hash(check_together(cases, ["--reproducible"], builds))
+
+
+@pytest.mark.long
+def test_tuned_kernels_give_one_hash_in_every_build(cases):
+    assert_one_hash(check_together(cases, ["--reproducible"], BUILDS))
 
 
 def test_reference_kernels_give_one_hash(cases):

@@ -17,6 +17,7 @@ def run_module(name, *arguments, path=()):
     return subprocess.run([sys.executable, "-m", name, *arguments], env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.long
 def test_report_has_times_and_names_a_wrong_result(tmp_path):
     bundle, spoilt = tmp_path / "bundle.zip", tmp_path / "spoilt.zip"
     prepared = run_module("tools.dev.gpu_check.prepare", "--match", "^mlp32_b1$", "--bundle", bundle)

@@ -40,6 +40,7 @@ def in_ten_minutes():
     return Clock(time.monotonic() + 600)
 
 
+@pytest.mark.long
 def test_headers_build_without_warnings_or_spills(built):
     machine, warnings = built
     assert len({trial.name for program in machine.built for trial in program.trials}) == 7
@@ -47,6 +48,7 @@ def test_headers_build_without_warnings_or_spills(built):
     assert_no_hot_spills(machine.kernels)
 
 
+@pytest.mark.long
 @needs_gpu
 def test_headers_give_the_right_results_on_a_gpu(built):
     machine, _ = built
@@ -55,6 +57,7 @@ def test_headers_give_the_right_results_on_a_gpu(built):
         assert dict(machine.check(program, numbers, in_ten_minutes())) == dict.fromkeys(numbers, "")
 
 
+@pytest.mark.long
 @pytest.mark.skipif(DEVICE is not None, reason="there is a GPU")
 def test_without_a_gpu_a_session_says_so(built):
     machine, _ = built

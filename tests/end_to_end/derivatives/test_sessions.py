@@ -132,7 +132,7 @@ def test_a_batch_normalisation_at_its_mean_passes_nothing_through_a_relu(tmp_pat
     assert gradient.item() == 0
 
 
-@pytest.mark.skipif("not config.getoption('all_derivatives')", reason="takes minutes; needs --all-derivatives")
+@pytest.mark.long
 @pytest.mark.parametrize("path", ["tuned", "reference", "cuda"])
 def test_every_example_agrees_with_the_evaluator(path, tmp_path):
     examples = {name: example for name, example in EXAMPLES.items() if name != "Elu far out"}
